@@ -1,0 +1,49 @@
+// The epoch lives on a page that the kernel zeroes in a forked child. An atfork handler would not do: earlier
+// handlers unlock before it runs, and _Fork runs none. It only backs up systems without MADV_WIPEONFORK.
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "platform/posix/posix.hpp"
+
+namespace lock2::platform {
+namespace {
+
+constexpr std::size_t kLargestPage = std::size_t{64} * 1024;
+
+// A whole page inside zero-initialised data is anonymous memory, and goes away with an unloaded plugin.
+std::atomic<std::uint32_t> epoch_pages[2 * kLargestPage / sizeof(std::uint32_t)];
+std::atomic<bool> epoch_prepared;
+
+std::atomic<std::uint32_t>& epoch_word() {
+  const std::uintptr_t gap = (0 - reinterpret_cast<std::uintptr_t>(epoch_pages)) % kLargestPage;
+  return epoch_pages[gap / sizeof(std::uint32_t)];
+}
+
+[[gnu::constructor(101)]] void watch_forks() {
+  prepare_fork_epoch();
+  pthread_atfork(nullptr, nullptr, [] { epoch_word().store(0, std::memory_order_relaxed); });
+}
+
+}  // namespace
+
+void prepare_fork_epoch() {
+  if (epoch_prepared.load(std::memory_order_acquire)) return;
+#ifdef MADV_WIPEONFORK
+  const KeepErrno keep_errno;
+  madvise(&epoch_word(), kLargestPage, MADV_WIPEONFORK);
+#endif
+  epoch_prepared.store(true, std::memory_order_release);
+}
+
+std::uint32_t fork_epoch() {
+  std::uint32_t epoch = epoch_word().load(std::memory_order_relaxed);
+  if (epoch != 0) return epoch;
+  prepare_fork_epoch();
+  const std::uint32_t fresh = new_epoch();
+  return epoch_word().compare_exchange_strong(epoch, fresh, std::memory_order_relaxed) ? fresh : epoch;
+}
+
+}  // namespace lock2::platform

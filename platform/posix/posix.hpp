@@ -1,0 +1,45 @@
+// Shared by the files that run on a POSIX system.
+#pragma once
+
+#include <cerrno>
+#include <ctime>
+
+#include "platform/platform.hpp"
+
+namespace lock2::platform {
+
+class KeepErrno {
+ public:
+  KeepErrno() = default;
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+  ~KeepErrno() { errno = saved_; }
+
+ private:
+  int saved_ = errno;
+};
+
+inline timespec to_timespec(Nanos nanos) {
+  timespec time{};
+  time.tv_sec = static_cast<time_t>(nanos / kSecond);
+  time.tv_nsec = static_cast<long>(nanos % kSecond);
+  return time;
+}
+
+inline clockid_t to_clockid(Timeout::Kind clock) {
+  return clock == Timeout::Kind::kRealtime ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+}
+
+// For back ends that wait only until a time on a clock.
+inline Timeout to_absolute(Timeout timeout) {
+  if (timeout.kind != Timeout::Kind::kRelative) return timeout;
+  return {Timeout::Kind::kMonotonic, now(Timeout::Kind::kMonotonic) + timeout.nanos};
+}
+
+// Readies fork_epoch, with the only system call that it makes itself. It runs at load, or at first use if sooner.
+void prepare_fork_epoch();
+
+// The epoch for a process that has none yet. Threads that race may get different values; the first one stored wins.
+std::uint32_t new_epoch();
+
+}  // namespace lock2::platform
