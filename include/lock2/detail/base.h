@@ -1,0 +1,74 @@
+/* What every public header needs from the compiler. Not part of the API. */
+#ifndef LOCK2_DETAIL_BASE_H
+#define LOCK2_DETAIL_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define LOCK2_BEGIN_C extern "C" {
+#define LOCK2_END_C }
+#define LOCK2_NULL nullptr
+#else
+#define LOCK2_BEGIN_C
+#define LOCK2_END_C
+#define LOCK2_NULL NULL
+#endif
+
+/* Only the shared library exports anything, so two plugins that link the static one each keep their own copy. */
+#ifndef LOCK2_API
+#if defined(LOCK2_BUILDING_SHARED) && defined(_WIN32)
+#define LOCK2_API __declspec(dllexport)
+#elif defined(LOCK2_BUILDING_SHARED)
+#define LOCK2_API __attribute__((visibility("default")))
+#else
+#define LOCK2_API
+#endif
+#endif
+
+/* A fast path: inlined into callers, and compiled once more as a symbol for other languages. */
+#ifdef LOCK2_DEFINE_EXPORTS
+#define LOCK2_INLINE LOCK2_API
+#else
+#define LOCK2_INLINE static inline
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define LOCK2_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define LOCK2_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define LOCK2_NORETURN __attribute__((noreturn))
+#define LOCK2_ALIGNED(bytes) __attribute__((aligned(bytes)))
+#else
+#define LOCK2_LIKELY(condition) (condition)
+#define LOCK2_UNLIKELY(condition) (condition)
+#define LOCK2_NORETURN __declspec(noreturn)
+#define LOCK2_ALIGNED(bytes) __declspec(align(bytes))
+#endif
+
+/* Clang's thread-safety analysis (-Wthread-safety). */
+#ifdef __clang__
+#define LOCK2_TSA(attribute) __attribute__((attribute))
+#else
+#define LOCK2_TSA(attribute)
+#endif
+#define LOCK2_CAPABILITY(name) LOCK2_TSA(capability(name))
+#define LOCK2_GUARDED_BY(lock) LOCK2_TSA(guarded_by(lock))
+#define LOCK2_REQUIRES(...) LOCK2_TSA(requires_capability(__VA_ARGS__))
+#define LOCK2_REQUIRES_SHARED(...) LOCK2_TSA(requires_shared_capability(__VA_ARGS__))
+#define LOCK2_UNCHECKED LOCK2_TSA(no_thread_safety_analysis)
+#define LOCK2_ACQUIRES(...) LOCK2_TSA(acquire_capability(__VA_ARGS__)) LOCK2_UNCHECKED
+#define LOCK2_ACQUIRES_SHARED(...) LOCK2_TSA(acquire_shared_capability(__VA_ARGS__)) LOCK2_UNCHECKED
+#define LOCK2_TRY_ACQUIRES(...) LOCK2_TSA(try_acquire_capability(__VA_ARGS__)) LOCK2_UNCHECKED
+#define LOCK2_TRY_ACQUIRES_SHARED(...) LOCK2_TSA(try_acquire_shared_capability(__VA_ARGS__)) LOCK2_UNCHECKED
+#define LOCK2_RELEASES(...) LOCK2_TSA(release_capability(__VA_ARGS__)) LOCK2_UNCHECKED
+#define LOCK2_RELEASES_SHARED(...) LOCK2_TSA(release_shared_capability(__VA_ARGS__)) LOCK2_UNCHECKED
+
+LOCK2_BEGIN_C
+
+/* Prints "lock2: MESSAGE" on standard error and aborts. */
+LOCK2_API LOCK2_NORETURN void lock2_fatal(const char *message);
+
+LOCK2_END_C
+
+#endif

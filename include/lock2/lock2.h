@@ -1,0 +1,18 @@
+/* The whole C API. Each header below is the reference for its part. */
+#ifndef LOCK2_LOCK2_H
+#define LOCK2_LOCK2_H
+
+#include <lock2/atomic.h>
+#include <lock2/cond.h>
+#include <lock2/counters.h>
+#include <lock2/deadline.h>
+#include <lock2/hooks.h>
+#include <lock2/monitor.h>
+#include <lock2/mutex.h>
+#include <lock2/once.h>
+#include <lock2/recursive.h>
+#include <lock2/rwlock.h>
+#include <lock2/spin.h>
+#include <lock2/waiter.h>
+
+#endif

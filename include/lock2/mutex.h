@@ -1,0 +1,77 @@
+/* The mutex. Zeroed memory is an unlocked mutex, and it needs no destroy call: its next owner may free it even
+ * while the previous unlock is still returning. It is not re-entrant and has no owner, so any thread may unlock
+ * it. It works within one process. */
+#ifndef LOCK2_MUTEX_H
+#define LOCK2_MUTEX_H
+
+#include <lock2/deadline.h>
+#include <lock2/detail/tsan.h>
+#include <lock2/detail/word.h>
+#include <lock2/waiter.h>
+
+LOCK2_BEGIN_C
+
+typedef struct LOCK2_CAPABILITY("mutex") lock2_mutex {
+  lock2_word_t word;
+  void *waitm;
+} lock2_mutex_t;
+
+#define LOCK2_MUTEX_INIT \
+  { {0, 0}, LOCK2_NULL }
+
+/* The out-of-line halves of the calls below. */
+LOCK2_API void lock2_mutex_lock_slow(lock2_mutex_t *mutex);
+LOCK2_API bool lock2_mutex_trylock_slow(lock2_mutex_t *mutex);
+LOCK2_API int lock2_mutex_wait_slow(lock2_mutex_t *mutex, const lock2_waiter_t *waiter, lock2_clock_t clock,
+                                    const struct timespec *deadline);
+LOCK2_API void lock2_mutex_unlock_slow(lock2_mutex_t *mutex);
+
+/* Waits until it holds the mutex. */
+LOCK2_INLINE void lock2_mutex_lock(lock2_mutex_t *mutex) LOCK2_ACQUIRES(mutex) {
+  LOCK2_TSAN_BEFORE_LOCK(mutex, 0);
+  if (LOCK2_UNLIKELY(!lock2_word_move(&mutex->word, LOCK2_KEY_FREE, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE))) {
+    lock2_mutex_lock_slow(mutex);
+  }
+  LOCK2_TSAN_AFTER_LOCK(mutex, 0, true);
+}
+
+/* Takes the mutex if nobody holds it, and returns whether it did. Never fails spuriously. */
+LOCK2_INLINE bool lock2_mutex_trylock(lock2_mutex_t *mutex) LOCK2_TRY_ACQUIRES(true, mutex) {
+  LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
+  const uint32_t key = lock2_atomic_load_u32_explicit(&mutex->word.key, LOCK2_RELAXED);
+  const bool acquired =
+      key != LOCK2_KEY_LOCKED &&
+      (lock2_word_move(&mutex->word, key, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE) || lock2_mutex_trylock_slow(mutex));
+  LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY, acquired);
+  return acquired;
+}
+
+/* As lock2_mutex_lock_until, but sleeps through `waiter` (null: blocks the thread). */
+LOCK2_INLINE int lock2_mutex_lock_with(lock2_mutex_t *mutex, const lock2_waiter_t *waiter, lock2_clock_t clock,
+                                       const struct timespec *deadline) LOCK2_TRY_ACQUIRES(0, mutex) {
+  int error = 0;
+  LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
+  if (LOCK2_UNLIKELY(!lock2_word_move(&mutex->word, LOCK2_KEY_FREE, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE))) {
+    error = lock2_mutex_wait_slow(mutex, waiter, clock, deadline);
+  }
+  LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY, error == 0);
+  return error;
+}
+
+/* Returns 0 holding the mutex, or ETIMEDOUT or EINVAL (see deadline.h) without it. */
+LOCK2_INLINE int lock2_mutex_lock_until(lock2_mutex_t *mutex, lock2_clock_t clock, const struct timespec *deadline)
+    LOCK2_TRY_ACQUIRES(0, mutex) {
+  return lock2_mutex_lock_with(mutex, LOCK2_NULL, clock, deadline);
+}
+
+/* Releases the mutex, which must be locked. Unless NDEBUG is defined, an unlocked one aborts with a message. */
+LOCK2_INLINE void lock2_mutex_unlock(lock2_mutex_t *mutex) LOCK2_RELEASES(mutex) {
+  LOCK2_TSAN_BEFORE_UNLOCK(mutex, 0);
+  lock2_word_check(&mutex->word, LOCK2_KEY_LOCKED, "unlock of an unlocked mutex");
+  if (LOCK2_UNLIKELY(!lock2_word_release(&mutex->word))) lock2_mutex_unlock_slow(mutex);
+  LOCK2_TSAN_AFTER_UNLOCK(mutex, 0);
+}
+
+LOCK2_END_C
+
+#endif

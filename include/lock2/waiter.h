@@ -1,0 +1,25 @@
+/* Waiting without blocking the thread. A fiber passes its own way to sleep to lock2_mutex_lock_with or
+ * lock2_cond_wait_with, and stands in the same line as the threads. */
+#ifndef LOCK2_WAITER_H
+#define LOCK2_WAITER_H
+
+#include <lock2/deadline.h>
+
+LOCK2_BEGIN_C
+
+/* The two functions form a binary semaphore: each resume is matched by exactly one suspend that returns true,
+ * and a second resume comes only after that. When the wait returns, no resume is left over. */
+typedef struct lock2_waiter {
+  /* Returns true once resumed, or false once `deadline` has passed on `clock` (null: never). If the resume came
+   * first, returns true at once. It may return on another thread. Deadlines must be honoured even when the wait
+   * itself has none: the mutex uses them to look again. */
+  bool (*suspend)(void *context, lock2_clock_t clock, const struct timespec *deadline);
+  /* Called from the thread that unlocks or signals. Must not block for long, or use the lock that is waited for.
+   * The context may be gone as soon as the matching suspend can return. */
+  void (*resume)(void *context);
+  void *context;
+} lock2_waiter_t;
+
+LOCK2_END_C
+
+#endif

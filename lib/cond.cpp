@@ -1,0 +1,136 @@
+#include "lib/cond.hpp"
+
+#include "lib/mutex.hpp"
+#include "lib/spin.hpp"
+
+namespace lock2::internal {
+namespace {
+
+WaitList list_of(lock2_cond_t& cond) { return {cond.word, &cond.waitm, 1}; }
+
+// The count of pins shares the key with the epoch in which they were made, so that a fork forgets them too.
+constexpr std::uint32_t kMaxPins = (1U << kEpochShift) - 1;
+
+std::uint32_t pins_in(std::uint32_t key) { return key >> kEpochShift == platform::fork_epoch() ? key & kMaxPins : 0; }
+
+bool try_pin(lock2_cond_t& cond) {
+  for (;;) {
+    const std::uint32_t key = load<kRelaxed>(cond.word.key);
+    const std::uint32_t pins = pins_in(key);
+    if (pins == kMaxPins) return false;
+    if (cas<kRelaxed>(cond.word.key, key, platform::fork_epoch() << kEpochShift | (pins + 1))) return true;
+  }
+}
+
+void adopt(const WaitList& list) {
+  if (list.adopt()) return;
+  for (Retry retry; !list.adopt();) retry.pause();
+}
+
+// Signals the oldest waiter, or all. Returns false if it has to be called again, after one that is leaving has left.
+bool try_signal(lock2_cond_t& cond, bool all, Wakeups& wakeups) {
+  const WaitList list = list_of(cond);
+  while (M* oldest = list.oldest(0)) {
+    auto& record = static_cast<CondWait::Record&>(*oldest);
+    if (!cas<kAcqRel>(record.fate, CondWait::kWaiting, CondWait::kSignalled)) return false;
+    wakeups.add(record);
+    const bool others_wait = list.remove(0, record) != nullptr;
+    count(Counter::kNotifications);
+    if (all) continue;
+    if (!others_wait || !record.cancellable) break;
+    // With no pin to be had, waking the next one too leaves no signal to pass on.
+    record.pins_cond = try_pin(cond);
+    if (record.pins_cond) break;
+  }
+  return true;
+}
+
+void signal(lock2_cond_t& cond, bool all) {
+  const WaitList list = list_of(cond);
+  adopt(list);
+  Wakeups wakeups;
+  const auto attempt = [&] {
+    list.guard();
+    const bool done = try_signal(cond, all, wakeups);
+    list.unguard();
+    return done;
+  };
+  if (!attempt()) {
+    for (Retry retry; !attempt();) retry.pause();
+  }
+  wakeups.post();
+}
+
+}  // namespace
+
+CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter, bool cancellable) : cond_(cond), record_(waiter) {
+  record_.cancellable = cancellable;
+  // Claimed from the start, on behalf of whoever signals it: then a signalled record is always owed its post.
+  record_.claim();
+  adopt(list_of(cond));
+  list_of(cond).push(0, record_);
+}
+
+// Only the first in line spins, and only while this thread's waits have lately been short enough for it to pay.
+void CondWait::spin(const Deadline& deadline) {
+  constexpr unsigned kGiveUp = 4;
+  constexpr unsigned kTryAgain = 32;
+  if (!record_.is_head() || deadline.has_passed()) return;
+  Hint<unsigned>& misses = this_thread_slot().cond_misses;
+  const unsigned missed = misses.get();
+  const Nanos limit = missed < kGiveUp || missed % kTryAgain == 0 ? allowed_spin(usable_schedule(), kCondSpin) : 0;
+  misses.set(poll_for(limit, [this] { return record_.is_posted(); }) ? 0 : missed + 1);
+}
+
+bool CondWait::finish(bool posted) {
+  if (!posted && try_leave()) return false;
+  unpin();
+  return true;
+}
+
+void CondWait::cancel() {
+  if (try_leave()) return;
+  if (record_.pins_cond) lock2_cond_signal(&cond_);
+  unpin();
+}
+
+// Returns false, having consumed the post, if a signal came first.
+bool CondWait::try_leave() {
+  if (record_.is_orphan()) return true;
+  if (!cas<kAcqRel>(record_.fate, kWaiting, kLeaving)) {
+    record_.settle();
+    return false;
+  }
+  const WaitList list = list_of(cond_);
+  list.guard();
+  list.remove(0, record_);
+  list.unguard();
+  return true;
+}
+
+void CondWait::unpin() {
+  if (record_.pins_cond && !record_.is_orphan()) add<kRelease>(cond_.word.key, ~0U);
+}
+
+void await_cancellable_waits(lock2_cond_t& cond) {
+  if ((load<kAcquire>(cond.word.key) & kMaxPins) == 0) return;
+  for (Retry retry; pins_in(load<kAcquire>(cond.word.key)) != 0;) retry.pause();
+}
+
+}  // namespace lock2::internal
+
+void lock2_cond_signal_slow(lock2_cond_t* cond) { lock2::internal::signal(*cond, /*all=*/false); }
+
+void lock2_cond_broadcast_slow(lock2_cond_t* cond) { lock2::internal::signal(*cond, /*all=*/true); }
+
+int lock2_cond_wait_slow(lock2_cond_t* cond, lock2_mutex_t* mutex, const lock2_waiter_t* waiter, lock2_clock_t clock,
+                         const timespec* deadline) {
+  using namespace lock2::internal;
+  const Deadline until(clock, deadline);
+  if (!until.is_valid()) return EINVAL;
+  CondWait wait(*cond, waiter);
+  unlock(*mutex);
+  const bool signalled = wait.sleep(until);
+  lock(*mutex, waiter);
+  return signalled ? 0 : ETIMEDOUT;
+}

@@ -1,0 +1,173 @@
+// The slow path of every lock: Go's lock2, after its speculative CAS has failed.
+//
+//   1. Poll briefly. Any number of threads may.
+//   2. One newcomer at a time spins on, through procyield and osyield, and soon asks for the next release.
+//   3. Join the line of Ms. All but the oldest, the head, sleep.
+//   4. The head spins and asks as the spinner does, and outranks it. Then it asks to be woken, sleeps, and repeats.
+//
+// A hot thread skips 1 and 2, and as the head first leaves the holder alone for a turn.
+#pragma once
+
+#include <cerrno>
+#include <utility>
+
+#include "lib/contention.hpp"
+#include "lib/place.hpp"
+
+namespace lock2::internal {
+
+template <Gate G>
+class Wait {
+ public:
+  Wait(G gate, const lock2_waiter_t* waiter, const Deadline& deadline, Contention& contention,
+       const lock2_spin_t& schedule)
+      : gate_(gate),
+        deadline_(deadline),
+        contention_(contention),
+        schedule_(schedule),
+        turn_(schedule.nanoseconds == 0 ? 0 : contention.turn()),
+        place_(gate, waiter, turn_ != 0) {}
+
+  // Returns false at the deadline, or in a forked child, where the wait must start again.
+  bool run() {
+    // The hook belongs to a thread, and a fiber may come back on another.
+    const bool hooked = place_.m().is_thread();
+    platform::AbandonHook hook;
+    if (hooked) platform::push_abandon_hook(hook, abandon, this);
+    const bool acquired = spin_as_newcomer() || wait_in_line();
+    if (hooked) platform::pop_abandon_hook(hook);
+    return acquired;
+  }
+
+ private:
+  bool spin_as_newcomer() {
+    if (turn_ != 0 || Spin::is_off(schedule_)) return false;
+    set_may_be_spinner(true);
+    const bool we_spin = gate_.list().try_hold(kSpinner);
+    const bool acquired = we_spin && spin([this](const Spin& spin) {
+                            const bool asks = gate_.traits().asking != Asking::kNever && !spin.within(kColdPatience);
+                            if (gate_.try_take(asks ? Rank::kAskingSpinner : Rank::kNewcomer)) return true;
+                            std::uint32_t& flags = gate_.list().flags();
+                            if (asks && (load<kRelaxed>(flags) & kSpinnerWants) == 0)
+                              change<kRelaxed>(flags, 0, kSpinnerWants);
+                            return false;
+                          });
+    if (we_spin) stop_spinning();
+    set_may_be_spinner(false);
+    return acquired;
+  }
+
+  bool wait_in_line() {
+    place_.join();
+    for (bool woken = false;;) {
+      if (place_.check_in() && (spin_as_head() || arm_and_try())) return true;
+      if (woken) count(Counter::kFutileWakeups);
+      woken = place_.m().park(place_.next_nap(deadline_));
+      if (place_.m().is_orphan()) return false;
+      if (deadline_.has_passed()) break;
+      if (!woken && place_.try_after_nap()) return true;
+    }
+    if (place_.check_in() && place_.try_acquire()) return true;
+    place_.leave();
+    return false;
+  }
+
+  bool spin_as_head() {
+    if (turn_ != 0) return wait_out_turn();
+    if (place_.try_acquire()) return true;
+    // A starving head keeps its ask in its sleep, so spinning would gain it nothing.
+    if (Spin::is_off(schedule_) || place_.is_starving()) return false;
+    return spin([this](const Spin& spin) {
+      if (!spin.within(kColdPatience)) place_.ask();
+      return place_.try_acquire();
+    });
+  }
+
+  // A hot holder is between two sections half of the time. Taking the lock then would only start a tug of war, so
+  // a hot head takes it only when it stays open: because the holder has left, or has reserved it.
+  bool wait_out_turn() {
+    const auto acquire_if_idle = [this] {
+      const auto is_closed = [this] { return !gate_.is_open(Rank::kHead); };
+      return !is_closed() && !poll_for(kIdleProof, is_closed) && place_.try_acquire();
+    };
+    const Nanos turn = std::exchange(turn_, 0);
+    const Stopwatch stopwatch;
+    for (Nanos gap = kFirstLook; stopwatch.within(turn); gap = std::min(2 * gap, kLastLook)) {
+      poll_for(gap, [] { return false; });
+      if (!acquire_if_idle()) continue;
+      contention_.cool();
+      return true;
+    }
+    return spin([&](const Spin& /*spin*/) {
+      place_.ask();
+      return acquire_if_idle();
+    });
+  }
+
+  // The poll outlasts an unlock that is between its load and its store, unless that thread has lost its CPU.
+  bool arm_and_try() {
+    place_.arm();
+    const auto try_acquire = [this] { return place_.try_acquire(); };
+    return try_acquire() || poll_for(allowed_spin(schedule_, kBriefPoll), try_acquire);
+  }
+
+  template <class Attempt>
+  bool spin(Attempt attempt) {
+    bool acquired = false;
+    for (Spin spin(schedule_); !acquired && spin.next();) acquired = attempt(spin);
+    count(acquired ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
+    return acquired;
+  }
+
+  void stop_spinning() { change<kRelaxed>(gate_.list().flags(), kSpinner | kSpinnerWants, 0); }
+
+  void set_may_be_spinner(bool may_be) {
+    LOCK2_COMPILER_FENCE();
+    may_be_spinner_ = may_be;
+    LOCK2_COMPILER_FENCE();
+  }
+
+  static void abandon(void* argument) {
+    Wait& wait = *static_cast<Wait*>(argument);
+    if (wait.may_be_spinner_) wait.stop_spinning();
+    wait.place_.abandon();
+  }
+
+  G gate_;
+  const Deadline& deadline_;
+  Contention& contention_;
+  lock2_spin_t schedule_;
+  Nanos turn_;
+  bool may_be_spinner_ = false;
+  Place<G> place_;
+};
+
+template <Gate G>
+bool contend(G gate, const lock2_waiter_t* waiter, const Deadline& deadline, Contention& contention) {
+  const lock2_spin_t schedule = usable_schedule();
+  const auto try_take = [gate] { return gate.try_take(Rank::kNewcomer); };
+  if (contention.turn() == 0 && (try_take() || poll_for(allowed_spin(schedule, kBriefPoll), try_take))) {
+    count(Counter::kSuccessfulSpins);
+    return true;
+  }
+  for (Retry retry;; retry.pause()) {
+    const bool acquired = gate.list().adopt() ? Wait<G>(gate, waiter, deadline, contention, schedule).run()
+                                              : gate.try_take(Rank::kAboveAll);
+    if (acquired || deadline.has_passed()) return acquired;
+  }
+}
+
+// Returns 0 with the lock, or ETIMEDOUT or EINVAL without it. Does not touch the lock after leaving its line.
+template <Gate G>
+int lock2(G gate, const lock2_waiter_t* waiter, const Deadline& deadline) {
+  if (!deadline.is_valid() || deadline.has_passed()) {
+    if (gate.try_take(Rank::kAboveAll)) return 0;
+    return deadline.is_valid() ? ETIMEDOUT : EINVAL;
+  }
+  Contention contention(&gate.list().word());
+  const bool acquired = contend(gate, waiter, deadline, contention);
+  contention.end(acquired);
+  return acquired ? 0 : ETIMEDOUT;
+}
+
+}  // namespace lock2::internal

@@ -1,0 +1,90 @@
+#include "lib/m.hpp"
+
+#include "lib/deadline.hpp"
+#include "lib/spin.hpp"
+
+namespace lock2::internal {
+
+M::M(const lock2_waiter_t* waiter) : waiter_(waiter) {
+  if (is_thread()) platform::semacreate(sema_);
+}
+
+M::~M() {
+  if (is_thread()) platform::semadestroy(sema_);
+}
+
+void M::post() {
+  // Release: the waker's use of the record comes before its end. An awake record may be gone after this step; a
+  // sleeping one stays until it is woken.
+  if ((change<kAcqRel>(state_, 0, kPosted) & kAsleep) == 0) return;
+  if (is_thread()) {
+    platform::semawakeup(sema_);
+  } else {
+    waiter_->resume(waiter_->context);
+  }
+}
+
+bool M::park(platform::Timeout timeout) { return !begin_sleep() || end_sleep(sleep(timeout)); }
+
+bool M::begin_sleep() {
+  for (;;) {
+    const std::uint32_t state = load<kAcquire>(state_);
+    if ((state & kAsleep) != 0) return true;  // A sleep that was jumped out of.
+    if ((state & kPosted) != 0) {
+      store<kRelease>(state_, state & ~(kClaimed | kPosted));
+      return false;
+    }
+    if (cas<kRelease>(state_, state, state | kAsleep)) break;
+  }
+  count(Counter::kParks);
+  return true;
+}
+
+bool M::end_sleep(bool resumed) {
+  while (!resumed) {
+    const std::uint32_t state = load<kRelaxed>(state_);
+    if ((state & kPosted) != 0) {
+      resumed = sleep({});  // The poster saw it asleep, so a wake-up is coming.
+    } else if (cas<kRelaxed>(state_, state, state & ~kAsleep)) {
+      return false;
+    }
+  }
+  store<kRelease>(state_, (load<kAcquire>(state_) & ~(kOneSleep - 1)) + kOneSleep);
+  return true;
+}
+
+bool M::sleep(platform::Timeout timeout) {
+  if (is_thread()) return platform::semasleep(sema_, load<kRelaxed>(state_) / kOneSleep, timeout);
+  const PublicDeadline deadline(timeout);
+  return waiter_->suspend(waiter_->context, deadline.clock(), deadline.time());
+}
+
+void M::settle() {
+  if ((load<kAcquire>(state_) & kClaimed) == 0) return;
+  for (Retry retry; !is_posted() && retry.spin();) {
+  }
+  while (!park({})) {
+  }
+}
+
+void Wakeups::claim(M& m) {
+  if (!m.claim()) return;
+  m.due_at.set(platform::spin_clock());
+  add(m);
+}
+
+void Wakeups::add(M& m) {
+  m.next_wakeup = nullptr;
+  *end_ = &m;
+  end_ = &m.next_wakeup;
+}
+
+void Wakeups::post() {
+  while (M* m = first_) {
+    first_ = m->next_wakeup;
+    m->post();
+  }
+  end_ = &first_;
+}
+
+}  // namespace lock2::internal

@@ -1,0 +1,180 @@
+// A waiter's place in line: the steps from joining to leaving. None of them waits for the lock, so that a thread,
+// a fiber and an event loop can all drive them.
+#pragma once
+
+#include <algorithm>
+
+#include "lib/deadline.hpp"
+#include "lib/gate.hpp"
+#include "lib/spin.hpp"
+
+namespace lock2::internal {
+
+template <Gate G>
+class Place {
+ public:
+  Place(G gate, const lock2_waiter_t* waiter, bool hot) : gate_(gate), m_(waiter) {
+    m_.head_flags = traits().head_flags | (traits().asking == Asking::kAlways && !hot ? want(line()) : 0);
+  }
+
+  M& m() { return m_; }
+
+  // The list must have been adopted.
+  void join() {
+    m_.due_at.set(platform::spin_clock());
+    enter(Stage::kInLine);
+    list().push(line(), m_);
+  }
+
+  // Call each time that the waiter runs. Returns whether it is the head.
+  bool check_in() {
+    const Nanos now = platform::spin_clock();
+    m_.due_at.set(now);
+    if (!is_head_ && m_.is_head()) {
+      is_head_ = true;
+      head_since_ = Stopwatch(now);
+      nap_ = kHeadNap;
+    }
+    return is_head_;
+  }
+
+  // The head asks for the next release.
+  void ask() {
+    if (traits().asking == Asking::kNever) return;
+    const std::uint32_t asks = want(line()) | traits().head_flags;
+    if ((load<kRelaxed>(list().flags()) & asks) != asks) change<kRelaxed>(list().flags(), 0, asks);
+  }
+
+  [[nodiscard]] bool is_starving() const { return !head_since_.within(kStarving); }
+
+  // The head asks to be woken. It must try once more before it sleeps: this write and that read are sequentially
+  // consistent, so either it sees the release, or any unlock that starts later sees the flag.
+  void arm() {
+    const bool keeps_asking = is_starving() && traits().asking != Asking::kNever;
+    change<kSeqCst>(list().flags(), want(line()), wake(line()) | m_.head_flags | (keeps_asking ? want(line()) : 0));
+  }
+
+  // For the head. On success it holds the lock and has left the line.
+  bool try_acquire(Rank rank = Rank::kHead) {
+    while (gate_.try_take(rank)) {
+      if (leave_as_owner(/*overtaking=*/false)) return true;
+      await_guard();
+    }
+    return false;
+  }
+
+  // For any waiter whose nap has run out. One that is not the head keeps the lock only if the head is stopped; it
+  // takes the lock to find that out, since only an owner can use the guard without holding others up.
+  bool try_after_nap() {
+    if (!m_.is_head()) return gate_.try_take(Rank::kAboveAll) && leave_as_owner(/*overtaking=*/true);
+    const bool unnoticed = (load<kRelaxed>(list().flags()) & wake(line())) != 0;
+    if (!try_acquire(Rank::kAboveAll)) return false;
+    if (unnoticed) count(Counter::kRescues);
+    return true;
+  }
+
+  // When the next sleep should end.
+  platform::Timeout next_nap(const Deadline& deadline) {
+    if constexpr (kStrictUnlock) return deadline.timeout();
+    const Nanos nap = nap_;
+    nap_ = std::min(2 * nap_, kLongestNap);
+    return deadline.or_after(nap);
+  }
+
+  // Leaves the line without the lock, passing on whatever was meant for this waiter.
+  void leave() { leave_empty_handed(/*surely_joined=*/true); }
+
+  // The same from a clean-up handler, whichever instruction the waiter had reached. Only in the few under the guard,
+  // which cancellation cannot interrupt but a longjmp can, is there nothing safe to do.
+  void abandon() {
+    if (stage_ == Stage::kInLine) leave_empty_handed(/*surely_joined=*/false);
+    if (stage_ == Stage::kOutside && !m_.is_orphan()) m_.settle();
+  }
+
+ private:
+  enum class Stage : std::uint8_t { kOutside, kInLine, kGuarding };
+
+  [[nodiscard]] WaitList list() const { return gate_.list(); }
+  [[nodiscard]] GateTraits traits() const { return gate_.traits(); }
+  [[nodiscard]] unsigned line() const { return traits().line; }
+
+  void enter(Stage stage) {
+    LOCK2_COMPILER_FENCE();
+    stage_ = stage;
+    LOCK2_COMPILER_FENCE();
+  }
+
+  void await_guard() const {
+    for (Retry retry; (load<kRelaxed>(list().flags()) & kGuard) != 0 && !m_.is_orphan();) retry.pause();
+  }
+
+  // Gives the lock back and returns false if the guard's holder is slow, or if the head should not be overtaken.
+  bool leave_as_owner(bool overtaking) {
+    if (m_.is_orphan()) return true;
+    const int cancellation = platform::defer_cancellation();
+    enter(Stage::kGuarding);
+    const bool guarded = list().try_guard_briefly();
+    const bool keeps_lock = guarded && (!overtaking || overtake());
+    if (keeps_lock) {
+      unlink();
+      // An exclusive owner's own unlock will wake the next head.
+      finish(/*wake_heads=*/traits().shared);
+    } else {
+      if (guarded) list().unguard();
+      gate_.give_back();
+      enter(Stage::kInLine);
+    }
+    platform::resume_cancellation(cancellation);
+    return keeps_lock;
+  }
+
+  void leave_empty_handed(bool surely_joined) {
+    if (m_.is_orphan()) return;
+    const int cancellation = platform::defer_cancellation();
+    enter(Stage::kGuarding);
+    list().guard();
+    if (surely_joined || list().contains(line(), m_)) unlink();
+    finish(/*wake_heads=*/true);
+    platform::resume_cancellation(cancellation);
+  }
+
+  bool overtake() {
+    const M& head = *list().oldest(line());
+    if (&head == &m_) return true;
+    if (platform::spin_clock() - head.due_at.get() < kStopped) return false;
+    change<kRelaxed>(list().flags(), want(line()) | head.head_flags, 0);
+    return true;
+  }
+
+  void unlink() {
+    // A head drops its flags while it is still in line: once the line is empty they may be a new head's. It also
+    // drops the spinner's ask, which a stopped spinner would keep for ever.
+    const std::uint32_t own = m_.nextwaitm == nullptr ? wake(line()) | want(line()) | m_.head_flags | kSpinnerWants : 0;
+    if ((load<kRelaxed>(list().flags()) & own) != 0) change<kRelaxed>(list().flags(), own, 0);
+    if (M* successor = list().remove(line(), m_)) {
+      change<kRelaxed>(list().flags(), 0, wake(line()) | successor->head_flags);
+      store<kRelease>(successor->head, 1);
+    }
+  }
+
+  void finish(bool wake_heads) {
+    Wakeups wakeups;
+    if (wake_heads) {
+      list().wake_heads_and_unguard(wakeups);
+    } else {
+      list().unguard();
+    }
+    wakeups.post();
+    enter(Stage::kOutside);
+    m_.settle();
+  }
+
+  G gate_;
+  M m_;
+  Stage stage_ = Stage::kOutside;
+  bool is_head_ = false;
+  Stopwatch head_since_{0};
+  Nanos nap_ = kFollowerNap;
+};
+
+}  // namespace lock2::internal

@@ -1,0 +1,56 @@
+// Every duration that shapes waiting. None of them decides correctness.
+#pragma once
+
+#include "platform/platform.hpp"
+
+namespace lock2::internal {
+
+using platform::kMicrosecond;
+using platform::kMillisecond;
+using platform::kSecond;
+using platform::Nanos;
+
+// The default spin: about what sleeping and being woken would cost instead.
+inline constexpr Nanos kDefaultSpin = 20 * kMicrosecond;
+
+// Any number of newcomers may poll for this long: a short section plus a cache miss.
+inline constexpr Nanos kBriefPoll = 300;
+
+// A spinner that has not caught the lock free by now is behind a thread that relocks at once, and asks for it.
+inline constexpr Nanos kColdPatience = 1 * kMicrosecond;
+
+// Back in the slow path this soon, a thread does so little between sections that two such threads are faster taking
+// turns than trading the cache line. Each such return warms it by one; from kHot up it lets the holder run a turn,
+// which doubles with each degree.
+inline constexpr Nanos kHotReturn = 150;
+inline constexpr unsigned kHot = 3;
+inline constexpr unsigned kHottest = 7;
+inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
+
+// While it waits out a turn, it looks this often whether the holder has gone away, which is so if the lock stays
+// open for kIdleProof. Every look costs the holder a cache miss.
+inline constexpr Nanos kFirstLook = 1 * kMicrosecond;
+inline constexpr Nanos kLastLook = 8 * kMicrosecond;
+inline constexpr Nanos kIdleProof = 200;
+
+// A hand-off to a sleeper idles the lock for a whole wake-up, so only a head that has waited this long gets one.
+inline constexpr Nanos kStarving = 500 * kMicrosecond;
+
+// Sleepers look again on a timer that doubles. The head's covers an unlock that missed its flag, and is no shorter
+// than a scheduler tick, so that the kernel need not reprogram its clock. The others' gets them past a stopped head.
+inline constexpr Nanos kHeadNap = 4 * kMillisecond;
+inline constexpr Nanos kFollowerNap = 32 * kMillisecond;
+inline constexpr Nanos kLongestNap = 1 * kSecond;
+
+// A head that has not run for this long after it was due counts as stopped.
+inline constexpr Nanos kStopped = 20 * kMillisecond;
+
+// Another thread's few steps, such as those under the guard, take less than this unless it has lost its CPU.
+inline constexpr Nanos kFewSteps = 2 * kMicrosecond;
+inline constexpr Nanos kFirstRetryNap = 10 * kMicrosecond;
+inline constexpr Nanos kLongestRetryNap = 10 * kMillisecond;
+
+// The longest that a condition's first waiter spins for a signal.
+inline constexpr Nanos kCondSpin = 8 * kMicrosecond;
+
+}  // namespace lock2::internal

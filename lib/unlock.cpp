@@ -1,0 +1,28 @@
+#include "lib/unlock.hpp"
+
+#include "lib/contention.hpp"
+
+namespace lock2::internal {
+
+bool unlock2(const WaitList& list, std::uint32_t held, std::uint32_t released) {
+  Wakeups wakeups;
+  bool committed = false;
+  bool reserves = false;
+  do {
+    const std::uint32_t flags = load<kAcquire>(list.flags());
+    const bool has_waiters = (flags & LOCK2_FLAGS_FOR_UNLOCK) != 0 && list.adopt() && is_current(flags);
+    if (has_waiters && (flags & kAnyWake) != 0 && (flags & kGuard) == 0) {
+      if (list.try_hold(kGuard)) list.wake_heads_and_unguard(wakeups);
+      continue;
+    }
+    reserves = has_waiters && (flags & kAnyAsk) != 0 && (released & kBiased) == 0;
+    committed = commit_release(list.word(), {held, flags}, released | (reserves ? kReserved : 0));
+  } while (!committed && load<kRelaxed>(list.key()) == held);
+
+  const bool contended = reserves || !wakeups.is_empty();
+  wakeups.post();
+  if (committed && contended) note_contended_release(&list.word());
+  return committed;
+}
+
+}  // namespace lock2::internal

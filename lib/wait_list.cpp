@@ -1,0 +1,113 @@
+#include "lib/wait_list.hpp"
+
+#include "lib/spin.hpp"
+
+namespace lock2::internal {
+
+// Nobody joins until the flags are current, so lines that are empty now stay empty until the CAS.
+bool WaitList::reset() const {
+  const std::uint32_t epoch = platform::fork_epoch();
+  for (;;) {
+    const std::uint32_t seen = load<kAcquire>(flags());
+    if (seen >> kEpochShift == epoch) return (seen & kResetting) == 0;
+    const bool inherited = !is_empty(0) || !is_empty(lines_ - 1);
+    if (!cas<kAcqRel>(flags(), seen, epoch << kEpochShift | (inherited ? kResetting : 0))) continue;
+    if (inherited) {
+      for (unsigned line = 0; line < lines_; ++line) store<kRelaxed>(waitm_[line], nullptr);
+      change<kRelease>(flags(), kResetting, 0);
+    }
+    return true;
+  }
+}
+
+void WaitList::push(unsigned line, M& m) const {
+  for (;;) {
+    void* newest = load<kRelaxed>(waitm_[line]);
+    m.nextwaitm = static_cast<M*>(newest);
+    m.oldest = newest == nullptr ? &m : nullptr;
+    // Release publishes the record. Acquire: the last head cleared its flags before it emptied the line.
+    if (!cas<kAcqRel>(waitm_[line], newest, &m)) continue;
+    if (newest == nullptr) store<kRelaxed>(m.head, 1);
+    return;
+  }
+}
+
+bool WaitList::try_hold(std::uint32_t bit) const {
+  for (;;) {
+    const std::uint32_t seen = load<kRelaxed>(flags());
+    if ((seen & bit) != 0) return false;
+    if (cas<kSeqCst>(flags(), seen, seen | bit)) return true;
+  }
+}
+
+bool WaitList::try_guard_briefly() const {
+  if (try_hold(kGuard)) return true;
+  for (Retry retry; retry.spin();) {
+    if (try_hold(kGuard)) return true;
+  }
+  return false;
+}
+
+void WaitList::guard() const {
+  if (try_hold(kGuard)) return;
+  for (Retry retry; !try_hold(kGuard);) retry.pause();
+}
+
+void WaitList::wake_heads_and_unguard(Wakeups& wakeups) const {
+  for (;;) {
+    // The claim follows the CAS that clears the flag: a head that raised it has by then consumed its earlier post.
+    const std::uint32_t seen = load<kRelaxed>(flags());
+    const std::uint32_t sleeping = seen & kAnyWake;
+    if (!cas<kAcqRel>(flags(), seen, seen & ~(sleeping != 0 ? sleeping : kGuard))) continue;
+    if (sleeping == 0) return;
+    for (unsigned line = lines_; line-- != 0;) {
+      M* head = (sleeping & wake(line)) != 0 ? oldest(line) : nullptr;
+      if (head != nullptr) wakeups.claim(*head);
+    }
+  }
+}
+
+// Gives the records that joined since the last call their back pointers, and returns the newest.
+M* WaitList::link(unsigned line) const {
+  M* newest = static_cast<M*>(load<kAcquire>(waitm_[line]));
+  if (newest == nullptr) return nullptr;
+  M* m = newest;
+  for (; m->oldest == nullptr; m = m->nextwaitm) m->nextwaitm->newer = m;
+  newest->oldest = m->oldest;
+  return newest;
+}
+
+M* WaitList::oldest(unsigned line) const {
+  const M* newest = link(line);
+  return newest == nullptr ? nullptr : newest->oldest;
+}
+
+bool WaitList::contains(unsigned line, const M& m) const {
+  const M* other = link(line);
+  while (other != nullptr && other != &m) other = other->nextwaitm;
+  return other != nullptr;
+}
+
+M* WaitList::remove(unsigned line, M& m) const {
+  M* older = m.nextwaitm;
+  M* newest = link(line);
+  if (newest == &m) {
+    if (cas<kAcqRel>(waitm_[line], &m, older)) {
+      if (older != nullptr) {
+        older->newer = nullptr;
+        older->oldest = m.oldest;
+      }
+      return nullptr;
+    }
+    newest = link(line);  // Somebody has joined behind it.
+  }
+  m.newer->nextwaitm = older;
+  if (older != nullptr) {
+    older->newer = m.newer;
+    return nullptr;
+  }
+  newest->oldest = m.newer;
+  return m.newer;
+}
+
+}  // namespace lock2::internal
