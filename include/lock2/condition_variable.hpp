@@ -1,0 +1,83 @@
+// The types of <condition_variable>, on lock2_cond_t.
+#pragma once
+
+#include <lock2/cond.h>
+
+#include <condition_variable>
+#include <lock2/mutex.hpp>
+
+namespace lock2 {
+
+using std::condition_variable_any;  // NOLINT(misc-unused-using-decls)
+using std::cv_status;
+
+// The waits take a std::unique_lock or a lock2::unique_lock that holds a lock2::mutex. One that returns
+// cv_status::timeout has consumed no notification.
+class condition_variable {
+ public:
+  using native_handle_type = lock2_cond_t*;
+
+  constexpr condition_variable() noexcept = default;
+  condition_variable(const condition_variable&) = delete;
+  condition_variable& operator=(const condition_variable&) = delete;
+
+  void notify_one() noexcept { lock2_cond_signal(&cond_); }
+  void notify_all() noexcept { lock2_cond_broadcast(&cond_); }
+
+  void wait(std::unique_lock<mutex>& held) noexcept LOCK2_UNCHECKED { lock2_cond_wait(&cond_, mutex_of(held)); }
+
+  template <class Predicate>
+  void wait(std::unique_lock<mutex>& held, Predicate ready) {
+    while (!ready()) wait(held);
+  }
+
+  template <class Rep, class Period>
+  cv_status wait_for(std::unique_lock<mutex>& held, const std::chrono::duration<Rep, Period>& timeout) {
+    return wait_by(held, detail::timeout_deadline(timeout));
+  }
+
+  template <class Rep, class Period, class Predicate>
+  bool wait_for(std::unique_lock<mutex>& held, const std::chrono::duration<Rep, Period>& timeout, Predicate ready) {
+    return wait_by(held, detail::timeout_deadline(timeout), ready);
+  }
+
+  template <class Clock, class Duration>
+  cv_status wait_until(std::unique_lock<mutex>& held, const std::chrono::time_point<Clock, Duration>& time) {
+    return wait_by(held, detail::clock_deadline<Clock>(time));
+  }
+
+  template <class Clock, class Duration, class Predicate>
+  bool wait_until(std::unique_lock<mutex>& held, const std::chrono::time_point<Clock, Duration>& time,
+                  Predicate ready) {
+    return wait_by(held, detail::clock_deadline<Clock>(time), ready);
+  }
+
+  native_handle_type native_handle() noexcept { return &cond_; }
+
+ private:
+  static lock2_mutex_t* mutex_of(std::unique_lock<mutex>& held) noexcept {
+    if (LOCK2_UNLIKELY(!held.owns_lock())) lock2_fatal("condition wait with a unique_lock that holds no mutex");
+    return held.mutex()->native_handle();
+  }
+
+  // A sleep that ends before the deadline's own clock gets there is a spurious wake-up. Sleeping again here would
+  // miss a notification sent in between.
+  template <class Deadline>
+  cv_status wait_by(std::unique_lock<mutex>& held, const Deadline& deadline) LOCK2_UNCHECKED {
+    const timespec time = deadline.end_of_sleep();
+    const bool notified = lock2_cond_wait_until(&cond_, mutex_of(held), Deadline::clock, &time) == 0;
+    return !notified && deadline.has_passed() ? cv_status::timeout : cv_status::no_timeout;
+  }
+
+  template <class Deadline, class Predicate>
+  bool wait_by(std::unique_lock<mutex>& held, const Deadline& deadline, Predicate& ready) {
+    while (!ready()) {
+      if (wait_by(held, deadline) == cv_status::timeout) return static_cast<bool>(ready());
+    }
+    return true;
+  }
+
+  lock2_cond_t cond_ = LOCK2_COND_INIT;
+};
+
+}  // namespace lock2

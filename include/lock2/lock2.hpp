@@ -1,0 +1,10 @@
+// The whole C++ API, for C++17 and later, with or without exceptions and RTTI. The types behave as their namesakes in
+// std:: do; each header below says where they differ.
+#pragma once
+
+#include <lock2/lock2.h>
+
+#include <lock2/condition_variable.hpp>
+#include <lock2/guards.hpp>
+#include <lock2/mutex.hpp>
+#include <lock2/shared_mutex.hpp>

@@ -1,0 +1,116 @@
+// The types of <mutex>, on lock2_mutex_t. All are constant-initialised and trivially destructible, so they work before
+// main and after it. None allocates or throws.
+#pragma once
+
+#include <lock2/once.h>
+#include <lock2/recursive.h>
+
+#include <functional>
+#include <lock2/detail/chrono.hpp>
+#include <lock2/guards.hpp>
+#include <utility>
+
+namespace lock2 {
+
+// Unlike std::mutex, it may be unlocked by another thread than the one that locked it.
+class LOCK2_CAPABILITY("mutex") mutex {
+ public:
+  using native_handle_type = lock2_mutex_t*;
+
+  constexpr mutex() noexcept = default;
+  mutex(const mutex&) = delete;
+  mutex& operator=(const mutex&) = delete;
+
+  void lock() noexcept LOCK2_ACQUIRES() { lock2_mutex_lock(&mutex_); }
+  [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_mutex_trylock(&mutex_); }
+  void unlock() noexcept LOCK2_RELEASES() { lock2_mutex_unlock(&mutex_); }
+
+  native_handle_type native_handle() noexcept { return &mutex_; }
+
+ private:
+  lock2_mutex_t mutex_ = LOCK2_MUTEX_INIT;
+};
+
+class LOCK2_CAPABILITY("mutex") timed_mutex : public mutex {
+ public:
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) LOCK2_TRY_ACQUIRES(true) {
+    return detail::try_lock_by(lock2_mutex_lock_until, native_handle(), detail::timeout_deadline(timeout));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_lock_until(const std::chrono::time_point<Clock, Duration>& time) LOCK2_TRY_ACQUIRES(true) {
+    return detail::try_lock_by(lock2_mutex_lock_until, native_handle(), detail::clock_deadline<Clock>(time));
+  }
+};
+
+// Aborts with a message if it is locked more than LOCK2_RECURSIVE_MAX_DEPTH deep, or unlocked by another thread.
+class LOCK2_CAPABILITY("mutex") recursive_mutex {
+ public:
+  using native_handle_type = lock2_recursive_t*;
+
+  constexpr recursive_mutex() noexcept = default;
+  recursive_mutex(const recursive_mutex&) = delete;
+  recursive_mutex& operator=(const recursive_mutex&) = delete;
+
+  void lock() noexcept LOCK2_ACQUIRES() {
+    if (LOCK2_UNLIKELY(lock2_recursive_lock(&mutex_) != 0)) lock2_fatal("recursive mutex locked too many times");
+  }
+
+  [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_recursive_trylock(&mutex_); }
+
+  void unlock() noexcept LOCK2_RELEASES() {
+    if (LOCK2_UNLIKELY(lock2_recursive_unlock(&mutex_) != 0)) {
+      lock2_fatal("unlock of a recursive mutex that this thread does not hold");
+    }
+  }
+
+  native_handle_type native_handle() noexcept { return &mutex_; }
+
+ private:
+  lock2_recursive_t mutex_ = LOCK2_RECURSIVE_INIT;
+};
+
+class LOCK2_CAPABILITY("mutex") recursive_timed_mutex : public recursive_mutex {
+ public:
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) LOCK2_TRY_ACQUIRES(true) {
+    return detail::try_lock_by(lock2_recursive_lock_until, native_handle(), detail::timeout_deadline(timeout));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_lock_until(const std::chrono::time_point<Clock, Duration>& time) LOCK2_TRY_ACQUIRES(true) {
+    return detail::try_lock_by(lock2_recursive_lock_until, native_handle(), detail::clock_deadline<Clock>(time));
+  }
+};
+
+class once_flag {
+ public:
+  constexpr once_flag() noexcept = default;
+  once_flag(const once_flag&) = delete;
+  once_flag& operator=(const once_flag&) = delete;
+
+ private:
+  template <class Callable, class... Arguments>
+  friend void call_once(once_flag& flag, Callable&& callable, Arguments&&... arguments);
+
+  // Ends an attempt however its scope is left.
+  struct attempt {
+    ~attempt() { lock2_once_end(once, succeeded); }
+    lock2_once_t* once;
+    bool succeeded;
+  };
+
+  lock2_once_t once_ = LOCK2_ONCE_INIT;
+};
+
+// If `callable` throws, the exception reaches this caller, and the next one tries.
+template <class Callable, class... Arguments>
+void call_once(once_flag& flag, Callable&& callable, Arguments&&... arguments) {
+  if (LOCK2_LIKELY(!lock2_once_begin(&flag.once_))) return;
+  once_flag::attempt attempt{&flag.once_, false};
+  (void)std::invoke(std::forward<Callable>(callable), std::forward<Arguments>(arguments)...);
+  attempt.succeeded = true;
+}
+
+}  // namespace lock2
