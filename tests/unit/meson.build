@@ -1,0 +1,36 @@
+# Each file in portable/, posix/ and glibc/ is a program, and runs against each build of the library.
+
+support_includes = include_directories('support')
+support_library = static_library('support', 'support/support.c', 'support/child.c',
+  include_directories: public_includes, dependencies: threads)
+test_support = declare_dependency(include_directories: support_includes, link_with: support_library)
+
+unit_tests = {
+  'portable': ['exclusion'],
+}
+
+# The strict build's unlock cannot miss a waiter, so it does without the timers that would hide a lost wake-up.
+unit_builds = {
+  'futex': {'parking': 'futex', 'args': []},
+  'semaphore': {'parking': 'semaphore', 'args': []},
+  'strict': {'parking': 'futex', 'args': ['-DLOCK2_TEST_STRICT_UNLOCK']},
+}
+
+foreach build, settings : unit_builds
+  unit_library = lock2_static
+  if build != get_option('parking')
+    unit_library = static_library('lock2_' + build,
+      portable_sources + posix_sources + system_call_sources + parking_sources[settings['parking']],
+      include_directories: internal_includes, cpp_args: lib_args + settings['args'], dependencies: threads)
+  endif
+  unit_dep = declare_dependency(include_directories: public_includes, compile_args: settings['args'],
+    link_with: unit_library, dependencies: [test_support, cmocka, threads])
+  ways = static_library('ways_' + build, 'support/ways.c', dependencies: unit_dep)
+  foreach directory, names : unit_tests
+    foreach name : names
+      program = executable(name + '_' + build, directory / name + '.c',
+        link_with: ways, dependencies: unit_dep, link_language: 'c')
+      test(name + ' ' + build, program, suite: ['unit', build], timeout: 180)
+    endforeach
+  endforeach
+endforeach

@@ -1,0 +1,34 @@
+/* What a cmocka test file includes. The suite keeps to assert_true, assert_false, assert_int_equal, skip and
+ * cmocka_run_group_tests, so that it is easy to run where cmocka is not. */
+#ifndef LOCK2_TESTS_SUITE_H
+#define LOCK2_TESTS_SUITE_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+/* cmocka needs the four above. */
+#include <cmocka.h>
+#include <lock2/lock2.h>
+
+#include "support.h"
+
+/* Whether sleepers look again on a timer. Without one, a lost wake-up is a hang. */
+#ifdef LOCK2_TEST_STRICT_UNLOCK
+#define HAS_TIMERS false
+#else
+#define HAS_TIMERS true
+#endif
+
+static inline int arm_watchdog(void **state) {
+  (void)state;
+  watchdog("the test hangs", 2 * PATIENCE);
+  return 0;
+}
+
+/* Defines a test, and lists it in an array of struct CMUnitTest. */
+#define TEST(name) static void name(void **state __attribute__((unused)))
+#define CASE(test) \
+  { .name = #test, .test_func = (test), .setup_func = arm_watchdog }
+
+#endif

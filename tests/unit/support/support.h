@@ -1,0 +1,68 @@
+/* Threads, time and waiting for tests, in C11 with pthreads. It needs no cmocka, and works from any thread. */
+#ifndef LOCK2_TESTS_SUPPORT_H
+#define LOCK2_TESTS_SUPPORT_H
+
+#include <lock2/counters.h>
+#include <lock2/deadline.h>
+#include <pthread.h>
+
+LOCK2_BEGIN_C
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* An assertion for any thread or process, where cmocka's serve only the one that runs the test. It ends the program. */
+#define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
+LOCK2_NORETURN void check_failed(const char *file, int line, const char *what);
+
+/* Polls until `condition` holds. After PATIENCE it fails as CHECK does. */
+#define PATIENCE (30 * SECOND)
+#define AWAIT(condition)                                                                             \
+  for (const int64_t await_limit = now_ns() + PATIENCE; !(condition); sleep_ns(100 * MICROSECOND)) { \
+    if (now_ns() > await_limit) check_failed(__FILE__, __LINE__, "never came true: " #condition);    \
+  }
+
+/* Ends the program, naming `what`, unless it is called again within `nanoseconds`. The first call starts a thread. */
+void watchdog(const char *what, int64_t nanoseconds);
+
+int64_t to_ns(struct timespec time);
+int64_t clock_ns(lock2_clock_t clock);
+int64_t now_ns(void);
+void sleep_ns(int64_t nanoseconds);
+
+typedef void thread_function_t(void *argument);
+pthread_t start_thread(thread_function_t *function, void *argument);
+void join_thread(pthread_t thread);
+void join_threads(const pthread_t *threads, size_t count);
+
+/* Runs `function` on `count` new threads, which all exist before the first calls it, and joins them. */
+void run_threads(size_t count, thread_function_t *function, void *argument);
+
+/* Starts a thread, and returns once it has joined `line`, the waitm field of a lock or condition. Nobody else may
+ * join or leave meanwhile. The parks counter cannot tell this, since earlier waiters wake on timers and park again. */
+pthread_t start_in_line(void *const *line, thread_function_t *function, void *argument);
+
+/* Starts a thread, and returns once it has parked. No other thread may be waiting. */
+pthread_t start_parked(thread_function_t *function, void *argument);
+
+/* Zeroed memory is an event that has not happened. */
+typedef struct event {
+  uint32_t happened;
+} event_t;
+void event_set(event_t *event);
+bool event_is_set(const event_t *event);
+void event_wait(const event_t *event);
+
+/* Stands for freeing memory, so that a late write can be seen. AddressSanitizer also reports reads, until is_poisoned.
+ */
+void poison(void *memory, size_t size);
+bool is_poisoned(void *memory, size_t size);
+
+/* The next of a seeded sequence of numbers below `bound`. */
+uint32_t random_below(uint64_t *state, uint32_t bound);
+
+LOCK2_END_C
+
+#endif

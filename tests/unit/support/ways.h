@@ -1,0 +1,67 @@
+/* Every way in which a thread can have to wait for a lock, so that a promise that all locks make is tested once. */
+#ifndef LOCK2_TESTS_WAYS_H
+#define LOCK2_TESTS_WAYS_H
+
+#include "suite.h"
+
+typedef struct subject subject_t;
+
+typedef struct way {
+  void (*lock)(subject_t *);
+  bool (*trylock)(subject_t *);
+  int (*lock_until)(subject_t *, lock2_clock_t, const struct timespec *);
+  void (*unlock)(subject_t *);
+  void (*block)(subject_t *); /* Takes the lock so that another thread's `lock` has to wait. */
+  void (*unblock)(subject_t *);
+  bool shared; /* Several threads can hold it at once through `lock`. */
+} way_t;
+
+/* A lock under test. Zeroed but for `way`, it is ready. */
+struct subject {
+  union {
+    lock2_mutex_t mutex;
+    lock2_recursive_t recursive;
+    lock2_rwlock_t rwlock;
+  };
+  const way_t *way;
+  uint64_t entries; /* Atomic: how often `enter` has had the lock. */
+  uint64_t guarded; /* Plain: the same, if the way is exclusive. */
+};
+
+extern const way_t mutex_way, recursive_way, writer_way, reader_way, writer_behind_reader_way,
+    writer_behind_biased_reader_way;
+
+/* Defines a test that gets a fresh `subject`, and lists it once for each way. */
+#define WAY_TEST(name)                                  \
+  static void name##_on(subject_t *subject);            \
+  TEST(name) {                                          \
+    subject_t subject = {.way = (const way_t *)*state}; \
+    name##_on(&subject);                                \
+  }                                                     \
+  static void name##_on(subject_t *subject)
+#define WAY_CASE(test, way) \
+  { .name = #test " (" #way ")", .test_func = (test), .setup_func = arm_watchdog, .initial_state = (void *)&way##_way }
+#define EXCLUSIVE_WAY_CASES(test)                                                                                 \
+  WAY_CASE(test, mutex), WAY_CASE(test, recursive), WAY_CASE(test, writer), WAY_CASE(test, writer_behind_reader), \
+      WAY_CASE(test, writer_behind_biased_reader)
+#define WAY_CASES(test) EXCLUSIVE_WAY_CASES(test), WAY_CASE(test, reader)
+
+static inline void block(subject_t *subject) { subject->way->block(subject); }
+static inline void unblock(subject_t *subject) { subject->way->unblock(subject); }
+
+/* Every lock starts as a mutex does. */
+static inline void *const *line_of(subject_t *subject) { return &subject->mutex.waitm; }
+
+/* A thread function: locks the subject, counts an entry and unlocks. */
+void enter(void *subject);
+
+/* Starts `count` threads that `enter`, and returns when they stand in line, in that order. */
+void line_up(subject_t *subject, pthread_t *threads, size_t count);
+
+/* Checks that nothing is left of earlier waits: the lock is free, its line is empty, and it wakes new sleepers. */
+void check_as_new(subject_t *subject);
+
+/* Makes the readers of an unlocked rwlock hold it through slots of their own, as they do while writes are rare. */
+void bias(lock2_rwlock_t *rwlock);
+
+#endif
