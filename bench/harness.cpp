@@ -1,0 +1,157 @@
+#include "bench/harness.hpp"
+
+#include <benchmark/benchmark.h>
+#include <sched.h>
+#include <sys/time.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+#include <latch>
+#include <thread>
+
+namespace lock2::bench {
+namespace {
+
+std::atomic<bool> stop;
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+std::chrono::microseconds duration(double length) {
+  const char* setting = std::getenv("LOCK2_BENCH_MS");
+  const double milliseconds = setting == nullptr ? 100 : std::atof(setting);
+  require(milliseconds > 0, "LOCK2_BENCH_MS must be a positive number");
+  return std::chrono::microseconds(static_cast<std::int64_t>(milliseconds * 1000 * length));
+}
+
+void pin(unsigned index) {
+  cpu_set_t cpus;
+  sched_getaffinity(0, sizeof cpus, &cpus);
+  int skip = static_cast<int>(index) % CPU_COUNT(&cpus);
+  int cpu = 0;
+  while (!CPU_ISSET(cpu, &cpus) || skip-- != 0) ++cpu;
+  CPU_ZERO(&cpus);
+  CPU_SET(cpu, &cpus);
+  sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+// A timer signal ends the run: it needs no thread, and is on time however many workers crowd the CPUs.
+void stop_after(std::chrono::microseconds time) {
+  std::signal(SIGALRM, [](int /*signal*/) { stop.store(true); });
+  const itimerval timer{{}, {time.count() / 1'000'000, time.count() % 1'000'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
+void report(benchmark::State& state, const Result& result) {
+  const auto operations = static_cast<double>(std::max<std::uint64_t>(result.operations(), 1));
+  std::vector<std::int64_t> waits;
+  std::uint64_t slowest = UINT64_MAX;
+  for (const Worker& worker : result.workers) {
+    waits.insert(waits.end(), worker.waits.begin(), worker.waits.end());
+    slowest = std::min(slowest, worker.operations);
+  }
+  state.SetIterationTime(result.seconds);
+  state.counters["ns"] = result.seconds * 1e9 / operations;
+  state.counters["cpu_ns"] = result.cpu_seconds * 1e9 / operations;
+  state.counters["share"] = static_cast<double>(slowest * result.workers.size()) / operations;
+  state.counters["step_ns"] = Work::step_ns();
+  if (waits.empty()) return;
+  std::sort(waits.begin(), waits.end());
+  state.counters["p99_ns"] = static_cast<double>(waits[waits.size() * 99 / 100]);
+  state.counters["worst_ns"] = static_cast<double>(waits.back());
+}
+
+}  // namespace
+
+std::int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+[[gnu::noinline]] void Work::run(std::uint64_t steps) {
+  std::uint64_t value = steps;
+  for (; steps != 0; --steps) {
+    value = value * value + 1;
+    asm volatile("" : "+r"(value) : : "memory");
+  }
+}
+
+// The driver passes the first process's calibration to the others, so that all contestants do the same work.
+double Work::step_ns() {
+  static const double calibration = [] {
+    if (const char* given = std::getenv("LOCK2_BENCH_STEP_NS")) return std::atof(given);
+    constexpr std::uint64_t kSteps = 100'000;
+    std::int64_t best = INT64_MAX;
+    for (int attempt = 0; attempt < 20; ++attempt) {
+      const std::int64_t start = now_ns();
+      run(kSteps);
+      best = std::min(best, now_ns() - start);
+    }
+    return static_cast<double>(best) / kSteps;
+  }();
+  return calibration;
+}
+
+std::uint64_t Result::operations() const {
+  std::uint64_t sum = 0;
+  for (const Worker& worker : workers) sum += worker.operations;
+  return sum;
+}
+
+Result run(Crew crew, const std::function<void(Worker&)>& body, const std::function<void()>& on_stop, double length) {
+  Result result{.workers = std::vector<Worker>(std::max(crew.threads, 1U))};
+  for (unsigned index = 0; index < result.workers.size(); ++index) {
+    result.workers[index] = {.index = index, .seed = 0x9e3779b97f4a7c15U * (index + 1), .stop = &stop, .waits = {}};
+  }
+  stop.store(false);
+  std::latch ready(crew.threads);
+  std::latch go(1);
+  std::latch done(crew.threads);
+  std::atomic<std::int64_t> end{0};
+  std::vector<std::jthread> threads;
+  threads.reserve(crew.threads);
+  for (unsigned index = 0; index < crew.threads; ++index) {
+    threads.emplace_back([&, index] {
+      if (crew.pinned) pin(index);
+      ready.count_down();
+      go.wait();
+      body(result.workers[index]);
+      end.store(now_ns());
+      done.count_down();
+    });
+  }
+  ready.wait();
+
+  const double cpu_start = cpu_seconds();
+  const std::int64_t start = now_ns();
+  stop_after(duration(length));
+  go.count_down();
+  if (crew.threads == 0) {
+    body(result.workers[0]);
+    end.store(now_ns());
+  }
+  if (on_stop) {
+    while (!stop.load()) std::this_thread::sleep_for(duration(length) - std::chrono::nanoseconds(now_ns() - start));
+    on_stop();
+  }
+  done.wait();
+  result.seconds = static_cast<double>(end.load() - start) / 1e9;
+  result.cpu_seconds = cpu_seconds() - cpu_start;
+  return result;
+}
+
+void add(const std::string& workload, const std::string& contestant, std::function<Result()> measure) {
+  const auto benchmark = [measure = std::move(measure)](benchmark::State& state) {
+    while (state.KeepRunning()) report(state, measure());
+  };
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns it.
+  benchmark::RegisterBenchmark((workload + "/" + contestant).c_str(), benchmark)->UseManualTime()->Iterations(1);
+}
+
+void require(bool condition, const char* what) {
+  if (condition) return;
+  std::fprintf(stderr, "bench: %s\n", what);
+  std::_Exit(1);
+}
+
+}  // namespace lock2::bench

@@ -1,0 +1,72 @@
+// Runs a workload on some threads for a fixed time, and reports it to Google Benchmark with what a bare throughput
+// hides: the CPU used, the slowest thread's share, and the waits.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace lock2::bench {
+
+std::int64_t now_ns();
+
+// Computation that touches no memory.
+class Work {
+ public:
+  explicit Work(double nanoseconds) : steps_(static_cast<std::uint64_t>(nanoseconds / step_ns())) {}
+
+  static double step_ns();
+
+  void operator()() const {
+    if (steps_ != 0) run(steps_);
+  }
+
+ private:
+  static void run(std::uint64_t steps);
+
+  std::uint64_t steps_;
+};
+
+struct alignas(128) Worker {
+  [[nodiscard]] bool running() const { return !stop->load(std::memory_order_relaxed); }
+
+  // A number below `bound`, from this worker's own sequence.
+  std::uint32_t random(std::uint32_t bound) {
+    seed = seed * 6364136223846793005U + 1442695040888963407U;
+    return static_cast<std::uint32_t>((seed >> 32) * bound >> 32);
+  }
+
+  unsigned index = 0;
+  std::uint64_t seed = 0;
+  const std::atomic<bool>* stop = nullptr;
+  std::uint64_t operations = 0;
+  std::vector<std::int64_t> waits;  // In nanoseconds.
+};
+
+struct Crew {
+  unsigned threads = 1;  // 0 runs on the main thread, of a process that has never made another.
+  bool pinned = true;    // To the usable CPUs in turn.
+};
+
+struct Result {
+  double seconds = 0;
+  double cpu_seconds = 0;
+  std::vector<Worker> workers;
+
+  [[nodiscard]] std::uint64_t operations() const;
+};
+
+// Calls `body` on each thread. It should loop while worker.running(). `on_stop` wakes any that may be blocked.
+// The run lasts for LOCK2_BENCH_MS milliseconds (default 100), times `length`.
+Result run(Crew crew, const std::function<void(Worker&)>& body, const std::function<void()>& on_stop = {},
+           double length = 1);
+
+// Registers the benchmark WORKLOAD/CONTESTANT.
+void add(const std::string& workload, const std::string& contestant, std::function<Result()> measure);
+
+// Ends the program: a lock that fails to exclude has no speed.
+void require(bool condition, const char* what);
+
+}  // namespace lock2::bench

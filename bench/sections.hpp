@@ -1,0 +1,80 @@
+// The general mutex workload: threads that pick a lock, work inside it, and work outside it.
+#pragma once
+
+#include <unistd.h>
+
+#include <memory>
+#include <mutex>
+
+#include "bench/harness.hpp"
+
+namespace lock2::bench {
+
+enum class Holder : std::uint8_t { kComputes, kCallsKernel, kSleepsSometimes };
+
+struct Shape {
+  Crew crew;
+  double inside_ns = 0;
+  double outside_ns = 0;
+  std::uint32_t locks = 1;
+  bool nested = false;  // A second, shared lock is taken inside the first.
+  Holder holder = Holder::kComputes;
+  bool times_waits = false;
+};
+
+template <class Lock>
+struct alignas(64) Guarded {
+  Lock lock;
+  std::uint64_t count = 0;
+};
+
+inline void hold(Holder holder, Worker& worker) {
+  constexpr std::uint32_t kSleepOneIn = 100;
+  if (holder == Holder::kCallsKernel) getppid();
+  if (holder == Holder::kSleepsSometimes && worker.random(kSleepOneIn) == 0) usleep(50);
+}
+
+template <class Mutex>
+Result run_sections(const Shape& shape) {
+  const auto stripes = std::make_unique<Guarded<Mutex>[]>(shape.locks + 1);
+  Guarded<Mutex>& inner = stripes[shape.locks];
+  const Work inside(shape.inside_ns);
+  const Work outside(shape.outside_ns);
+  // Reading the clock would drown short sections, so only some of their waits are timed.
+  const std::uint64_t timed_mask = shape.inside_ns + shape.outside_ns < 2000 ? 127 : 0;
+  const bool bare = shape.locks == 1 && shape.inside_ns + shape.outside_ns == 0 && !shape.nested &&
+                    shape.holder == Holder::kComputes && !shape.times_waits;
+
+  Result result = run(shape.crew, [&, shape](Worker& worker) {
+    std::uint64_t done = 0;
+    for (Guarded<Mutex>& only = stripes[0]; bare && worker.running(); ++done) {
+      const std::lock_guard held(only.lock);
+      ++only.count;
+    }
+    for (; worker.running(); ++done) {
+      Guarded<Mutex>& stripe = stripes[worker.random(shape.locks)];
+      const bool timed = shape.times_waits && (done & timed_mask) == 0;
+      const std::int64_t start = timed ? now_ns() : 0;
+      stripe.lock.lock();
+      const std::int64_t end = timed ? now_ns() : 0;
+      ++stripe.count;
+      inside();
+      if (shape.nested) {
+        const std::lock_guard held(inner.lock);
+        ++inner.count;
+      }
+      hold(shape.holder, worker);
+      stripe.lock.unlock();
+      if (timed) worker.waits.push_back(end - start);
+      outside();
+    }
+    worker.operations = done;
+  });
+
+  std::uint64_t counted = 0;
+  for (std::uint32_t index = 0; index < shape.locks; ++index) counted += stripes[index].count;
+  require(counted == result.operations(), "a mutex lost an update");
+  return result;
+}
+
+}  // namespace lock2::bench

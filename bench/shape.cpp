@@ -1,0 +1,32 @@
+// The workload "shape" runs whatever LOCK2_BENCH_SHAPE describes, for the sweep:
+// THREADS PINNED INSIDE_NS OUTSIDE_NS LOCKS NESTED HOLDER, the last as a number from enum Holder.
+#include <cstdlib>
+#include <sstream>
+
+#include "bench/contestants.hpp"
+#include "bench/sections.hpp"
+
+namespace lock2::bench {
+namespace {
+
+Shape read_shape(const char* text) {
+  Shape shape{.crew = {}, .times_waits = true};
+  unsigned holder = 0;
+  std::istringstream in(text);
+  in >> shape.crew.threads >> shape.crew.pinned >> shape.inside_ns >> shape.outside_ns >> shape.locks >> shape.nested >>
+      holder;
+  require(in && shape.locks != 0, "LOCK2_BENCH_SHAPE must be THREADS PINNED INSIDE_NS OUTSIDE_NS LOCKS NESTED HOLDER");
+  shape.holder = static_cast<Holder>(holder);
+  return shape;
+}
+
+const bool kRegistered =
+    (for_each_family([]<class Family>() {
+       if (const char* text = std::getenv("LOCK2_BENCH_SHAPE")) {
+         add("shape", Family::kName, [text] { return run_sections<typename Family::Mutex>(read_shape(text)); });
+       }
+     }),
+     true);
+
+}  // namespace
+}  // namespace lock2::bench
