@@ -2,7 +2,9 @@ project('lock2', 'c', 'cpp',
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>=1.0',
-  default_options: ['buildtype=release', 'b_ndebug=if-release', 'c_std=c11', 'cpp_std=c++20', 'warning_level=2'])
+  default_options: [
+    'buildtype=release', 'b_ndebug=if-release', 'c_std=c11', 'cpp_std=c++20', 'warning_level=2', 'default_library=both',
+  ])
 
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
@@ -16,33 +18,46 @@ lib_args = cpp.get_supported_arguments(
   '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fasynchronous-unwind-tables', '-Wconversion', '-Wshadow')
 
 portable_sources = files(fs.read('sources.txt').split())
-posix_sources = files('platform/posix/barrier.cpp', 'platform/posix/fork_epoch.cpp', 'platform/posix/process.cpp')
-system_call_sources = files('platform/posix/system_calls.cpp')
-parking_sources = {
-  'futex': files('platform/park/futex.cpp'),
-  'semaphore': files('platform/park/semaphore.cpp'),
-}
+subdir('platform')
 
-lib_sources = portable_sources + posix_sources + system_call_sources + parking_sources[get_option('parking')]
-lib_deps = [threads]
+lib_sources = portable_sources + platform_sources
+lib_deps = platform_deps
 subdir('lib/uring')
 
+# A subproject builds only what its parent links.
+library_kind = get_option('default_library')
+wants_static = library_kind != 'shared'
+wants_shared = library_kind == 'shared' or (library_kind == 'both' and not meson.is_subproject())
+
+# A subproject would otherwise inherit these from its parent.
+lib_options = ['cpp_std=c++20', 'unity=off']
+
+# The two cannot share objects: a plugin that links the static library must export none of it.
 lock2_static = static_library('lock2', lib_sources,
-  include_directories: internal_includes, cpp_args: lib_args, dependencies: lib_deps,
-  gnu_symbol_visibility: 'hidden', pic: true, install: true)
+  include_directories: internal_includes, cpp_args: lib_args, dependencies: lib_deps, override_options: lib_options,
+  gnu_symbol_visibility: 'hidden', pic: true, build_by_default: wants_static, install: wants_static)
+
+# Hidden visibility alone lets out the standard library's templates in an unoptimised build.
+export_list = files('packaging/exports.map')
+export_args = host_machine.system() in ['windows', 'darwin'] ? [] : [
+  '-Wl,--version-script=' + meson.current_source_dir() / 'packaging/exports.map',
+]
 lock2_shared = shared_library('lock2', lib_sources,
   include_directories: internal_includes, cpp_args: lib_args + '-DLOCK2_BUILDING_SHARED', dependencies: lib_deps,
-  gnu_symbol_visibility: 'inlineshidden', link_language: 'c', version: meson.project_version(), install: true)
+  override_options: lib_options, gnu_symbol_visibility: 'inlineshidden', link_language: 'c', link_args: export_args,
+  link_depends: export_list, version: meson.project_version(), build_by_default: wants_shared, install: wants_shared)
 
-lock2_dep = declare_dependency(include_directories: public_includes, link_with: lock2_static, dependencies: threads)
+lock2_dep = declare_dependency(include_directories: public_includes, link_with: lock2_static, dependencies: platform_deps)
 lock2_shared_dep = declare_dependency(include_directories: public_includes, link_with: lock2_shared, dependencies: threads)
-meson.override_dependency('lock2', lock2_dep)
+meson.override_dependency('lock2', wants_static ? lock2_dep : lock2_shared_dep)
 
 install_subdir('include/lock2', install_dir: get_option('includedir'))
-import('pkgconfig').generate(lock2_shared, description: 'Fast, fair locks behind a C ABI')
+subdir('packaging')
 
-subdir('lib/preload')
-subdir('tools')
+if not meson.is_subproject() or get_option('preload').enabled() or get_option('tools').enabled()
+  subdir('lib/preload')
+  subdir('tools')
+endif
 if get_option('tests')
   subdir('tests')
 endif

@@ -1,10 +1,8 @@
-// Parking on a Linux futex. The word counts wake-ups.
+// Parking on a Linux futex.
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <new>
-
+#include "platform/park/wakeup_count.hpp"
 #include "platform/posix/posix.hpp"
 
 namespace lock2::platform {
@@ -17,19 +15,15 @@ constexpr int kFutexWaitAbsolute = 128 | 9;
 constexpr int kFutexRealtime = 256;
 constexpr std::uint32_t kFutexAnyWaker = ~0U;
 
-using FutexWord = std::atomic<std::uint32_t>;
-
-FutexWord& futex_word(Sema& sema) { return *std::launder(reinterpret_cast<FutexWord*>(sema.storage)); }
-
 }  // namespace
 
-void semacreate(Sema& sema) { new (sema.storage) FutexWord(0); }
+void semacreate(Sema& sema) { new (sema.storage) WakeupCount(0); }
 
 void semadestroy(Sema& /*sema*/) {}
 
 bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
   const KeepErrno keep_errno;
-  FutexWord& word = futex_word(sema);
+  WakeupCount& word = wakeup_count(sema);
   const bool relative = timeout.kind == Timeout::Kind::kRelative;
   const int operation = (relative ? kFutexWaitRelative : kFutexWaitAbsolute) |
                         (timeout.kind == Timeout::Kind::kRealtime ? kFutexRealtime : 0);
@@ -45,7 +39,7 @@ bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
 
 void semawakeup(Sema& sema) {
   const KeepErrno keep_errno;
-  FutexWord* word = &futex_word(sema);
+  WakeupCount* word = &wakeup_count(sema);
   word->fetch_add(1, std::memory_order_release);
   // The word may be gone by now. The kernel uses only its address, and every futex user allows for stray wake-ups.
   syscall(SYS_futex, word, kFutexWake, 1, nullptr, nullptr, 0);

@@ -1,5 +1,5 @@
-// The epoch lives on a page that the kernel zeroes in a forked child. An atfork handler would not do: earlier
-// handlers unlock before it runs, and _Fork runs none. It only backs up systems without MADV_WIPEONFORK.
+// On Linux the epoch lives on a page that the kernel zeroes in a forked child. An atfork handler would not do: earlier
+// handlers unlock before it runs, and _Fork runs none. It only backs up kernels without MADV_WIPEONFORK.
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,6 +9,9 @@
 #include "platform/posix/posix.hpp"
 
 namespace lock2::platform {
+
+#ifdef __linux__
+
 namespace {
 
 constexpr std::size_t kLargestPage = std::size_t{64} * 1024;
@@ -45,5 +48,12 @@ std::uint32_t fork_epoch() {
   const std::uint32_t fresh = new_epoch();
   return epoch_word().compare_exchange_strong(epoch, fresh, std::memory_order_relaxed) ? fresh : epoch;
 }
+
+#else
+
+// With no such page, ask every time.
+std::uint32_t fork_epoch() { return new_epoch(); }
+
+#endif
 
 }  // namespace lock2::platform

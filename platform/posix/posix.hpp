@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <ctime>
 
-#include "platform/platform.hpp"
+#include "platform/timeout.hpp"
 
 namespace lock2::platform {
 
@@ -28,12 +28,6 @@ inline timespec to_timespec(Nanos nanos) {
 
 inline clockid_t to_clockid(Timeout::Kind clock) {
   return clock == Timeout::Kind::kRealtime ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-}
-
-// For back ends that wait only until a time on a clock.
-inline Timeout to_absolute(Timeout timeout) {
-  if (timeout.kind != Timeout::Kind::kRelative) return timeout;
-  return {Timeout::Kind::kMonotonic, now(Timeout::Kind::kMonotonic) + timeout.nanos};
 }
 
 // Readies fork_epoch, with the only system call that it makes itself. It runs at load, or at first use if sooner.

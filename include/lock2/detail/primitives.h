@@ -7,6 +7,8 @@
 
 #ifdef LOCK2_ATOMIC_SEAM
 #include LOCK2_ATOMIC_SEAM
+#elif defined(_MSC_VER) && !defined(__clang__)
+#include <lock2/detail/msvc.h>
 #else
 /* `bits` is u32, u64 or ptr, for compilers whose intrinsics are not generic. */
 #define LOCK2_PRIMITIVE_LOAD(bits, at, order) __atomic_load_n(at, order)

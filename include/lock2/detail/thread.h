@@ -29,6 +29,10 @@ static inline uintptr_t lock2_thread_self(void) {
   uintptr_t self = 0;
   __asm__ volatile("mrs %0, tpidr_el0" : "=r"(self));
   return self;
+#elif defined(_WIN64) && defined(__x86_64__) && !defined(__arm64ec__) && !defined(LOCK2_ATOMIC_SEAM)
+  uintptr_t self = 0; /* The thread environment block, as lock2_thread_self_slow returns it to MSVC. */
+  __asm__ volatile("mov {%%gs:0x30, %0|%0, gs:0x30}" : "=r"(self));
+  return self;
 #else
   return lock2_thread_self_slow();
 #endif
