@@ -1,6 +1,7 @@
 #include "lib/cond.hpp"
 
 #include "lib/mutex.hpp"
+#include "lib/no_cancel.hpp"
 #include "lib/spin.hpp"
 
 namespace lock2::internal {
@@ -75,7 +76,7 @@ CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter, bool cancel
 void CondWait::spin(const Deadline& deadline) {
   constexpr unsigned kGiveUp = 4;
   constexpr unsigned kTryAgain = 32;
-  if (!record_.is_head() || deadline.has_passed()) return;
+  if (!record_.is_head() || !record_.is_thread() || deadline.has_passed()) return;
   Hint<unsigned>& misses = this_thread_slot().cond_misses;
   const unsigned missed = misses.get();
   const Nanos limit = missed < kGiveUp || missed % kTryAgain == 0 ? allowed_spin(usable_schedule(), kCondSpin) : 0;
@@ -89,7 +90,7 @@ bool CondWait::finish(bool posted) {
 }
 
 void CondWait::cancel() {
-  if (try_leave()) return;
+  if (load<kRelaxed>(record_.fate) == kLeaving || try_leave()) return;
   if (record_.pins_cond) lock2_cond_signal(&cond_);
   unpin();
 }
@@ -97,6 +98,7 @@ void CondWait::cancel() {
 // Returns false, having consumed the post, if a signal came first.
 bool CondWait::try_leave() {
   if (record_.is_orphan()) return true;
+  const NoCancel no_cancel(record_.is_thread());
   if (!cas<kAcqRel>(record_.fate, kWaiting, kLeaving)) {
     record_.settle();
     return false;
@@ -130,7 +132,11 @@ int lock2_cond_wait_slow(lock2_cond_t* cond, lock2_mutex_t* mutex, const lock2_w
   if (!until.is_valid()) return EINVAL;
   CondWait wait(*cond, waiter);
   unlock(*mutex);
+  lock2::platform::AbandonHook hook;
+  const auto cancel = [](void* argument) { static_cast<CondWait*>(argument)->cancel(); };
+  if (waiter == nullptr) lock2::platform::push_abandon_hook(hook, cancel, &wait);
   const bool signalled = wait.sleep(until);
+  if (waiter == nullptr) lock2::platform::pop_abandon_hook(hook);
   lock(*mutex, waiter);
   return signalled ? 0 : ETIMEDOUT;
 }

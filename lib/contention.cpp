@@ -4,10 +4,18 @@
 
 #include "lib/spin.hpp"
 
+#ifdef __ELF__
+// `lock2 profile` preloads a definition, and so reaches programs that link the library. Otherwise its address is null.
+extern "C" [[gnu::weak, gnu::visibility("default")]] const lock2_hooks_t lock2_preloaded_hooks;
+#define LOCK2_INITIAL_HOOKS (&lock2_preloaded_hooks)
+#else
+#define LOCK2_INITIAL_HOOKS nullptr
+#endif
+
 namespace lock2::internal {
 namespace {
 
-constinit std::atomic<const lock2_hooks_t*> installed_hooks{nullptr};
+constinit std::atomic<const lock2_hooks_t*> installed_hooks{LOCK2_INITIAL_HOOKS};
 
 unsigned heat_on_entry(const void* lock) {
   const ThreadSlot& slot = this_thread_slot();
@@ -15,13 +23,13 @@ unsigned heat_on_entry(const void* lock) {
   return straight_back ? std::min(slot.heat.get() + 1, kHottest) : slot.heat.get() / 2;
 }
 
+}  // namespace
+
 void note_departure(const void* lock) {
   ThreadSlot& slot = this_thread_slot();
   slot.last_lock.set(lock);
   slot.left_at.set(platform::spin_clock());
 }
-
-}  // namespace
 
 Contention::Contention(const void* lock)
     : lock_(lock), hooks_(installed_hooks.load(std::memory_order_acquire)), heat_(heat_on_entry(lock)) {
@@ -35,12 +43,9 @@ void Contention::end(bool acquired) {
   note_departure(lock_);
 }
 
-// A thread that has run a whole turn on the fast path learns here that it is still hot. Otherwise it would take the
-// lock straight back from the waiter whose turn it is.
-void note_contended_release(const void* lock) {
+void report_contended_release(const void* lock) {
   const lock2_hooks_t* hooks = installed_hooks.load(std::memory_order_acquire);
   if (hooks != nullptr && hooks->contended_release != nullptr) hooks->contended_release(hooks->context, lock);
-  note_departure(lock);
 }
 
 }  // namespace lock2::internal

@@ -27,7 +27,11 @@ class Contention {
   unsigned heat_;
 };
 
-// An unlock has woken a waiter or reserved the lock for one.
-void note_contended_release(const void* lock);
+// Tells the hooks that an unlock wakes a waiter or has reserved the lock for one.
+void report_contended_release(const void* lock);
+
+// The thread leaves a slow path. After such an unlock, this is how one that has run a whole turn on the fast path
+// learns that it is still hot. Otherwise it would take the lock straight back from the waiter whose turn it is.
+void note_departure(const void* lock);
 
 }  // namespace lock2::internal

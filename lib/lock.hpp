@@ -25,7 +25,7 @@ class Wait {
         deadline_(deadline),
         contention_(contention),
         schedule_(schedule),
-        turn_(schedule.nanoseconds == 0 ? 0 : contention.turn()),
+        turn_(schedule.nanoseconds <= kBriefPoll ? 0 : contention.turn()),
         place_(gate, waiter, turn_ != 0) {}
 
   // Returns false at the deadline, or in a forked child, where the wait must start again.
@@ -58,6 +58,7 @@ class Wait {
   }
 
   bool wait_in_line() {
+    if (place_.m().is_orphan()) return false;
     place_.join();
     for (bool woken = false;;) {
       if (place_.check_in() && (spin_as_head() || arm_and_try())) return true;
@@ -67,7 +68,8 @@ class Wait {
       if (deadline_.has_passed()) break;
       if (!woken && place_.try_after_nap()) return true;
     }
-    if (place_.check_in() && place_.try_acquire()) return true;
+    // A lock that is free is taken whatever the time says, and whoever is ahead.
+    if (place_.try_after_nap() || place_.try_acquire(Rank::kAboveAll)) return true;
     place_.leave();
     return false;
   }
@@ -144,7 +146,9 @@ class Wait {
 
 template <Gate G>
 bool contend(G gate, const lock2_waiter_t* waiter, const Deadline& deadline, Contention& contention) {
-  const lock2_spin_t schedule = usable_schedule();
+  lock2_spin_t schedule = usable_schedule();
+  // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
+  if (waiter != nullptr) schedule = {static_cast<std::uint32_t>(allowed_spin(schedule, kBriefPoll)), 0, 0, 0};
   const auto try_take = [gate] { return gate.try_take(Rank::kNewcomer); };
   if (contention.turn() == 0 && (try_take() || poll_for(allowed_spin(schedule, kBriefPoll), try_take))) {
     count(Counter::kSuccessfulSpins);

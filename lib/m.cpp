@@ -31,7 +31,7 @@ bool M::begin_sleep() {
     const std::uint32_t state = load<kAcquire>(state_);
     if ((state & kAsleep) != 0) return true;  // A sleep that was jumped out of.
     if ((state & kPosted) != 0) {
-      store<kRelease>(state_, state & ~(kClaimed | kPosted));
+      change<kAcqRel>(state_, kClaimed | kPosted, 0);
       return false;
     }
     if (cas<kRelease>(state_, state, state | kAsleep)) break;
@@ -49,7 +49,7 @@ bool M::end_sleep(bool resumed) {
       return false;
     }
   }
-  store<kRelease>(state_, (load<kAcquire>(state_) & ~(kOneSleep - 1)) + kOneSleep);
+  add<kAcqRel>(state_, kOneSleep - (kClaimed | kPosted | kAsleep));
   return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "lib/deadline.hpp"
 #include "lib/gate.hpp"
+#include "lib/no_cancel.hpp"
 #include "lib/spin.hpp"
 
 namespace lock2::internal {
@@ -51,10 +52,12 @@ class Place {
   // consistent, so either it sees the release, or any unlock that starts later sees the flag.
   void arm() {
     const bool keeps_asking = is_starving() && traits().asking != Asking::kNever;
-    change<kSeqCst>(list().flags(), want(line()), wake(line()) | m_.head_flags | (keeps_asking ? want(line()) : 0));
+    const std::uint32_t raised = wake(line()) | m_.head_flags | (keeps_asking ? want(line()) : 0);
+    // Each fresh raising of the flag can be missed, so the timer that covers it starts again.
+    if ((change<kSeqCst>(list().flags(), want(line()), raised) & wake(line())) == 0) nap_ = kHeadNap;
   }
 
-  // For the head. On success it holds the lock and has left the line.
+  // On success it holds the lock and has left the line.
   bool try_acquire(Rank rank = Rank::kHead) {
     while (gate_.try_take(rank)) {
       if (leave_as_owner(/*overtaking=*/false)) return true;
@@ -88,11 +91,13 @@ class Place {
   // which cancellation cannot interrupt but a longjmp can, is there nothing safe to do.
   void abandon() {
     if (stage_ == Stage::kInLine) leave_empty_handed(/*surely_joined=*/false);
-    if (stage_ == Stage::kOutside && !m_.is_orphan()) m_.settle();
+    if (stage_ == Stage::kGuarding) return;
+    if (!m_.is_orphan()) m_.settle();
+    if (stage_ == Stage::kOwner) gate_.give_back();
   }
 
  private:
-  enum class Stage : std::uint8_t { kOutside, kInLine, kGuarding };
+  enum class Stage : std::uint8_t { kOutside, kInLine, kGuarding, kOwner };
 
   [[nodiscard]] WaitList list() const { return gate_.list(); }
   [[nodiscard]] GateTraits traits() const { return gate_.traits(); }
@@ -111,31 +116,28 @@ class Place {
   // Gives the lock back and returns false if the guard's holder is slow, or if the head should not be overtaken.
   bool leave_as_owner(bool overtaking) {
     if (m_.is_orphan()) return true;
-    const int cancellation = platform::defer_cancellation();
+    const NoCancel no_cancel(m_.is_thread());
     enter(Stage::kGuarding);
     const bool guarded = list().try_guard_briefly();
     const bool keeps_lock = guarded && (!overtaking || overtake());
     if (keeps_lock) {
       unlink();
-      // An exclusive owner's own unlock will wake the next head.
-      finish(/*wake_heads=*/traits().shared);
+      finish(Stage::kOwner);
     } else {
       if (guarded) list().unguard();
       gate_.give_back();
       enter(Stage::kInLine);
     }
-    platform::resume_cancellation(cancellation);
     return keeps_lock;
   }
 
   void leave_empty_handed(bool surely_joined) {
     if (m_.is_orphan()) return;
-    const int cancellation = platform::defer_cancellation();
+    const NoCancel no_cancel(m_.is_thread());
     enter(Stage::kGuarding);
     list().guard();
     if (surely_joined || list().contains(line(), m_)) unlink();
-    finish(/*wake_heads=*/true);
-    platform::resume_cancellation(cancellation);
+    finish(Stage::kOutside);
   }
 
   bool overtake() {
@@ -157,15 +159,15 @@ class Place {
     }
   }
 
-  void finish(bool wake_heads) {
+  void finish(Stage stage) {
     Wakeups wakeups;
-    if (wake_heads) {
-      list().wake_heads_and_unguard(wakeups);
+    if (stage == Stage::kOwner && !traits().shared) {
+      list().unguard();  // Its own unlock will wake the next head.
     } else {
-      list().unguard();
+      list().wake_heads_and_unguard(wakeups);
     }
     wakeups.post();
-    enter(Stage::kOutside);
+    enter(stage);
     m_.settle();
   }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::uint32_t kOneOverlap = 0x10;
 constexpr std::uint32_t kEnoughOverlaps = 8 * kOneOverlap;
 
-WaitList list_of(lock2_rwlock_t& rwlock) { return {rwlock.word, rwlock.waitm, 2}; }
+WaitList list_of(lock2_rwlock_t& rwlock) { return {rwlock.word, rwlock.waitm, 2, &rwlock.slots}; }
 
 std::uint32_t readers_in(std::uint32_t key) { return key / kReader; }
 
@@ -49,7 +49,7 @@ void release_read_hold(lock2_rwlock_t& rwlock) {
 // Does nothing if another thread is at it. That one ends with a read unlock, which wakes the waiters.
 void revoke_bias(lock2_rwlock_t& rwlock) {
   const WaitList list = list_of(rwlock);
-  const int cancellation = platform::defer_cancellation();
+  const NoCancel no_cancel;
   if (list.adopt() && list.try_hold(kRevoker)) {
     const bool biased = (load<kSeqCst>(rwlock.word.key) & kBiased) != 0;
     if (biased) {
@@ -65,7 +65,6 @@ void revoke_bias(lock2_rwlock_t& rwlock) {
     change<kSeqCst>(list.flags(), kRevoker, 0);
     if (biased) release_read_hold(rwlock);
   }
-  platform::resume_cancellation(cancellation);
 }
 
 // The caller has a hold in the count. A writer that comes meanwhile is woken when the count next falls to zero.
@@ -90,6 +89,10 @@ class ReadGate {
   [[nodiscard]] bool is_open(Rank rank) const { return admits(load<kRelaxed>(rwlock_->word.key), rank); }
 
   [[nodiscard]] bool try_take(Rank rank) const {
+    // A bias passes for readers inside. If it is all that a stopped writer waits for, there may be none.
+    if (rank == Rank::kAboveAll && (load<kRelaxed>(rwlock_->word.key) & kBiased) != 0 && !is_open(rank)) {
+      revoke_bias(*rwlock_);
+    }
     for (bool met = false;; met = true) {
       const std::uint32_t key = load<kSeqCst>(rwlock_->word.key);
       if (!admits(key, rank)) return false;

@@ -15,13 +15,15 @@ bool unlock2(const WaitList& list, std::uint32_t held, std::uint32_t released) {
       if (list.try_hold(kGuard)) list.wake_heads_and_unguard(wakeups);
       continue;
     }
-    reserves = has_waiters && (flags & kAnyAsk) != 0 && (released & kBiased) == 0;
+    // Not while the guard is taken: its holder may be stopped, and the head cannot leave the line without it.
+    reserves = has_waiters && (flags & kAnyAsk) != 0 && (flags & kGuard) == 0 && (released & kBiased) == 0;
     committed = commit_release(list.word(), {held, flags}, released | (reserves ? kReserved : 0));
   } while (!committed && load<kRelaxed>(list.key()) == held);
 
-  const bool contended = reserves || !wakeups.is_empty();
+  const bool contended = committed && (reserves || !wakeups.is_empty());
+  if (contended) report_contended_release(&list.word());
   wakeups.post();
-  if (committed && contended) note_contended_release(&list.word());
+  if (contended) note_departure(&list.word());
   return committed;
 }
 

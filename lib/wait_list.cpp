@@ -10,10 +10,14 @@ bool WaitList::reset() const {
   for (;;) {
     const std::uint32_t seen = load<kAcquire>(flags());
     if (seen >> kEpochShift == epoch) return (seen & kResetting) == 0;
-    const bool inherited = !is_empty(0) || !is_empty(lines_ - 1);
+    // A reader from before the fork may have been about to withdraw from the table. Attaching it again sweeps that.
+    const bool detaches =
+        slots_ != nullptr && load<kRelaxed>(*slots_) != nullptr && (load<kRelaxed>(key()) & kBiased) == 0;
+    const bool inherited = detaches || !is_empty(0) || !is_empty(lines_ - 1);
     if (!cas<kAcqRel>(flags(), seen, epoch << kEpochShift | (inherited ? kResetting : 0))) continue;
     if (inherited) {
       for (unsigned line = 0; line < lines_; ++line) store<kRelaxed>(waitm_[line], nullptr);
+      if (detaches) store<kRelaxed>(*slots_, nullptr);
       change<kRelease>(flags(), kResetting, 0);
     }
     return true;

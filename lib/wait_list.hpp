@@ -12,7 +12,8 @@ namespace lock2::internal {
 
 class WaitList {
  public:
-  WaitList(lock2_word_t& word, void** waitm, unsigned lines) : word_(&word), waitm_(waitm), lines_(lines) {}
+  WaitList(lock2_word_t& word, void** waitm, unsigned lines, void** slots = nullptr)
+      : word_(&word), waitm_(waitm), slots_(slots), lines_(lines) {}
 
   [[nodiscard]] lock2_word_t& word() const { return *word_; }
   [[nodiscard]] std::uint32_t& key() const { return word_->key; }
@@ -53,6 +54,7 @@ class WaitList {
 
   lock2_word_t* word_;
   void** waitm_;
+  void** slots_;  // A rwlock's link to its slot table.
   unsigned lines_;
 };
 

@@ -56,6 +56,6 @@ build() {
 # The optimised libraries, preload and command, as users get them, in build/release.
 build_release() {
   need_toolchain
-  need libcli11-dev nlohmann-json3-dev libdw-dev
+  need libcli11-dev nlohmann-json3-dev libdw-dev libprotozero-dev
   build release
 }
