@@ -8,3 +8,11 @@
 #include <lock2/guards.hpp>
 #include <lock2/mutex.hpp>
 #include <lock2/shared_mutex.hpp>
+#include <thread>
+
+namespace lock2 {
+
+// For code that names its threads through the same namespace macro as its locks, as Godot does.
+using std::thread;  // NOLINT(misc-unused-using-decls)
+
+}  // namespace lock2
