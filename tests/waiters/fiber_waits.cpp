@@ -1,0 +1,212 @@
+// Waits through a lock2_waiter_t, on the example's job system.
+#include <unistd.h>
+
+#include <atomic>
+
+#include "job_system.hpp"
+#include "support.h"
+extern "C" {
+#include "suite.h"
+}
+
+namespace {
+
+// Starts a job, and returns once it has joined `line`.
+void run_in_line(JobSystem& jobs, void* const& line, std::function<void(Job&)> function) {
+  const void* newest = lock2_atomic_load_ptr(&line);
+  jobs.run(std::move(function));
+  AWAIT(lock2_atomic_load_ptr(&line) != newest);
+}
+
+// Passes a job's sleeps on, and checks the library's side of the contract in waiter.h.
+class CheckedWaiter {
+ public:
+  explicit CheckedWaiter(const Job& job) : inner_(*job.waiter()) {}
+  ~CheckedWaiter() { CHECK(pending_ == 0); }
+
+  const lock2_waiter_t* get() { return &waiter_; }
+
+ private:
+  static bool suspend(void* context, lock2_clock_t clock, const timespec* deadline) {
+    auto& self = *static_cast<CheckedWaiter*>(context);
+    const bool resumed = self.inner_.suspend(self.inner_.context, clock, deadline);
+    if (resumed) CHECK(self.pending_.exchange(0) == 1);
+    return resumed;
+  }
+
+  static void resume(void* context) {
+    auto& self = *static_cast<CheckedWaiter*>(context);
+    CHECK(self.pending_.exchange(1) == 0);
+    self.inner_.resume(self.inner_.context);
+  }
+
+  lock2_waiter_t inner_;
+  lock2_waiter_t waiter_{suspend, resume, this};
+  std::atomic<int> pending_ = 0;
+};
+
+TEST(a_worker_runs_other_jobs_while_one_waits_for_a_mutex) {
+  lock2_mutex_t mutex{};
+  bool other_ran = false;
+  lock2_mutex_lock(&mutex);
+  JobSystem jobs(1);
+  run_in_line(jobs, mutex.waitm, [&](Job& job) {
+    job.lock(mutex);
+    CHECK(other_ran);
+    lock2_mutex_unlock(&mutex);
+  });
+  jobs.run([&](Job&) {
+    other_ran = true;
+    lock2_mutex_unlock(&mutex);
+  });
+}
+
+TEST(a_fiber_locks_on_one_thread_waits_and_unlocks_on_another) {
+  lock2_mutex_t outer{};
+  lock2_mutex_t inner{};
+  std::atomic<pid_t> first_thread = 0;
+  std::atomic<int> blockers = 0;
+  event_t done{};
+  lock2_mutex_lock(&inner);
+  {
+    JobSystem jobs(2);
+    run_in_line(jobs, inner.waitm, [&](Job& job) {
+      job.lock(outer);
+      first_thread = gettid();
+      job.lock(inner);
+      CHECK(gettid() != first_thread);
+      lock2_mutex_unlock(&inner);
+      lock2_mutex_unlock(&outer);
+      event_set(&done);
+    });
+    // One of these takes each worker, and the one on the fiber's first thread keeps it.
+    for (int i = 0; i < 2; ++i) {
+      jobs.run([&](Job&) {
+        ++blockers;
+        AWAIT(blockers == 2);
+        if (gettid() != first_thread) return;
+        lock2_mutex_unlock(&inner);
+        event_wait(&done);
+      });
+    }
+  }
+  assert_true(lock2_mutex_trylock(&outer));
+  assert_true(lock2_mutex_trylock(&inner));
+}
+
+TEST(fibers_are_notified_oldest_first) {
+  lock2_mutex_t mutex{};
+  lock2_cond_t cond{};
+  std::atomic<int> woken = 0;
+  JobSystem jobs(2);
+  for (int place = 0; place < 5; ++place) {
+    run_in_line(jobs, cond.waitm, [&, place](Job& job) {
+      job.lock(mutex);
+      job.wait(cond, mutex);
+      CHECK(woken++ == place);
+      lock2_mutex_unlock(&mutex);
+    });
+  }
+  for (int signals = 1; signals <= 5; ++signals) {
+    lock2_cond_signal(&cond);
+    AWAIT(woken == signals);
+  }
+}
+
+TEST(a_fibers_waits_time_out_on_either_clock_and_never_early) {
+  lock2_mutex_t held{};
+  lock2_mutex_t mutex{};
+  lock2_cond_t cond{};
+  lock2_mutex_lock(&held);
+  {
+    JobSystem jobs(1);
+    for (const lock2_clock_t clock : {LOCK2_CLOCK_MONOTONIC, LOCK2_CLOCK_REALTIME}) {
+      jobs.run([&, clock](Job& job) {
+        timespec deadline = lock2_deadline_after(clock, 15 * MILLISECOND);
+        CHECK(lock2_mutex_lock_with(&held, job.waiter(), clock, &deadline) == ETIMEDOUT);
+        CHECK(clock_ns(clock) >= to_ns(deadline));
+
+        job.lock(mutex);
+        deadline = lock2_deadline_after(clock, 5 * MILLISECOND);
+        CHECK(lock2_cond_wait_with(&cond, &mutex, job.waiter(), clock, &deadline) == ETIMEDOUT);
+        CHECK(clock_ns(clock) >= to_ns(deadline));
+        CHECK(!lock2_mutex_trylock(&mutex));
+        lock2_mutex_unlock(&mutex);
+      });
+    }
+  }
+  assert_null(held.waitm);
+  assert_null(cond.waitm);
+}
+
+TEST(a_fiber_finds_a_release_that_missed_it) {
+  lock2_mutex_t mutex{};
+  event_t acquired{};
+  lock2_mutex_lock(&mutex);
+  JobSystem jobs(1);
+  run_in_line(jobs, mutex.waitm, [&](Job& job) {
+    job.lock(mutex);
+    event_set(&acquired);
+  });
+  AWAIT((lock2_atomic_load_u32(&mutex.word.flags) & LOCK2_FLAGS_FOR_UNLOCK) != 0);
+  sleep_ns(10 * MILLISECOND);
+  // The second half of an unlock that looked at the flags before the fiber came.
+  lock2_atomic_store_u32(&mutex.word.key, LOCK2_KEY_FREE);
+  event_wait(&acquired);
+}
+
+TEST(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_over) {
+  constexpr int kFibers = 24;
+  constexpr int kRounds = 300;
+  lock2_mutex_t mutex{};
+  lock2_cond_t cond{};
+  int count = 0;
+  {
+    JobSystem jobs(3);
+    for (int i = 0; i < kFibers; ++i) {
+      jobs.run([&, seed = uint64_t(i + 1)](Job& job) mutable {
+        const auto soon = [&] { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, random_below(&seed, 200'000)); };
+        for (int round = 0; round < kRounds;) {
+          CheckedWaiter waiter(job);
+          timespec deadline = soon();
+          const timespec* limit = random_below(&seed, 2) == 0 ? &deadline : nullptr;
+          if (lock2_mutex_lock_with(&mutex, waiter.get(), LOCK2_CLOCK_MONOTONIC, limit) != 0) continue;
+          if (random_below(&seed, 8) == 0) {
+            deadline = soon();
+            lock2_cond_wait_with(&cond, &mutex, waiter.get(), LOCK2_CLOCK_MONOTONIC, &deadline);
+          }
+          const int seen = count;
+          if (random_below(&seed, 2) == 0) job.yield();
+          count = seen + 1;
+          lock2_mutex_unlock(&mutex);
+          lock2_cond_signal(&cond);
+          ++round;
+        }
+      });
+    }
+    for (int round = 0; round < kRounds; ++round) {
+      lock2_mutex_lock(&mutex);
+      const int seen = count;
+      sleep_ns(MICROSECOND);
+      count = seen + 1;
+      lock2_mutex_unlock(&mutex);
+    }
+  }
+  assert_int_equal(count, (kFibers + 1) * kRounds);
+  assert_null(mutex.waitm);
+}
+
+}  // namespace
+
+int main() {
+  const CMUnitTest tests[] = {
+      cmocka_unit_test_setup(a_worker_runs_other_jobs_while_one_waits_for_a_mutex, arm_watchdog),
+      cmocka_unit_test_setup(a_fiber_locks_on_one_thread_waits_and_unlocks_on_another, arm_watchdog),
+      cmocka_unit_test_setup(fibers_are_notified_oldest_first, arm_watchdog),
+      cmocka_unit_test_setup(a_fibers_waits_time_out_on_either_clock_and_never_early, arm_watchdog),
+      cmocka_unit_test_setup(a_fiber_finds_a_release_that_missed_it, arm_watchdog),
+      cmocka_unit_test_setup(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_over,
+                             arm_watchdog),
+  };
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
