@@ -1,0 +1,178 @@
+// pthread_cond_*: cancellation, and every pairing of our or glibc's condition with our or glibc's mutex.
+#include "lib/cond.hpp"
+
+#include "lib/preload/observer.hpp"
+#include "lib/preload/proxy.hpp"
+#include "lib/spin.hpp"
+
+namespace lock2::preload {
+namespace {
+
+using internal::CondWait;
+using internal::Deadline;
+
+// Returns what `body` does. If the thread is cancelled in it, or jumps out, `clean_up` runs instead.
+template <class Body, class CleanUp>
+auto unless_abandoned(Body body, CleanUp clean_up) {
+  platform::AbandonHook hook;
+  platform::push_abandon_hook(
+      hook, [](void* function) { (*static_cast<CleanUp*>(function))(); }, &clean_up);
+  const auto result = body();
+  platform::pop_abandon_hook(hook);
+  return result;
+}
+
+// The mutex of a wait, of any kind. As in glibc, a recursive one gives up one level only.
+class LentMutex {
+ public:
+  explicit LentMutex(pthread_mutex_t* mutex) : mutex_(mutex), held_(load<kRelaxed>(view(mutex).owner) == thread_id()) {}
+
+  [[nodiscard]] int release() const {
+    count_user(1);
+    return pthread_mutex_unlock(mutex_);
+  }
+
+  // The mutex's error, such as EOWNERDEAD, outranks the wait's `result`.
+  [[nodiscard]] int retake(int result) const {
+    const int error = pthread_mutex_lock(mutex_);
+    count_user(~0U);
+    return error != 0 ? error : result;
+  }
+
+ private:
+  // Only a holder may write the count. glibc has it in the same place, so its destroy gives EBUSY too.
+  void count_user(std::uint32_t delta) const {
+    std::uint32_t& users = view(mutex_).cond_users;
+    if (held_) store<kRelaxed>(users, load<kRelaxed>(users) + delta);
+  }
+
+  pthread_mutex_t* mutex_;
+  bool held_;
+};
+
+bool park_cancellably(internal::M& m, platform::Timeout timeout) {
+  if (m.is_posted()) return m.park(timeout);
+  int type = PTHREAD_CANCEL_DEFERRED;
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+  const bool posted = m.park(timeout);
+  pthread_setcanceltype(type, &type);
+  return posted;
+}
+
+int wait_on_ours(Cond& cond, LentMutex mutex, const Deadline& deadline) {
+  CondWait wait(cond.core, nullptr, /*cancellable=*/true);
+  if (const int error = mutex.release(); error != 0) {
+    wait.cancel();
+    return error;
+  }
+  const bool signalled = unless_abandoned(
+      [&] {
+        pthread_testcancel();
+        return wait.sleep(deadline, park_cancellably);
+      },
+      [&] {
+        wait.cancel();
+        (void)mutex.retake(0);
+      });
+  return mutex.retake(signalled ? 0 : ETIMEDOUT);
+}
+
+int call_glibc_wait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
+  return time == nullptr ? libc.pthread_cond_wait(cond, mutex) : libc.pthread_cond_clockwait(cond, mutex, clock, time);
+}
+
+int wait_through_proxy(pthread_cond_t* cond, LentMutex mutex, clockid_t clock, const timespec* time) {
+  pthread_mutex_t* stand_in = proxy::enter();
+  if (const int error = mutex.release(); error != 0) {
+    proxy::leave();
+    return error;
+  }
+  const auto finish = [&](int result = 0) {
+    proxy::leave();
+    return mutex.retake(result);
+  };
+  return finish(unless_abandoned([&] { return call_glibc_wait(cond, stand_in, clock, time); }, finish));
+}
+
+// `call` is one of glibc's waits, with a mutex of glibc's.
+template <class Call>
+int wait_in_glibc(pthread_mutex_t* mutex, Call call) {
+  if constexpr (!kObserved) return call();
+  const auto retaken = [mutex](int result = 0) {
+    const int error = result == ETIMEDOUT ? 0 : result;
+    observe_lock(mutex, Access::kMutex, Blocking::kForever, [error] { return error; });
+    return result;
+  };
+  observe_unlock(mutex);
+  return retaken(unless_abandoned(call, retaken));
+}
+
+// A null `time` never comes.
+int wait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
+  const Deadline deadline(clock, time);
+  if (!deadline.is_valid()) return EINVAL;
+  if (is_ours(cond)) return wait_on_ours(view(cond), LentMutex(mutex), deadline);
+  if (is_ours(mutex)) return wait_through_proxy(cond, LentMutex(mutex), clock, time);
+  return wait_in_glibc(mutex, [=] { return call_glibc_wait(cond, mutex, clock, time); });
+}
+
+template <auto ours, auto theirs>
+[[gnu::noinline]] int notify_waiters(pthread_cond_t* cond) {
+  if (is_ours(cond)) {
+    ours(&view(cond).core);
+    return 0;
+  }
+  if (is_running()) proxy::pass_through();
+  return (libc.*theirs)(cond);
+}
+
+template <auto ours, auto theirs>
+int notify(pthread_cond_t* cond) {
+  const bool idle = is_running() && view(cond).is_ours() && lock2_cond_is_idle(&view(cond).core);
+  return idle ? 0 : notify_waiters<ours, theirs>(cond);
+}
+
+// As in glibc, it returns only when no waiter will touch the condition again.
+int destroy(Cond& cond) {
+  const internal::WaitList list(cond.core.word, &cond.core.waitm, 1);
+  if (!lock2_cond_is_idle(&cond.core)) {
+    for (internal::Retry retry; !list.adopt() || !lock2_cond_is_idle(&cond.core);) retry.pause();
+  }
+  internal::await_cancellable_waits(cond.core);
+  return 0;
+}
+
+}  // namespace
+}  // namespace lock2::preload
+
+using namespace lock2::preload;
+
+LOCK2_EXPORT int pthread_cond_init(pthread_cond_t* cond, const pthread_condattr_t* attributes) noexcept {
+  return started_libc().pthread_cond_init(cond, attributes);
+}
+
+LOCK2_EXPORT int pthread_cond_destroy(pthread_cond_t* cond) noexcept {
+  return route<destroy, &Libc::pthread_cond_destroy>(cond);
+}
+
+LOCK2_EXPORT int pthread_cond_signal(pthread_cond_t* cond) noexcept {
+  return notify<lock2_cond_signal, &Libc::pthread_cond_signal>(cond);
+}
+
+LOCK2_EXPORT int pthread_cond_broadcast(pthread_cond_t* cond) noexcept {
+  return notify<lock2_cond_broadcast, &Libc::pthread_cond_broadcast>(cond);
+}
+
+LOCK2_EXPORT int pthread_cond_wait(pthread_cond_t* cond, pthread_mutex_t* mutex) {
+  return wait(cond, mutex, CLOCK_REALTIME, nullptr);
+}
+
+LOCK2_EXPORT int pthread_cond_timedwait(pthread_cond_t* cond, pthread_mutex_t* mutex, const timespec* time) {
+  if (!is_running() && !start()) return libc.pthread_cond_timedwait(cond, mutex, time);
+  return wait(cond, mutex, view(cond).clock(), time);
+}
+
+LOCK2_EXPORT int pthread_cond_clockwait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock,
+                                        const timespec* time) {
+  return wait(cond, mutex, clock, time);
+}

@@ -1,0 +1,114 @@
+// pthread_mutex_*: owners, recursion and glibc's errors around the mutex.
+#include "lib/mutex.hpp"
+
+#include "lib/preload/observer.hpp"
+
+namespace lock2::preload {
+namespace {
+
+constexpr std::uint32_t kMaxDepth = ~0U;
+
+bool is_owner(const Mutex& mutex, std::uint32_t thread) { return load<kRelaxed>(mutex.owner) == thread; }
+
+int own(Mutex& mutex, std::uint32_t thread) {
+  store<kRelaxed>(mutex.owner, thread);
+  if (mutex.is_recursive()) mutex.depth = 1;
+  return 0;
+}
+
+// `slow` ends the call if the mutex is neither free nor the caller's to enter again.
+template <auto slow, class... Arguments>
+[[gnu::always_inline]] inline int acquire(Mutex& mutex, Arguments... arguments) {
+  const std::uint32_t thread = thread_id();
+  const bool recursive = mutex.is_recursive();
+  if (LOCK2_UNLIKELY(recursive) && is_owner(mutex, thread)) {
+    if (mutex.depth == kMaxDepth) return EAGAIN;
+    ++mutex.depth;
+    return 0;
+  }
+  if (LOCK2_UNLIKELY(!internal::try_lock_fast(mutex.core))) return slow(mutex, arguments...);
+  store<kRelaxed>(mutex.owner, thread);
+  if (LOCK2_UNLIKELY(recursive)) mutex.depth = 1;
+  return 0;
+}
+
+[[gnu::noinline]] int wait(Mutex& mutex, clockid_t clock, const timespec* time) {
+  if (mutex.is_error_checking() && is_owner(mutex, thread_id())) return EDEADLK;
+  const int error = internal::lock_slow(mutex.core, nullptr, {clock, time});
+  return error == 0 ? own(mutex, thread_id()) : error;
+}
+
+[[gnu::noinline]] int try_again(Mutex& mutex) {
+  return lock2_mutex_trylock_slow(&mutex.core) ? own(mutex, thread_id()) : EBUSY;
+}
+
+int lock(Mutex& mutex) { return acquire<wait>(mutex, CLOCK_REALTIME, nullptr); }
+
+int try_lock(Mutex& mutex) { return acquire<try_again>(mutex); }
+
+int clock_lock(Mutex& mutex, clockid_t clock, const timespec* time) {
+  return is_supported(clock) ? acquire<wait>(mutex, clock, time) : EINVAL;
+}
+
+int timed_lock(Mutex& mutex, const timespec* time) { return clock_lock(mutex, CLOCK_REALTIME, time); }
+
+[[gnu::noinline]] int unlock_contended(Mutex& mutex) {
+  lock2_mutex_unlock_slow(&mutex.core);
+  return 0;
+}
+
+[[gnu::always_inline]] inline int unlock(Mutex& mutex) {
+  if (LOCK2_UNLIKELY(mutex.checks_owner())) {
+    if (!is_owner(mutex, thread_id())) return EPERM;
+    if (mutex.is_recursive() && --mutex.depth != 0) return 0;
+  }
+  store<kRelaxed>(mutex.owner, 0);
+  return lock2_word_release(&mutex.core.word) ? 0 : unlock_contended(mutex);
+}
+
+int destroy(Mutex& mutex) {
+  if (load<kRelaxed>(mutex.core.word.key) == internal::kLocked || load<kRelaxed>(mutex.cond_users) != 0) return EBUSY;
+  mutex.kind = Mutex::kDestroyed;
+  return 0;
+}
+
+}  // namespace
+}  // namespace lock2::preload
+
+using namespace lock2::preload;
+
+LOCK2_EXPORT int pthread_mutex_init(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) noexcept {
+  return observe_init(mutex, started_libc().pthread_mutex_init(mutex, attributes));
+}
+
+LOCK2_EXPORT int pthread_mutex_destroy(pthread_mutex_t* mutex) noexcept {
+  return observe_destroy(mutex, route<destroy, &Libc::pthread_mutex_destroy>(mutex));
+}
+
+LOCK2_EXPORT [[gnu::aligned(64)]] int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  return route_lock<Access::kMutex, Blocking::kForever, lock, &Libc::pthread_mutex_lock>(mutex);
+}
+
+LOCK2_EXPORT int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  return route_lock<Access::kMutex, Blocking::kNever, try_lock, &Libc::pthread_mutex_trylock>(mutex);
+}
+
+LOCK2_EXPORT int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec* time) noexcept {
+  return route_lock<Access::kMutex, Blocking::kUntilDeadline, timed_lock, &Libc::pthread_mutex_timedlock>(mutex, time);
+}
+
+LOCK2_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) noexcept {
+  return route_lock<Access::kMutex, Blocking::kUntilDeadline, clock_lock, &Libc::pthread_mutex_clocklock>(mutex, clock,
+                                                                                                          time);
+}
+
+LOCK2_EXPORT [[gnu::aligned(64)]] int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  observe_unlock(mutex);
+  return route<unlock, &Libc::pthread_mutex_unlock>(mutex);
+}
+
+LOCK2_OLD_ALIAS(pthread_mutex_init)
+LOCK2_OLD_ALIAS(pthread_mutex_destroy)
+LOCK2_OLD_ALIAS(pthread_mutex_lock)
+LOCK2_OLD_ALIAS(pthread_mutex_trylock)
+LOCK2_OLD_ALIAS(pthread_mutex_unlock)

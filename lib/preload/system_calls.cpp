@@ -1,0 +1,29 @@
+// In place of platform/posix/system_calls.cpp: a sandbox may kill for any call that glibc's locks would not make.
+#include <atomic>
+
+#include "lib/preload/libc.hpp"
+#include "lib/reader_slots.hpp"
+#include "platform/posix/posix.hpp"
+
+namespace lock2::platform {
+namespace {
+
+constinit std::atomic<std::uint32_t> epochs_begun{0};
+alignas(4096) unsigned char reader_table[internal::ReaderSlots::kTableBytes];
+
+}  // namespace
+
+// Deadlines go to the kernel, so they are compared with its clock, whatever another preload tells the program.
+Nanos now(Timeout::Kind clock) {
+  timespec time{};
+  preload::libc.clock_gettime(to_clockid(clock), &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+// A child inherits the count, so its epoch is later than those of all its ancestors.
+std::uint32_t new_epoch() { return epochs_begun.fetch_add(1) % kMaxEpoch + 1; }
+
+// The rwlocks' table is the only user, and all that race to map it may as well get the same one.
+void* map_forever(std::size_t bytes) { return bytes <= sizeof reader_table ? reader_table : nullptr; }
+
+}  // namespace lock2::platform
