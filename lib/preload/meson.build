@@ -12,8 +12,8 @@ if not preload_option.allowed()
   subdir_done()
 endif
 
-# A sanitizer's runtime replaces the same functions, and must be the first library loaded.
-preload_options = ['b_sanitize=none']
+# A sanitizer's runtime replaces the same functions. Link-time optimisation would part aliases from their targets.
+preload_options = ['b_sanitize=none', 'b_lto=false']
 
 # An archive, so that only what the pthread calls need is linked.
 preload_core = static_library('lock2_preload_core', portable_sources + posix_sources + parking_sources['futex'],
