@@ -1,0 +1,202 @@
+// The slow paths of enter, exit, wait and notify. Each reads the mark, takes one step for its state, and starts again
+// if that step lost a race or only changed the state.
+#include <optional>
+
+#include "lib/monitor/bias.hpp"
+#include "lib/monitor/records.hpp"
+#include "lib/mutex.hpp"
+#include "lib/spin.hpp"
+#include "lib/thread_slot.hpp"
+
+static_assert(sizeof(lock2_monitor_t) == 8);
+
+namespace lock2::internal::monitor {
+namespace {
+
+// What a call returns, or nothing if it must read the mark again.
+using Step = std::optional<int>;
+constexpr Step kAgain;
+
+Step done_if(bool succeeded) { return succeeded ? Step(0) : kAgain; }
+
+int reenter(std::uint32_t& reentries) { return lock2_reentries_up(&reentries) ? 0 : EAGAIN; }
+
+// One attempt to enter. A try-enter has a deadline that has always passed.
+class Entry {
+ public:
+  Entry(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* time)
+      : monitor_(monitor), clock_(clock), time_(time) {}
+
+  explicit Entry(lock2_monitor_t& monitor) : monitor_(monitor), tries_(true) {}
+
+  int run() {
+    for (;;) {
+      if (const Step step = from(Mark::in(monitor_.mark))) return *step;
+    }
+  }
+
+ private:
+  Step from(Mark mark) {
+    if (mark.tag() == Tag::kFat) return from_fat(mark);
+    if (mark.tag() == Tag::kFresh) return done_if(enter_fresh(monitor_) || take_thin(mark));
+    return mark.tag() == Tag::kThin ? from_thin(mark) : from_biased(mark);
+  }
+
+  bool take_thin(Mark mark) { return mark.replace(monitor_.mark, Mark::thin(lock2_thread_self())); }
+
+  Step from_thin(Mark mark) {
+    if (mark == Mark::unlocked()) return done_if(take_thin(mark));
+    if (!mark.is_mine()) return contend(mark);
+    if (!mark.is_full()) return done_if(mark.replace(monitor_.mark, mark.entered()));
+    return inflate(monitor_, mark) ? kAgain : ENOMEM;
+  }
+
+  Step from_biased(Mark mark) {
+    const BiasedHold hold(mark, &monitor_);
+    if (hold.is_inside()) {
+      if (hold.is_mine()) return reenter(hold.reentries());
+      if (const Step refused = refusal()) return refused;
+    }
+    if (hold.is_mine() && mark.tag() == Tag::kBiased && hold.enter_with_fence(monitor_)) return 0;
+    return hold.revoke(monitor_) ? contend(hold.revoking()) : kAgain;
+  }
+
+  Step from_fat(Mark mark) {
+    Record& record = Record::of(mark);
+    if (record.is_mine_for(monitor_)) return reenter(record.lock.reentries);
+    Pin pin(record);
+    if (!pin.serves(monitor_)) {
+      if (!pin.names(monitor_)) mark.replace(monitor_.mark, Mark::unlocked());
+      return kAgain;
+    }
+    // A displaced holder has the mutex, so there is none if this succeeds.
+    if (!try_lock_fast(record.lock.mutex)) {
+      if (record.adopt_or_release()) return reenter(record.lock.reentries);
+      if (const int error = lock_slowly(record.lock.mutex)) return error;
+    }
+    lock2_recursive_set_owner(&record.lock, lock2_thread_self());
+    pin.keep();
+    return 0;
+  }
+
+  [[gnu::noinline]] int lock_slowly(lock2_mutex_t& mutex) const {
+    if (tries_) return lock2_mutex_trylock_slow(&mutex) ? 0 : EBUSY;
+    return lock_slow(mutex, nullptr, {clock_, time_});
+  }
+
+  // Another thread holds it as `held`. With no memory for a record, all that is left is to look again later.
+  [[gnu::noinline]] Step contend(Mark held) {
+    if (const Step refused = refusal()) return refused;
+    for (Retry retry; !inflate(monitor_, held); retry.pause()) {
+      if (held.tag() != Tag::kThin && !BiasedHold(held, &monitor_).is_inside()) break;
+      if (Mark::in(monitor_.mark) != held || refusal()) break;
+    }
+    return kAgain;
+  }
+
+  // The error, if this call may not wait.
+  [[nodiscard]] Step refusal() const {
+    if (tries_) return EBUSY;
+    const Deadline deadline(clock_, time_);
+    if (!deadline.is_valid()) return EINVAL;
+    return deadline.has_passed() ? ETIMEDOUT : kAgain;
+  }
+
+  lock2_monitor_t& monitor_;
+  bool tries_ = false;
+  lock2_clock_t clock_ = LOCK2_CLOCK_MONOTONIC;
+  const timespec* time_ = nullptr;
+};
+
+// Whether the calling thread holds the monitor through `record`, which it adopts if need be.
+bool owns(const lock2_monitor_t& monitor, Record& record) {
+  if (record.is_mine_for(monitor)) return true;
+  const Pin pin(record);
+  return pin.serves(monitor) && record.adopt_or_release();
+}
+
+Step exit_from(lock2_monitor_t& monitor, Mark mark) {
+  if (mark.tag() == Tag::kFat) {
+    Record& record = Record::of(mark);
+    if (!owns(monitor, record)) return EPERM;
+    if (!lock2_reentries_down(&record.lock.reentries)) record.release();
+    return 0;
+  }
+  if (mark.tag() == Tag::kFresh) return EPERM;
+  if (mark.tag() == Tag::kThin) return mark.is_mine() ? done_if(mark.replace(monitor.mark, mark.exited())) : EPERM;
+  const BiasedHold hold(mark, &monitor);
+  if (!hold.is_mine() || !hold.is_inside()) return EPERM;
+  if (!lock2_reentries_down(&hold.reentries())) hold.leave();
+  return 0;
+}
+
+// The waiter keeps its pin, and with it the record.
+int wait_on(Record& record, lock2_clock_t clock, const timespec* deadline) {
+  const std::uint32_t reentries = load<kRelaxed>(record.lock.reentries);
+  store<kRelaxed>(record.lock.reentries, 0);
+  lock2_recursive_set_owner(&record.lock, 0);
+  store<kRelaxed>(record.waiting, load<kRelaxed>(record.waiting) + 1);
+  const int error = lock2_cond_wait_slow(&record.wait_set, &record.lock.mutex, nullptr, clock, deadline);
+  store<kRelaxed>(record.waiting, load<kRelaxed>(record.waiting) - 1);
+  lock2_recursive_set_owner(&record.lock, lock2_thread_self());
+  store<kRelaxed>(record.lock.reentries, reentries);
+  return error;
+}
+
+int wait(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline) {
+  if (!lock2_monitor_held(&monitor)) return EPERM;
+  if (!Deadline(clock, deadline).is_valid()) return EINVAL;
+  for (;;) {
+    const Mark mark = Mark::in(monitor.mark);
+    if (mark.tag() == Tag::kFat) {
+      Record& record = Record::of(mark);
+      return owns(monitor, record) ? wait_on(record, clock, deadline) : EPERM;
+    }
+    if (mark.tag() == Tag::kBiased) {
+      BiasedHold(mark, &monitor).revoke(monitor);
+    } else if (!inflate(monitor, mark)) {
+      return ENOMEM;
+    }
+  }
+}
+
+int notify(lock2_monitor_t& monitor, void (*signal)(lock2_cond_t*)) {
+  if (!lock2_monitor_held(&monitor)) return EPERM;
+  const Mark mark = Mark::in(monitor.mark);
+  if (mark.tag() == Tag::kFat && !lock2_cond_is_idle(&Record::of(mark).wait_set)) {
+    signal(&Record::of(mark).wait_set);
+  } else {
+    count(Counter::kEmptyNotifications);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace lock2::internal::monitor
+
+int lock2_monitor_enter_slow(lock2_monitor_t* monitor, lock2_clock_t clock, const timespec* deadline) {
+  return lock2::internal::monitor::Entry(*monitor, clock, deadline).run();
+}
+
+bool lock2_monitor_try_enter_slow(lock2_monitor_t* monitor) {
+  return lock2::internal::monitor::Entry(*monitor).run() == 0;
+}
+
+int lock2_monitor_exit_slow(lock2_monitor_t* monitor) {
+  using namespace lock2::internal::monitor;
+  for (;;) {
+    if (const Step step = exit_from(*monitor, Mark::in(monitor->mark))) return *step;
+  }
+}
+
+int lock2_monitor_wait_slow(lock2_monitor_t* monitor, lock2_clock_t clock, const timespec* deadline) {
+  return lock2::internal::monitor::wait(*monitor, clock, deadline);
+}
+
+int lock2_monitor_notify(lock2_monitor_t* monitor) {
+  return lock2::internal::monitor::notify(*monitor, lock2_cond_signal_slow);
+}
+
+int lock2_monitor_notify_all(lock2_monitor_t* monitor) {
+  return lock2::internal::monitor::notify(*monitor, lock2_cond_broadcast_slow);
+}
