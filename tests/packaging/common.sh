@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Shared by the cases. Each runs in an empty directory, with $LOCK2 naming a git repository of lock2.
+set -euxo pipefail
+
+here=$LOCK2/tests/packaging
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+# exports_only REGEX LIBRARY: there are dynamic symbols, and they all match. musl's start-up files add two.
+exports_only() {
+  nm -D --defined-only --format=just-symbols "$2" | grep -Evx '_init|_fini' >exports
+  if grep -Evx "$1" exports; then fail "$2 exports the symbols above"; fi
+}
+
+# needs_only REGEX FILE: every shared library that FILE names matches, libc and its loader aside.
+needs_only() {
+  objdump -p "$2" | awk '$1 == "NEEDED" { print $2 }' >needed
+  if grep -Evx "libc\.so.*|ld-linux.*|$1" needed; then fail "$2 needs the libraries above"; fi
+}
+
+# check_plugins C_COMPILER INCLUDE_DIRECTORY LIBRARY: two plugins, each with its own copy of LIBRARY, share locks.
+check_plugins() {
+  local compile=("$1" -std=c11 -O2 -Wall -Wextra -Werror -pthread -I"$2")
+  "${compile[@]}" -shared -fPIC "$here/plugin.c" "$3" -o first.so
+  exports_only plugin first.so
+  needs_only '' first.so
+  cp first.so second.so
+  "${compile[@]}" -I"$LOCK2/tests/unit/support" "$here/plugin_host.c" "$LOCK2"/tests/unit/support/{support,child}.c "$3" -o host
+  ./host ./first.so ./second.so
+}
+
+# check_cmake_parent NAME [CMAKE OPTION...]: builds and runs a CMake project whose only language is C.
+check_cmake_parent() {
+  cmake -G Ninja -S "$here/cmake_parent" -B "$1" "${@:2}"
+  cmake --build "$1"
+  "$1/consumer"
+}
