@@ -61,6 +61,9 @@ endif
 if get_option('tests')
   subdir('tests')
 endif
+if get_option('port_tests').length() != 0
+  subdir('tests/ports')
+endif
 if get_option('examples')
   subdir('examples/monitor')
   subdir('examples/waiters')

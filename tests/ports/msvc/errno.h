@@ -1,0 +1,7 @@
+/* Stands in for the Microsoft C library's header, with its values. */
+#define EPERM 1
+#define EAGAIN 11
+#define ENOMEM 12
+#define EBUSY 16
+#define EINVAL 22
+#define ETIMEDOUT 138
