@@ -6,7 +6,10 @@ support_library = static_library('support', 'support/support.c', 'support/child.
 test_support = declare_dependency(include_directories: support_includes, link_with: support_library)
 
 unit_tests = {
-  'portable': ['exclusion'],
+  'portable': ['atomic', 'cond', 'deadlines', 'exclusion', 'lifetime', 'observation', 'once', 'recursive', 'rwlock',
+               'spin', 'waiter'],
+  'posix': ['environment', 'fork', 'misuse', 'signals'],
+  'glibc': ['abandon', 'copies', 'idle'],
 }
 
 # The strict build's unlock cannot miss a waiter, so it does without the timers that would hide a lost wake-up.
@@ -26,11 +29,14 @@ foreach build, settings : unit_builds
   unit_dep = declare_dependency(include_directories: public_includes, compile_args: settings['args'],
     link_with: unit_library, dependencies: [test_support, cmocka, threads])
   ways = static_library('ways_' + build, 'support/ways.c', dependencies: unit_dep)
+  plugin = shared_module('plugin_' + build, 'support/plugin.c', link_whole: ways, dependencies: unit_dep)
   foreach directory, names : unit_tests
     foreach name : names
       program = executable(name + '_' + build, directory / name + '.c',
         link_with: ways, dependencies: unit_dep, link_language: 'c')
-      test(name + ' ' + build, program, suite: ['unit', build], timeout: 180)
+      test(name + ' ' + build, program, args: name == 'copies' ? plugin : [], suite: ['unit', build], timeout: 180)
     endforeach
   endforeach
 endforeach
+
+test('symbols', find_program('symbols.sh'), args: [lock2_shared, meson.project_source_root() / 'include'], suite: 'unit')

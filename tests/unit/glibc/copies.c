@@ -1,0 +1,96 @@
+/* Two copies of the static library share locks: this program's, and that of the plugin named by its argument. */
+#include <dlfcn.h>
+
+#include "gathering.h"
+#include "ways.h"
+
+static void *plugin;
+
+static void *from_plugin(const char *name) {
+  void *address = dlsym(plugin, name);
+  CHECK(address != NULL);
+  return address;
+}
+
+static uint64_t parks_in_plugin(void) {
+  lock2_counters_t (*const *counters)(void) = from_plugin("counters_in_plugin");
+  return (*counters)().parks;
+}
+
+typedef struct visit {
+  subject_t *subject;
+  const way_t *way;
+} visit_t;
+
+static void enter_by(void *argument) {
+  const visit_t *visit = argument;
+  visit->way->lock(visit->subject);
+  lock2_atomic_add_u64(&visit->subject->entries, 1);
+  visit->way->unlock(visit->subject);
+}
+
+static void block_in_one_and_wait_in_both(const way_t *blocker, const way_t *other) {
+  subject_t subject = {.way = blocker};
+  visit_t visits[] = {{&subject, other}, {&subject, blocker}, {&subject, other}};
+  pthread_t threads[COUNT_OF(visits)];
+  const uint64_t parks[] = {lock2_counters_get().parks, parks_in_plugin()};
+  block(&subject);
+  for (size_t index = 0; index < COUNT_OF(visits); index++) {
+    threads[index] = start_in_line(line_of(&subject), enter_by, &visits[index]);
+  }
+  AWAIT(lock2_counters_get().parks != parks[0] && parks_in_plugin() != parks[1]);
+  assert_int_equal(lock2_atomic_load_u64(&subject.entries), 0);
+  other->unblock(&subject);
+  join_threads(threads, COUNT_OF(threads));
+}
+
+static void share_both_ways(const way_t *ours, const char *name) {
+  block_in_one_and_wait_in_both(ours, from_plugin(name));
+  block_in_one_and_wait_in_both(from_plugin(name), ours);
+}
+
+TEST(the_copies_share_a_mutex) { share_both_ways(&mutex_way, "mutex_way"); }
+
+TEST(the_copies_agree_on_who_owns_a_recursive_mutex) { share_both_ways(&recursive_way, "recursive_way"); }
+
+TEST(the_copies_share_a_rwlock_whichever_biased_it) {
+  share_both_ways(&reader_way, "reader_way");
+  share_both_ways(&writer_behind_biased_reader_way, "writer_behind_biased_reader_way");
+}
+
+TEST(the_copies_share_a_condition_but_not_their_counters) {
+  thread_function_t *const *attend_in_plugin = from_plugin("attend_in_plugin");
+  gathering_t gathering = {0};
+  const uint64_t ours = lock2_counters_get().parks;
+  const uint64_t theirs = parks_in_plugin();
+  const pthread_t waiter = start_thread(*attend_in_plugin, &gathering);
+  AWAIT(parks_in_plugin() != theirs);
+  assert_int_equal(lock2_counters_get().parks, ours);
+  lock2_cond_signal(&gathering.cond);
+  join_thread(waiter);
+}
+
+/* Last, as it unloads the plugin. */
+TEST(a_rwlock_outlives_the_copy_that_biased_it) {
+  subject_t subject = {.way = from_plugin("writer_behind_biased_reader_way")};
+  block(&subject);
+  assert_int_equal(dlclose(plugin), 0);
+  subject.way = &writer_behind_biased_reader_way;
+  assert_false(lock2_rwlock_trywrlock(&subject.rwlock));
+  unblock(&subject);
+  check_as_new(&subject);
+}
+
+int main(int argc, char **argv) {
+  const struct CMUnitTest tests[] = {
+      CASE(the_copies_share_a_mutex),
+      CASE(the_copies_agree_on_who_owns_a_recursive_mutex),
+      CASE(the_copies_share_a_rwlock_whichever_biased_it),
+      CASE(the_copies_share_a_condition_but_not_their_counters),
+      CASE(a_rwlock_outlives_the_copy_that_biased_it),
+  };
+  CHECK(argc == 2);
+  plugin = dlopen(argv[1], RTLD_NOW);
+  CHECK(plugin != NULL);
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
