@@ -1,0 +1,39 @@
+# The shipped source on a simulated machine. A project of its own, because it replaces the atomics and the platform.
+project('lock2-sched', 'cpp',
+  meson_version: '>=1.0',
+  default_options: ['buildtype=custom', 'optimization=2', 'cpp_std=c++20', 'warning_level=2', 'werror=true',
+                    'b_lundef=false'])
+
+cpp = meson.get_compiler('cpp')
+root = '../..'
+includes = include_directories('.', root, root / 'include')
+
+# Fortified longjmp refuses to change stacks. -fPIC keeps the library's globals in the library, where they are reset.
+add_project_arguments('-DLOCK2_ATOMIC_SEAM="sim/seam.h"', '-DLOCK2_NO_TSAN_ANNOTATIONS', '-U_FORTIFY_SOURCE', '-fPIC',
+  '-g1', '-fno-exceptions', language: 'cpp')
+
+library_sources = []
+foreach source : import('fs').read(root / 'sources.txt').split()
+  if source.startswith('lib/')
+    library_sources += files(root / source)
+  endif
+endforeach
+
+# Compiled with the sanitizer's calls but linked without it: sim/memory.cpp takes them.
+library_args = ['-fsanitize=thread'] + cpp.get_supported_arguments('--param=tsan-instrument-func-entry-exit=0')
+
+simulator = static_library('sim',
+  'sim/arena.cpp', 'sim/machine.cpp', 'sim/memory.cpp', 'sim/platform.cpp', 'sim/races.cpp', 'sim/trace.cpp',
+  include_directories: includes)
+
+scenario_sources = files(
+  'explorer.cpp', 'schedules.cpp',
+  'scenarios/cond.cpp', 'scenarios/mutex.cpp', 'scenarios/rwlock.cpp', 'scenarios/scenario.cpp')
+
+libraries = {}
+foreach unlock, args : {'shipped': [], 'strict': ['-DLOCK2_TEST_STRICT_UNLOCK']}
+  libraries += {unlock: shared_library('lock2_' + unlock, library_sources,
+    include_directories: includes, cpp_args: library_args + args, link_args: ['-Wl,-z,relro,-z,now'])}
+  executable(unlock, scenario_sources, include_directories: includes, cpp_args: args,
+    link_whole: simulator, link_with: libraries[unlock], export_dynamic: true, override_options: ['optimization=1'])
+endforeach

@@ -1,0 +1,163 @@
+// The scenarios that every kind of lock must pass. A Lock has:
+//
+//   lock(), unlock()   take and release it exclusively
+//   use()              takes it in some way that cannot fail, uses `guarded` and releases it
+//   try_use()          the same in some way that may fail
+//   wait()             takes it exclusively, outside any `call`
+//   key()              the word that taking it changes
+//   check_idle(), destroy()
+#pragma once
+
+#include "scenarios/scenario.hpp"
+
+namespace sim {
+
+template <class Lock>
+void use_somehow(Lock& lock) {
+  if (one_in(2)) {
+    lock.use();
+  } else {
+    lock.try_use();
+  }
+}
+
+template <class Lock>
+void finish(Lock& lock) {
+  join_all();
+  lock.check_idle();
+}
+
+template <class Lock>
+void excludes_and_loses_no_wakeup() {
+  Lock lock;
+  spawn_some(2, 5, [&] { repeat(3, [&] { lock.use(); }); });
+  finish(lock);
+}
+
+template <class Lock>
+void survives_waiters_that_give_up() {
+  Lock lock;
+  spawn_some(3, 5, [&] { repeat(3, [&] { use_somehow(lock); }); });
+  finish(lock);
+}
+
+template <class Lock>
+void may_be_freed_by_its_next_owner() {
+  Lock lock;
+  const unsigned users = spawn_some(1, 4, [&] { lock.use(); });
+  await([&] { return lock.guarded.uses() == users; });
+  lock.lock();
+  lock.unlock();
+  lock.destroy();
+  join_all();
+}
+
+// Newcomers may barge, or join behind them.
+template <class Lock>
+void serves_sleepers_oldest_first() {
+  Lock lock;
+  unsigned last_served = 0;
+  lock.lock();
+  repeat(5, [&] {
+    spawn_sleeper([&] {
+      lock.lock();
+      check(self() > last_served, "order: a sleeper was served before an older one");
+      last_served = self();
+      lock.guarded.use();
+      lock.unlock();
+    });
+  });
+  spawn_some(0, 2, [&] { use_somehow(lock); });
+  dawdle();
+  lock.unlock();
+  finish(lock);
+}
+
+// The lock is never free while another thread runs, unless it was reserved.
+template <class Lock>
+void cannot_be_hogged() {
+  Lock lock;
+  lock.lock();
+  const unsigned victims = spawn_some(1, 2, [&] { lock.use(); });
+  for (unsigned round = 0; lock.guarded.uses() < victims; ++round) {
+    check(round < 100, "starvation: a waiter was passed over 100 times in 20 ms");
+    sleep_for(200 * kMicrosecond);
+    without_switching([&] {
+      lock.unlock();
+      lock.lock();
+    });
+  }
+  lock.unlock();
+  finish(lock);
+}
+
+// Takes the lock unless `handler` jumps out.
+template <class Lock>
+void use_with_interrupt(Lock& lock, const Action& handler) {
+  if (!attempt([&] { return interruptible([&] { lock.wait(); }, lock.key(), handler); })) return;
+  lock.guarded.use();
+  lock.unlock();
+}
+
+template <class Lock>
+void survives_abandoned_waits() {
+  Lock lock;
+  spawn_some(1, 3, [&] { repeat(2, [&] { use_with_interrupt(lock, jump_out); }); });
+  spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
+  finish(lock);
+}
+
+template <class Lock>
+void lets_others_past_stopped_waiters() {
+  Lock lock;
+  unsigned running = 0;
+  spawn_some(1, 2, [&] { use_with_interrupt(lock, [&] { await([&] { return running == 0; }); }); });
+  running = spawn_some(1, 3, [&] {
+    repeat(2, [&] { use_somehow(lock); });
+    --running;
+  });
+  finish(lock);
+}
+
+// As with atfork handlers: the lock is held across the fork, whatever its waiters are doing.
+template <class Lock>
+void forgets_its_waiters_at_a_fork() {
+  Lock lock;
+  spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
+  dawdle();
+  lock.lock();
+  repeat(8, dawdle);
+  fork();
+  spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
+  dawdle();
+  lock.unlock();
+  finish(lock);
+}
+
+template <class Lock>
+void may_be_unlocked_by_another_thread() {
+  Lock lock;
+  spawn_some(2, 3, [&] {
+    lock.lock();
+    spawn([&] {
+      lock.guarded.use();
+      lock.unlock();
+    });
+  });
+  finish(lock);
+}
+
+#define LOCK_SCENARIO(kind, Lock, behaviour, needs) \
+  SCENARIO(kind##_##behaviour, needs) { behaviour<Lock>(); }
+
+#define LOCK_SCENARIOS(kind, Lock)                                          \
+  LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)         \
+  LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)        \
+  LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)       \
+  LOCK_SCENARIO(kind, Lock, serves_sleepers_oldest_first, kPunctualThreads) \
+  LOCK_SCENARIO(kind, Lock, survives_abandoned_waits, kNothing)             \
+  LOCK_SCENARIO(kind, Lock, lets_others_past_stopped_waiters, kTimers)      \
+  LOCK_SCENARIO(kind, Lock, forgets_its_waiters_at_a_fork, kNothing)        \
+  LOCK_SCENARIO(kind, Lock, may_be_unlocked_by_another_thread, kNothing)
+
+}  // namespace sim

@@ -1,0 +1,121 @@
+// The mutex, and the recursive mutex and once that are built on it.
+#include "scenarios/any_lock.hpp"
+
+namespace sim {
+namespace {
+
+struct Mutex {
+  void wait() { lock2_mutex_lock(&mutex); }
+  void lock() { sim::lock(mutex); }
+  void unlock() { sim::unlock(mutex); }
+
+  void use() {
+    use_if([this] { return lock_somehow(LOCK2_CLOCK_MONOTONIC, nullptr) == 0; });
+  }
+
+  void try_use() {
+    use_if([this] {
+      const AnyDeadline deadline;
+      return one_in(4) ? lock2_mutex_trylock(&mutex) : deadline.met(lock_somehow(deadline.clock, &deadline.time));
+    });
+  }
+
+  int lock_somehow(lock2_clock_t clock, const timespec* deadline) {
+    if (!one_in(4)) return lock2_mutex_lock_until(&mutex, clock, deadline);
+    const CustomWaiter waiter;
+    return lock2_mutex_lock_with(&mutex, waiter.get(), clock, deadline);
+  }
+
+  void use_if(const std::function<bool()>& acquire) {
+    if (!attempt(acquire)) return;
+    guarded.use();
+    unlock();
+  }
+
+  [[nodiscard]] const void* key() const { return &mutex.word.key; }
+  void check_idle() const { sim::check_idle(mutex.word, mutex.waitm); }
+  void destroy() { sim::destroy(mutex); }
+
+  lock2_mutex_t& mutex = make<lock2_mutex_t>("mutex");
+  Guarded guarded;
+};
+
+LOCK_SCENARIOS(mutex, Mutex)
+LOCK_SCENARIO(mutex, Mutex, cannot_be_hogged, kPunctualThreads)
+
+// Whoever fails must have met a holder, and a waiter that is leaving or a reservation is not one.
+SCENARIO(mutex_trylock_fails_only_while_held, kNothing) {
+  Mutex mutex;
+  spawn_some(2, 4, [&] { repeat(2, [&] { use_somehow(mutex); }); });
+  repeat(6, [&] {
+    dawdle();
+    without_switching([&] {
+      const bool was_free = lock2_atomic_load_u32(&mutex.mutex.word.key) != LOCK2_KEY_LOCKED;
+      const bool acquired = lock2_mutex_trylock(&mutex.mutex);
+      check(acquired || !was_free, "try-lock failed on a free mutex");
+      if (acquired) mutex.unlock();
+    });
+  });
+  finish(mutex);
+}
+
+SCENARIO(mutex_waits_nest_in_a_signal_handler, kNothing) {
+  Mutex outer;
+  Mutex inner;
+  const auto handler = [&] {
+    lock2_mutex_lock(&inner.mutex);
+    inner.guarded.use();
+    inner.unlock();
+  };
+  spawn_some(2, 3, [&] { repeat(2, [&] { use_with_interrupt(outer, handler); }); });
+  spawn([&] { repeat(3, [&] { inner.use(); }); });
+  finish(outer);
+  inner.check_idle();
+}
+
+SCENARIO(recursive_mutex_is_held_until_its_last_unlock, kNothing) {
+  auto& mutex = make<lock2_recursive_t>("recursive");
+  Guarded guarded;
+  const auto acquire = [&] {
+    const AnyDeadline deadline;
+    if (one_in(2)) return lock2_recursive_lock(&mutex) == 0;
+    if (one_in(2)) return lock2_recursive_trylock(&mutex);
+    return deadline.met(lock2_recursive_lock_until(&mutex, deadline.clock, &deadline.time));
+  };
+  spawn_some(2, 4, [&] {
+    repeat(2, [&] {
+      check(lock2_recursive_unlock(&mutex) == EPERM, "a thread unlocked what it does not hold");
+      if (!attempt(acquire)) return;
+      const unsigned depth = 1 + choose(3);
+      for (unsigned held = 1; held < depth; ++held) check(attempt(acquire), "the owner could not lock again");
+      for (unsigned held = depth; held != 0; --held) {
+        check(lock2_recursive_depth(&mutex) == held, "the depth is wrong");
+        guarded.use();
+        check(lock2_recursive_unlock(&mutex) == 0, "the owner could not unlock");
+      }
+    });
+  });
+  join_all();
+  check_idle(mutex.mutex.word, mutex.mutex.waitm);
+}
+
+SCENARIO(once_succeeds_once_and_publishes_its_effects, kNothing) {
+  auto& once = make<lock2_once_t>("once");
+  Guarded guarded;
+  unsigned successes = 0;
+  spawn_some(2, 5, [&] {
+    dawdle();
+    while (attempt([&] { return lock2_once_begin(&once); })) {
+      guarded.use();
+      const bool succeeded = one_in(2);
+      if (succeeded) ++successes;
+      lock2_once_end(&once, succeeded);
+    }
+    check(successes == 1, "once was passed without exactly one success");
+    guarded.use(/*exclusive=*/false);
+  });
+  join_all();
+}
+
+}  // namespace
+}  // namespace sim

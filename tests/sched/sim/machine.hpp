@@ -1,0 +1,109 @@
+// The simulated threads and clock. A policy decides who runs and what each step costs.
+#pragma once
+
+#include <csetjmp>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "sim/races.hpp"
+#include "sim/sim.hpp"
+
+namespace sim {
+
+inline constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+
+// What a thread is about to do.
+struct Step {
+  enum class Kind : std::uint8_t { kRead, kWrite, kPause, kYield, kWork, kPark, kWake };
+  Kind kind;
+  const void* at = nullptr;
+  Nanos amount = 0;  // Of pauses, or of work.
+};
+
+struct BufferedStore {
+  void* at;
+  unsigned size;
+  std::uint64_t value;
+  races::Clock carried;
+};
+
+struct Hook {
+  void (*function)(void*);
+  void* argument;
+  Hook* outer;
+};
+
+struct Interrupt {
+  Action handler;
+  const void* key = nullptr;
+  unsigned steps_left = 0;  // 0 if none is due.
+};
+
+struct Thread {
+  unsigned id = 0;
+  std::uintptr_t identity = 0;
+  Action body;
+  bool finished = false;
+  Nanos wake_at = 0;
+  const void* parked_on = nullptr;
+  const std::function<bool()>* awaits = nullptr;
+  bool keeps_cpu = false;
+  std::vector<BufferedStore> stores;  // Oldest first.
+  Hook* hook = nullptr;
+  bool defers_cancellation = false;
+  Interrupt interrupt;
+  std::jmp_buf* way_out = nullptr;
+
+  // When it can next run, as things stand.
+  [[nodiscard]] Nanos due() const { return finished || (awaits != nullptr && !(*awaits)()) ? kNever : wake_at; }
+
+  [[nodiscard]] bool can_be_interrupted() const {
+    return interrupt.steps_left != 0 && hook != nullptr && !defers_cancellation;
+  }
+};
+
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  // Lets the time for the running thread's step pass.
+  virtual void charge(const Step& step) = 0;
+
+  // Returns the thread to run, with the clock at its due time or later, or null if none can ever run.
+  virtual Thread* pick() = 0;
+
+  bool finds_races = false;
+  bool buffers_stores = false;
+  bool has_process_barrier = true;
+  Nanos wake_latency = 0;
+};
+
+struct Machine {
+  Policy* policy = nullptr;
+  std::span<Thread> threads;
+  Thread* running = nullptr;  // Null outside a run.
+  Nanos now = 0;
+  std::uint32_t epoch = 1;
+  std::uint64_t unscheduled_accesses = 0;  // Since the last step.
+};
+
+extern Machine machine;
+
+void seed(std::uint64_t value);
+
+// Runs `main` as thread 0 of a fresh process, until all threads have ended. Returns the failure, if there is one.
+std::optional<std::string> run(Policy& policy, const Action& main);
+
+// The point before each step, where another thread may run and an interrupt may come.
+void before(const Step& step);
+
+// Blocks until `time`, unless somebody changes the thread's wake_at.
+void block_until(Nanos time);
+
+// Moves a thread's buffered stores to memory.
+void drain(Thread& thread);
+void drain_all();
+
+}  // namespace sim

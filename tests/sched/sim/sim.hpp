@@ -1,0 +1,90 @@
+// What a scenario can do in the simulated process. Its threads are fibers, and only the library's accesses and those
+// made through this file are watched: a scenario's own variables are free of races, and order nothing.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "platform/platform.hpp"
+#include "sim/arena.hpp"
+
+namespace sim {
+
+using lock2::platform::kMicrosecond;
+using lock2::platform::kMillisecond;
+using lock2::platform::kSecond;
+using lock2::platform::Nanos;
+using Action = std::function<void()>;
+
+// Ends the run.
+[[noreturn]] void fail(const std::string& message);
+
+inline void check(bool holds, const char* otherwise) {
+  if (!holds) fail(otherwise);
+}
+
+// From the run's seed.
+unsigned choose(unsigned count);
+inline bool one_in(unsigned count) { return choose(count) == 0; }
+
+template <class T>
+T choose(std::initializer_list<T> values) {
+  return values.begin()[choose(static_cast<unsigned>(values.size()))];
+}
+
+// From less than any spin to more than any patience.
+Nanos any_duration();
+
+// Zeroed memory on a cache line of its own.
+template <class T>
+T& make(const char* name) {
+  return *static_cast<T*>(allocate(sizeof(T), 64, name));
+}
+
+// Every access so far must happen before this, and none may follow.
+void free_memory(const void* at, std::size_t bytes);
+
+template <class T>
+void destroy(T& object) {
+  free_memory(&object, sizeof object);
+}
+
+// Plain accesses, checked for races.
+void read(const void* at, std::size_t bytes);
+void write(const void* at, std::size_t bytes);
+
+unsigned spawn(Action body);
+void join(unsigned thread);
+void join_all();
+unsigned self();
+bool is_parked(unsigned thread);
+
+// Blocks until `ready` holds.
+void await(const std::function<bool()>& ready);
+void sleep_for(Nanos duration);
+
+// Computes, and so lets other threads run.
+void work(Nanos duration);
+
+// Runs a call into the library. Other threads may reach the caller's stack only meanwhile, and what they did there
+// must happen before its end.
+void call(const Action& body);
+
+// No other thread runs meanwhile, unless this one blocks.
+void without_switching(const Action& body);
+
+// Runs `handler` at a random step or sleep of `body`, as an asynchronous signal would, or not at all. It comes only
+// while an abandon hook is pushed and cancellation is not deferred, and not once the thread has changed `key`, that
+// is, taken the lock. Returns false if the handler called jump_out.
+bool interruptible(const Action& body, const void* key, Action handler);
+
+// Runs the abandon hooks and leaves `interruptible`.
+[[noreturn]] void jump_out();
+
+// The caller goes on in the child, where the other threads are gone.
+void fork();
+
+// The caller continues as a fiber would on another thread.
+void migrate();
+
+}  // namespace sim
