@@ -34,9 +34,11 @@ bool try_signal(lock2_cond_t& cond, bool all, Wakeups& wakeups) {
   while (M* oldest = list.oldest(0)) {
     auto& record = static_cast<CondWait::Record&>(*oldest);
     if (!cas<kAcqRel>(record.fate, CondWait::kWaiting, CondWait::kSignalled)) return false;
+    const bool woke_others = !wakeups.is_empty();
     wakeups.add(record);
     const bool others_wait = list.remove(0, record) != nullptr;
     count(Counter::kNotifications);
+    record.in_herd = all && (others_wait || woke_others);
     if (all) continue;
     if (!others_wait || !record.cancellable) break;
     // With no pin to be had, waking the next one too leaves no signal to pass on.
@@ -74,18 +76,16 @@ CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter, bool cancel
 
 // Only the first in line spins, and only while this thread's waits have lately been short enough for it to pay.
 void CondWait::spin(const Deadline& deadline) {
-  constexpr unsigned kGiveUp = 4;
-  constexpr unsigned kTryAgain = 32;
   if (!record_.is_head() || !record_.is_thread() || deadline.has_passed()) return;
-  Hint<unsigned>& misses = this_thread_slot().cond_misses;
-  const unsigned missed = misses.get();
-  const Nanos limit = missed < kGiveUp || missed % kTryAgain == 0 ? allowed_spin(usable_schedule(), kCondSpin) : 0;
-  misses.set(poll_for(limit, [this] { return record_.is_posted(); }) ? 0 : missed + 1);
+  SpinCredit& credit = this_thread_slot().cond_spins;
+  const Nanos limit = credit.allows_spin() ? allowed_spin(usable_schedule(), kCondSpin) : 0;
+  credit.record(poll_for(limit, [this] { return record_.is_posted(); }));
 }
 
 bool CondWait::finish(bool posted) {
   if (!posted && try_leave()) return false;
   unpin();
+  if (record_.in_herd) this_thread_slot().broadcast_at.set(platform::spin_clock());
   return true;
 }
 

@@ -17,13 +17,31 @@ namespace {
 
 constinit std::atomic<const lock2_hooks_t*> installed_hooks{LOCK2_INITIAL_HOOKS};
 
-unsigned heat_on_entry(const void* lock) {
-  const ThreadSlot& slot = this_thread_slot();
-  const bool straight_back = slot.last_lock.get() == lock && Stopwatch(slot.left_at.get()).within(kHotReturn);
-  return straight_back ? std::min(slot.heat.get() + 1, kHottest) : slot.heat.get() / 2;
+unsigned heat_on_entry(const ThreadSlot& slot, const void* lock, Nanos now) {
+  const auto away = static_cast<std::uint64_t>(now - slot.left_at.get());
+  if (slot.last_lock.get() != lock || away >= kColdReturn) return slot.heat.get() / 2;
+  return away < kHotReturn ? std::min(slot.heat.get() + 1, kHottest) : slot.heat.get();
 }
 
 }  // namespace
+
+Contention::Contention(const void* lock) : lock_(lock), hooks_(installed_hooks.load(std::memory_order_acquire)) {
+  ThreadSlot& slot = this_thread_slot();
+  const Nanos now = platform::spin_clock();
+  heat_ = heat_on_entry(slot, lock, now);
+  yields_ = slot.turn_is_over.get() && slot.last_lock.get() == lock;
+  slot.turn_is_over.set(false);
+  in_herd_ = static_cast<std::uint64_t>(now - slot.broadcast_at.get()) < kFewSteps;
+  slot.turn_since.set(now);  // A thread that meets others does not have the lock to itself.
+  count(Counter::kContendedAttempts);
+  if (hooks_ != nullptr && hooks_->wait_begin != nullptr) token_ = hooks_->wait_begin(hooks_->context, lock);
+}
+
+void Contention::end(bool acquired, bool departure_noted) {
+  if (hooks_ != nullptr && hooks_->wait_end != nullptr) hooks_->wait_end(hooks_->context, lock_, token_, acquired);
+  this_thread_slot().heat.set(heat_);
+  if (!departure_noted) note_departure(lock_);
+}
 
 void note_departure(const void* lock) {
   ThreadSlot& slot = this_thread_slot();
@@ -31,16 +49,19 @@ void note_departure(const void* lock) {
   slot.left_at.set(platform::spin_clock());
 }
 
-Contention::Contention(const void* lock)
-    : lock_(lock), hooks_(installed_hooks.load(std::memory_order_acquire)), heat_(heat_on_entry(lock)) {
-  count(Counter::kContendedAttempts);
-  if (hooks_ != nullptr && hooks_->wait_begin != nullptr) token_ = hooks_->wait_begin(hooks_->context, lock);
+void begin_turn(const void* lock) {
+  ThreadSlot& slot = this_thread_slot();
+  slot.turn_lock.set(usable_schedule().nanoseconds != 0 ? lock : nullptr);
+  slot.turn_since.set(platform::spin_clock());
+  slot.turn_unlocks.set(0);
 }
 
-void Contention::end(bool acquired) {
-  if (hooks_ != nullptr && hooks_->wait_end != nullptr) hooks_->wait_end(hooks_->context, lock_, token_, acquired);
-  this_thread_slot().heat.set(heat_);
-  note_departure(lock_);
+bool check_turn(ThreadSlot& slot) {
+  if (Stopwatch(slot.turn_since.get()).within(kLongestTurn)) return false;
+  note_departure(slot.turn_lock.get());
+  slot.turn_lock.set(nullptr);
+  slot.turn_is_over.set(true);
+  return true;
 }
 
 void report_contended_release(const void* lock) {

@@ -18,13 +18,21 @@ class Contention {
   // The lock turned out to be idle while this thread left it alone.
   void cool() { heat_ /= 2; }
 
-  void end(bool acquired);
+  // Whether this thread has had its turn, and should let a head that is waiting for a CPU have one.
+  [[nodiscard]] bool yields() const { return yields_; }
+
+  // Whether this thread has just been woken by a broadcast.
+  [[nodiscard]] bool in_herd() const { return in_herd_; }
+
+  void end(bool acquired, bool departure_noted = false);
 
  private:
   const void* lock_;
   const lock2_hooks_t* hooks_;
   std::uint64_t token_ = 0;
-  unsigned heat_;
+  unsigned heat_ = 0;
+  bool yields_ = false;
+  bool in_herd_ = false;
 };
 
 // Tells the hooks that an unlock wakes a waiter or has reserved the lock for one.
@@ -33,5 +41,19 @@ void report_contended_release(const void* lock);
 // The thread leaves a slow path. After such an unlock, this is how one that has run a whole turn on the fast path
 // learns that it is still hot. Otherwise it would take the lock straight back from the waiter whose turn it is.
 void note_departure(const void* lock);
+
+// The thread has woken the lock's head.
+void begin_turn(const void* lock);
+
+bool check_turn(ThreadSlot& slot);
+
+// For each unlock until that head runs. Returns true, once, when this thread's turn is over. It seldom reads the clock.
+inline bool ends_turn(const void* lock) {
+  ThreadSlot& slot = this_thread_slot();
+  if (slot.turn_lock.get() != lock) return false;
+  const unsigned unlocks = slot.turn_unlocks.get() + 1;
+  slot.turn_unlocks.set(unlocks);
+  return unlocks % (unlocks < 64 ? 4 : unlocks < 1024 ? 32 : 256) == 0 && check_turn(slot);
+}
 
 }  // namespace lock2::internal

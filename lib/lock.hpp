@@ -26,7 +26,7 @@ class Wait {
         contention_(contention),
         schedule_(schedule),
         turn_(schedule.nanoseconds <= kBriefPoll ? 0 : contention.turn()),
-        place_(gate, waiter, turn_ != 0) {}
+        place_(gate, waiter, turn_ != 0, contention.in_herd()) {}
 
   // Returns false at the deadline, or in a forked child, where the wait must start again.
   bool run() {
@@ -34,7 +34,8 @@ class Wait {
     const bool hooked = place_.m().is_thread();
     platform::AbandonHook hook;
     if (hooked) platform::push_abandon_hook(hook, abandon, this);
-    const bool acquired = spin_as_newcomer() || wait_in_line();
+    const bool yielding = contention_.yields() && (load<kRelaxed>(gate_.list().flags()) & kCalled) != 0;
+    const bool acquired = (!yielding && spin_as_newcomer()) || wait_in_line(yielding);
     if (hooked) platform::pop_abandon_hook(hook);
     return acquired;
   }
@@ -53,20 +54,22 @@ class Wait {
                             return false;
                           });
     if (we_spin) stop_spinning();
+    has_spun_ = we_spin;
     set_may_be_spinner(false);
     return acquired;
   }
 
-  bool wait_in_line() {
+  bool wait_in_line(bool yielding) {
     if (place_.m().is_orphan()) return false;
-    place_.join();
+    place_.join(yielding);
     for (bool woken = false;;) {
       if (place_.check_in() && (spin_as_head() || arm_and_try())) return true;
       if (woken) count(Counter::kFutileWakeups);
       woken = place_.m().park(place_.next_nap(deadline_));
+      has_spun_ = false;
       if (place_.m().is_orphan()) return false;
       if (deadline_.has_passed()) break;
-      if (!woken && place_.try_after_nap()) return true;
+      if (woken ? try_with_batch() : place_.try_after_nap()) return true;
     }
     // A lock that is free is taken whatever the time says, and whoever is ahead.
     if (place_.try_after_nap() || place_.try_acquire(Rank::kAboveAll)) return true;
@@ -78,7 +81,7 @@ class Wait {
     if (turn_ != 0) return wait_out_turn();
     if (place_.try_acquire()) return true;
     // A starving head keeps its ask in its sleep, so spinning would gain it nothing.
-    if (Spin::is_off(schedule_) || place_.is_starving()) return false;
+    if (has_spun_ || Spin::is_off(schedule_) || place_.is_starving()) return false;
     return spin([this](const Spin& spin) {
       if (!spin.within(kColdPatience)) place_.ask();
       return place_.try_acquire();
@@ -89,8 +92,10 @@ class Wait {
   // a hot head takes it only when it stays open: because the holder has left, or has reserved it.
   bool wait_out_turn() {
     const auto acquire_if_idle = [this] {
-      const auto is_closed = [this] { return !gate_.is_open(Rank::kHead); };
-      return !is_closed() && !poll_for(kIdleProof, is_closed) && place_.try_acquire();
+      const std::uint32_t& key = gate_.list().key();
+      const std::uint32_t seen = load<kRelaxed>(key);
+      return gate_.is_open(Rank::kHead) && !poll_for(kIdleProof, [&] { return load<kRelaxed>(key) != seen; }) &&
+             place_.try_acquire();
     };
     const Nanos turn = std::exchange(turn_, 0);
     const Stopwatch stopwatch;
@@ -106,17 +111,29 @@ class Wait {
     });
   }
 
+  // A post to a waiter that is not the head means that it was woken along with the head.
+  bool try_with_batch() { return !place_.m().is_head() && poll(); }
+
   // The poll outlasts an unlock that is between its load and its store, unless that thread has lost its CPU.
   bool arm_and_try() {
     place_.arm();
+    return poll();
+  }
+
+  bool poll() {
     const auto try_acquire = [this] { return place_.try_acquire(); };
     return try_acquire() || poll_for(allowed_spin(schedule_, kBriefPoll), try_acquire);
   }
 
   template <class Attempt>
   bool spin(Attempt attempt) {
+    lock2_spin_t schedule = schedule_;
+    if (!this_thread_slot().lock_spins.allows_spin()) {
+      schedule.nanoseconds = static_cast<std::uint32_t>(allowed_spin(schedule, kFewSteps));
+    }
     bool acquired = false;
-    for (Spin spin(schedule_); !acquired && spin.next();) acquired = attempt(spin);
+    for (Spin spin(schedule); !acquired && spin.next();) acquired = attempt(spin);
+    this_thread_slot().lock_spins.record(acquired);
     count(acquired ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
     return acquired;
   }
@@ -141,19 +158,23 @@ class Wait {
   lock2_spin_t schedule_;
   Nanos turn_;
   bool may_be_spinner_ = false;
+  bool has_spun_ = false;  // Since it last slept.
   Place<G> place_;
 };
 
+// The time is noted before each try, which keeps the clock out of the critical section.
 template <Gate G>
-bool contend(G gate, const lock2_waiter_t* waiter, const Deadline& deadline, Contention& contention) {
-  lock2_spin_t schedule = usable_schedule();
-  // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
-  if (waiter != nullptr) schedule = {static_cast<std::uint32_t>(allowed_spin(schedule, kBriefPoll)), 0, 0, 0};
-  const auto try_take = [gate] { return gate.try_take(Rank::kNewcomer); };
-  if (contention.turn() == 0 && (try_take() || poll_for(allowed_spin(schedule, kBriefPoll), try_take))) {
-    count(Counter::kSuccessfulSpins);
-    return true;
-  }
+bool poll_briefly(G gate, Nanos limit) {
+  const auto try_take = [gate] {
+    note_departure(&gate.list().word());
+    return gate.try_take(Rank::kNewcomer);
+  };
+  return try_take() || poll_for(limit, try_take);
+}
+
+template <Gate G>
+bool wait(G gate, const lock2_waiter_t* waiter, const Deadline& deadline, Contention& contention,
+          const lock2_spin_t& schedule) {
   for (Retry retry;; retry.pause()) {
     const bool acquired = gate.list().adopt() ? Wait<G>(gate, waiter, deadline, contention, schedule).run()
                                               : gate.try_take(Rank::kAboveAll);
@@ -168,9 +189,14 @@ int lock2(G gate, const lock2_waiter_t* waiter, const Deadline& deadline) {
     if (gate.try_take(Rank::kAboveAll)) return 0;
     return deadline.is_valid() ? ETIMEDOUT : EINVAL;
   }
+  lock2_spin_t schedule = usable_schedule();
+  // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
+  if (waiter != nullptr) schedule = {static_cast<std::uint32_t>(allowed_spin(schedule, kBriefPoll)), 0, 0, 0};
   Contention contention(&gate.list().word());
-  const bool acquired = contend(gate, waiter, deadline, contention);
-  contention.end(acquired);
+  const bool polled =
+      contention.turn() == 0 && !contention.yields() && poll_briefly(gate, allowed_spin(schedule, kBriefPoll));
+  const bool acquired = polled || wait(gate, waiter, deadline, contention, schedule);
+  contention.end(acquired, /*departure_noted=*/polled);
   return acquired ? 0 : ETIMEDOUT;
 }
 

@@ -20,7 +20,9 @@
 //   kSpinner       One newcomer is spinning. Wrongly set, it sends newcomers to the line; wrongly clear, it allows
 //                  one spinner more.
 //   kGuard         Somebody is reading or editing the lines. Joining one needs no guard.
-//   kResetting     Somebody is emptying the lines that a fork left behind.
+//   kCalled        The head has been posted and has not run yet. It may be waiting for its waker's CPU, so that thread
+//                  keeps an eye on the time. A hint, safely wrong either way.
+//   kResetting     wake(0) with kCalled, which never meet otherwise: somebody is emptying the lines after a fork.
 //   kWriterWaits   Rwlock: the head is a writer, so no more readers may join those inside.
 //   kRevoker       Rwlock: somebody is scanning the slot table, so readers must keep out of it.
 //   the top 22     The fork epoch in which the other flags and the lines were written. In another, they mean nothing.
@@ -48,19 +50,20 @@ constexpr std::uint32_t want(unsigned line) { return 0x04U << line; }
 inline constexpr std::uint32_t kSpinnerWants = 0x10;
 inline constexpr std::uint32_t kGuard = LOCK2_FLAG_GUARD;
 inline constexpr std::uint32_t kSpinner = 0x40;
-inline constexpr std::uint32_t kResetting = 0x80;
+inline constexpr std::uint32_t kCalled = 0x80;
+inline constexpr std::uint32_t kResetting = wake(0) | kCalled;
 inline constexpr std::uint32_t kWriterWaits = 0x100;
 inline constexpr std::uint32_t kRevoker = 0x200;
 inline constexpr unsigned kEpochShift = 10;
 
 inline constexpr std::uint32_t kAnyWake = wake(0) | wake(1);
 inline constexpr std::uint32_t kAnyAsk = want(0) | want(1) | kSpinnerWants;
-static_assert((kAnyWake | kAnyAsk) == LOCK2_FLAGS_FOR_UNLOCK);
+static_assert((kAnyWake | kAnyAsk | kCalled) == LOCK2_FLAGS_FOR_UNLOCK);
 static_assert(platform::kMaxEpoch == ~0U >> kEpochShift);
 
 // Whether `flags` describe this process's waiters.
 inline bool is_current(std::uint32_t flags) {
-  return flags >> kEpochShift == platform::fork_epoch() && (flags & kResetting) == 0;
+  return flags >> kEpochShift == platform::fork_epoch() && (flags & kResetting) != kResetting;
 }
 
 // A waiter's standing when it finds the key reserved.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "lib/deadline.hpp"
 #include "lib/gate.hpp"
@@ -14,14 +15,17 @@ namespace lock2::internal {
 template <Gate G>
 class Place {
  public:
-  Place(G gate, const lock2_waiter_t* waiter, bool hot) : gate_(gate), m_(waiter) {
+  // A herd is the waiters that one broadcast woke. Like readers, they have no order among themselves.
+  Place(G gate, const lock2_waiter_t* waiter, bool hot, bool in_herd = false) : gate_(gate), m_(waiter) {
+    m_.batched = traits().shared || in_herd;
     m_.head_flags = traits().head_flags | (traits().asking == Asking::kAlways && !hot ? want(line()) : 0);
   }
 
   M& m() { return m_; }
 
-  // The list must have been adopted.
-  void join() {
+  // The list must have been adopted. A waiter that joins only to yield its CPU to the head looks again soon.
+  void join(bool yielding = false) {
+    yielding_ = yielding;
     m_.due_at.set(platform::spin_clock());
     enter(Stage::kInLine);
     list().push(line(), m_);
@@ -35,6 +39,9 @@ class Place {
       is_head_ = true;
       head_since_ = Stopwatch(now);
       nap_ = kHeadNap;
+    }
+    if (is_head_ && line() == 0 && (load<kRelaxed>(list().flags()) & kCalled) != 0) {
+      change<kRelaxed>(list().flags(), kCalled, 0);
     }
     return is_head_;
   }
@@ -54,7 +61,7 @@ class Place {
     const bool keeps_asking = is_starving() && traits().asking != Asking::kNever;
     const std::uint32_t raised = wake(line()) | m_.head_flags | (keeps_asking ? want(line()) : 0);
     // Each fresh raising of the flag can be missed, so the timer that covers it starts again.
-    if ((change<kSeqCst>(list().flags(), want(line()), raised) & wake(line())) == 0) nap_ = kHeadNap;
+    if ((change<kSeqCst>(list().flags(), want(line()) | kCalled, raised) & wake(line())) == 0) nap_ = kHeadNap;
   }
 
   // On success it holds the lock and has left the line.
@@ -79,6 +86,7 @@ class Place {
   // When the next sleep should end.
   platform::Timeout next_nap(const Deadline& deadline) {
     if constexpr (kStrictUnlock) return deadline.timeout();
+    if (std::exchange(yielding_, false) && !is_head_) return deadline.or_after(kYieldNap);
     const Nanos nap = nap_;
     nap_ = std::min(2 * nap_, kLongestNap);
     return deadline.or_after(nap);
@@ -143,18 +151,20 @@ class Place {
   bool overtake() {
     const M& head = *list().oldest(line());
     if (&head == &m_) return true;
-    if (platform::spin_clock() - head.due_at.get() < kStopped) return false;
-    change<kRelaxed>(list().flags(), want(line()) | head.head_flags, 0);
+    // Stopped is a head that has not run through this waiter's whole nap, or for kStopped.
+    if (head.due_at.get() > std::max(m_.due_at.get(), platform::spin_clock() - kStopped)) return false;
+    change<kRelaxed>(list().flags(), want(line()) | head.head_flags | kCalled, 0);
     return true;
   }
 
   void unlink() {
     // A head drops its flags while it is still in line: once the line is empty they may be a new head's. It also
     // drops the spinner's ask, which a stopped spinner would keep for ever.
-    const std::uint32_t own = m_.nextwaitm == nullptr ? wake(line()) | want(line()) | m_.head_flags | kSpinnerWants : 0;
+    const std::uint32_t own =
+        m_.nextwaitm == nullptr ? wake(line()) | want(line()) | m_.head_flags | kSpinnerWants | kCalled : 0;
     if ((load<kRelaxed>(list().flags()) & own) != 0) change<kRelaxed>(list().flags(), own, 0);
     if (M* successor = list().remove(line(), m_)) {
-      change<kRelaxed>(list().flags(), 0, wake(line()) | successor->head_flags);
+      change<kRelaxed>(list().flags(), kCalled, wake(line()) | successor->head_flags);
       store<kRelease>(successor->head, 1);
     }
   }
@@ -175,6 +185,7 @@ class Place {
   M m_;
   Stage stage_ = Stage::kOutside;
   bool is_head_ = false;
+  bool yielding_ = false;
   Stopwatch head_since_{0};
   Nanos nap_ = kFollowerNap;
 };

@@ -11,7 +11,7 @@ namespace {
 // Readers bias the lock when they have met this often with no write between. A write then costs a scan of the table,
 // which is about what that many meetings cost.
 constexpr std::uint32_t kOneOverlap = 0x10;
-constexpr std::uint32_t kEnoughOverlaps = 8 * kOneOverlap;
+constexpr std::uint32_t kEnoughOverlaps = 6 * kOneOverlap;
 
 WaitList list_of(lock2_rwlock_t& rwlock) { return {rwlock.word, rwlock.waitm, 2, &rwlock.slots}; }
 
@@ -159,6 +159,13 @@ class WriteGate {
   Policy policy_;
 };
 
+// The fast paths also fail on a lock that is there for the taking, which is no contention.
+template <Gate G>
+int take_or_wait(G gate, const Deadline& deadline) {
+  const bool reserved = (load<kRelaxed>(gate.list().key()) & kReserved) != 0;
+  return !reserved && gate.try_take(Rank::kNewcomer) ? 0 : lock2(gate, nullptr, deadline);
+}
+
 // The limit leaves room in the count for every thread that may pass this test at once.
 bool has_too_many_readers(const lock2_rwlock_t& rwlock) {
   return readers_in(load<kRelaxed>(rwlock.word.key)) >= LOCK2_RWLOCK_MAX_READERS;
@@ -175,8 +182,7 @@ int try_read_lock(lock2_rwlock_t& rwlock, Policy policy) {
 int read_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
   if (try_read_biased(rwlock, policy)) return 0;
   if (has_too_many_readers(rwlock)) return EAGAIN;
-  const ReadGate gate(rwlock, policy);
-  return gate.try_take(Rank::kNewcomer) ? 0 : lock2(gate, nullptr, deadline);
+  return take_or_wait(ReadGate(rwlock, policy), deadline);
 }
 
 int try_write_lock(lock2_rwlock_t& rwlock) {
@@ -184,8 +190,7 @@ int try_write_lock(lock2_rwlock_t& rwlock) {
 }
 
 int write_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
-  const WriteGate gate(rwlock, policy);
-  return gate.try_take(Rank::kNewcomer) ? 0 : lock2(gate, nullptr, deadline);
+  return take_or_wait(WriteGate(rwlock, policy), deadline);
 }
 
 }  // namespace lock2::internal

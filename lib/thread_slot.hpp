@@ -38,11 +38,27 @@ class Hint {
   std::atomic<T> value_{};
 };
 
+// Whether one kind of spin has paid lately.
+class SpinCredit {
+ public:
+  [[nodiscard]] bool allows_spin() const { return misses_.get() < kSpinMisses || misses_.get() % kSpinProbe == 0; }
+  void record(bool succeeded) { misses_.set(succeeded ? 0 : misses_.get() + 1); }
+
+ private:
+  Hint<unsigned> misses_;
+};
+
 struct alignas(128) ThreadSlot {
   Hint<const void*> last_lock;  // The lock whose slow path the thread left last,
   Hint<Nanos> left_at;          // and when.
   Hint<unsigned> heat;          // See kHotReturn.
-  Hint<unsigned> cond_misses;   // Condition waits in a row that no spin would have served.
+  Hint<const void*> turn_lock;  // The lock whose head it woke last,
+  Hint<Nanos> turn_since;       // when,
+  Hint<unsigned> turn_unlocks;  // and how often it has unlocked it since. See kLongestTurn.
+  Hint<bool> turn_is_over;
+  Hint<Nanos> broadcast_at;  // When a broadcast last woke it, with others.
+  SpinCredit lock_spins;
+  SpinCredit cond_spins;
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Counter::kCount)> counters{};
 };
 

@@ -23,6 +23,7 @@ inline constexpr Nanos kColdPatience = 1 * kMicrosecond;
 // turns than trading the cache line. Each such return warms it by one; from kHot up it lets the holder run a turn,
 // which doubles with each degree.
 inline constexpr Nanos kHotReturn = 150;
+inline constexpr Nanos kColdReturn = 1 * kMicrosecond;
 inline constexpr unsigned kHot = 3;
 inline constexpr unsigned kHottest = 7;
 inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
@@ -32,6 +33,19 @@ inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
 inline constexpr Nanos kFirstLook = 1 * kMicrosecond;
 inline constexpr Nanos kLastLook = 8 * kMicrosecond;
 inline constexpr Nanos kIdleProof = 200;
+
+// A head that is woken onto its waker's CPU does not run until that thread's time slice ends, and the whole line waits
+// with it. So a waker that has had the lock to itself for this long joins the line. If the head has still not run
+// after kYieldNap, it was waiting for something else, and the waker carries on.
+inline constexpr Nanos kLongestTurn = 100 * kMicrosecond;
+inline constexpr Nanos kYieldNap = 200 * kMicrosecond;
+
+// A thread whose spins have run out kSpinMisses times in a row spins only briefly, except one time in kSpinProbe.
+inline constexpr unsigned kSpinMisses = 3;
+inline constexpr unsigned kSpinProbe = 16;
+
+// At most this many readers, or waiters from one broadcast, are woken along with the head.
+inline constexpr unsigned kBatch = 8;
 
 // A hand-off to a sleeper idles the lock for a whole wake-up, so only a head that has waited this long gets one.
 inline constexpr Nanos kStarving = 500 * kMicrosecond;

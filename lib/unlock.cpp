@@ -1,10 +1,8 @@
 #include "lib/unlock.hpp"
 
-#include "lib/contention.hpp"
-
 namespace lock2::internal {
 
-bool unlock2(const WaitList& list, std::uint32_t held, std::uint32_t released) {
+bool serve_and_release(const WaitList& list, std::uint32_t held, std::uint32_t released) {
   Wakeups wakeups;
   bool committed = false;
   bool reserves = false;
@@ -20,9 +18,11 @@ bool unlock2(const WaitList& list, std::uint32_t held, std::uint32_t released) {
     committed = commit_release(list.word(), {held, flags}, released | (reserves ? kReserved : 0));
   } while (!committed && load<kRelaxed>(list.key()) == held);
 
-  const bool contended = committed && (reserves || !wakeups.is_empty());
+  const bool wakes = !wakeups.is_empty();
+  const bool contended = committed && (reserves || wakes);
   if (contended) report_contended_release(&list.word());
   wakeups.post();
+  if (wakes) begin_turn(&list.word());
   if (contended) note_departure(&list.word());
   return committed;
 }

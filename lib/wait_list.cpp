@@ -1,15 +1,32 @@
 #include "lib/wait_list.hpp"
 
+#include <utility>
+
 #include "lib/spin.hpp"
 
 namespace lock2::internal {
+
+namespace {
+
+// Woken one by one, each would wait for the whole wake-up of the one before, with the lock idle. A record comes along
+// only once, so that a busy lock does not wake it in vain again and again.
+void claim_with_batch(M& head, Wakeups& wakeups) {
+  wakeups.claim(head);
+  if (!head.batched) return;
+  M* next = head.newer;
+  for (unsigned left = kBatch; left != 0 && next != nullptr && next->batched; --left, next = next->newer) {
+    if (!std::exchange(next->came_along, true)) wakeups.claim(*next);
+  }
+}
+
+}  // namespace
 
 // Nobody joins until the flags are current, so lines that are empty now stay empty until the CAS.
 bool WaitList::reset() const {
   const std::uint32_t epoch = platform::fork_epoch();
   for (;;) {
     const std::uint32_t seen = load<kAcquire>(flags());
-    if (seen >> kEpochShift == epoch) return (seen & kResetting) == 0;
+    if (seen >> kEpochShift == epoch) return is_current(seen);
     // A reader from before the fork may have been about to withdraw from the table. Attaching it again sweeps that.
     const bool detaches =
         slots_ != nullptr && load<kRelaxed>(*slots_) != nullptr && (load<kRelaxed>(key()) & kBiased) == 0;
@@ -62,11 +79,12 @@ void WaitList::wake_heads_and_unguard(Wakeups& wakeups) const {
     // The claim follows the CAS that clears the flag: a head that raised it has by then consumed its earlier post.
     const std::uint32_t seen = load<kRelaxed>(flags());
     const std::uint32_t sleeping = seen & kAnyWake;
-    if (!cas<kAcqRel>(flags(), seen, seen & ~(sleeping != 0 ? sleeping : kGuard))) continue;
+    const std::uint32_t called = (sleeping & wake(0)) != 0 ? kCalled : 0;
+    if (!cas<kAcqRel>(flags(), seen, (seen & ~(sleeping != 0 ? sleeping : kGuard)) | called)) continue;
     if (sleeping == 0) return;
     for (unsigned line = lines_; line-- != 0;) {
       M* head = (sleeping & wake(line)) != 0 ? oldest(line) : nullptr;
-      if (head != nullptr) wakeups.claim(*head);
+      if (head != nullptr) claim_with_batch(*head, wakeups);
     }
   }
 }

@@ -13,7 +13,7 @@ typedef struct LOCK2_ALIGNED(8) lock2_word {
 
 #define LOCK2_KEY_FREE 0U
 #define LOCK2_KEY_LOCKED 1U
-#define LOCK2_FLAGS_FOR_UNLOCK 0x1fU /* Some waiter wants a wake-up or a hand-off. */
+#define LOCK2_FLAGS_FOR_UNLOCK 0x9fU /* Some waiter wants a wake-up, a hand-off or a CPU. */
 
 /* Moves the key from `seen` to `next`. As in glibc, a process with one thread pays for no atomic instruction. */
 LOCK2_ATOMIC_INLINE bool lock2_word_move(lock2_word_t *word, uint32_t seen, uint32_t next, int order) {
