@@ -53,19 +53,21 @@ Result run_broadcast(Crew crew) {
   return run(crew, body, [&] { barrier.stop(); });
 }
 
-const bool kRegistered = (for_each_family([]<class Family>() {
-                            if constexpr (requires { typename Family::Cond; }) {
-                              add("queue-2", Family::kName, [] { return run_queue<Family>({2}, 64); });
-                              add("queue-8", Family::kName, [] { return run_queue<Family>({8}, 64); });
-                              add("queue-8-unpinned", Family::kName, [] { return run_queue<Family>({8, false}, 64); });
-                              add("short-queue-2", Family::kName, [] { return run_queue<Family>({2}, 1); });
-                              add("short-queue-8", Family::kName, [] { return run_queue<Family>({8}, 4); });
-                              add("long-queue-8", Family::kName, [] { return run_queue<Family>({8}, 1024); });
-                              add("broadcast-2", Family::kName, [] { return run_broadcast<Family>({2}); });
-                              add("broadcast-16", Family::kName, [] { return run_broadcast<Family>({16}); });
-                            }
-                          }),
-                          true);
+const bool kRegistered =
+    (for_each_family([]<class Family>() {
+       if constexpr (requires { typename Family::Cond; }) {
+         add("queue-2", Family::kName, [] { return run_queue<Family>({2}, 64); });
+         add("queue-8", Family::kName, [] { return run_queue<Family>({8}, 64); });
+         add("queue-8-unpinned", Family::kName, [] { return run_queue<Family>({8, false}, 64); });
+         add("short-queue-2", Family::kName, [] { return run_queue<Family>({2}, 1); });
+         add("short-queue-8", Family::kName, [] { return run_queue<Family>({8}, 4); });
+         add("long-queue-8", Family::kName, [] { return run_queue<Family>({8}, 1024); });
+         add("broadcast-2", Family::kName, [] { return run_broadcast<Family>({2}); });
+         add("broadcast-16-unpinned", Family::kName, [] { return run_broadcast<Family>({16, false}); });
+         add("broadcast-16", Family::kName, [] { return run_broadcast<Family>({16}); });
+       }
+     }),
+     true);
 
 }  // namespace
 }  // namespace lock2::bench

@@ -10,12 +10,21 @@ struct Mix {
   std::uint32_t writes_in_1000;
   std::uint32_t locks = 1;
   double inside_ns = 0;
+  double outside_ns = 0;
 };
 
 const std::pair<const char*, Mix> kMixes[] = {
-    {"rw-rare-2", {{2}, 1}},         {"rw-rare-8", {{8}, 1}},        {"rw-often-2", {{2}, 200}},
-    {"rw-often-4", {{4}, 200}},      {"rw-some-4", {{4}, 20}},       {"rw-long-8", {{8}, 20, 1, 5000}},
-    {"rw-solo-read", {{1}, 0}},      {"rw-solo-write", {{1}, 1000}}, {"rw-many-1", {{1}, 200, 4096}},
+    {"rw-rare-2", {{2}, 1}},
+    {"rw-rare-8", {{8}, 1}},
+    {"rw-often-2", {{2}, 200}},
+    {"rw-often-4", {{4}, 200}},
+    {"rw-some-4", {{4}, 20}},
+    {"rw-mixed-2", {{2}, 200, 1, 50, 200}},
+    {"rw-mixed-8", {{8}, 50, 1, 50, 200}},
+    {"rw-long-8", {{8}, 20, 1, 5000}},
+    {"rw-solo-read", {{1}, 0}},
+    {"rw-solo-write", {{1}, 1000}},
+    {"rw-many-1", {{1}, 200, 4096}},
     {"rw-many-2", {{2}, 200, 4096}},
 };
 
@@ -28,6 +37,7 @@ Result run_mix(const Mix& mix) {
   };
   const auto tables = std::make_unique<Table[]>(mix.locks);
   const Work inside(mix.inside_ns);
+  const Work outside(mix.outside_ns);
   return run(mix.crew, [&, mix](Worker& worker) {
     for (; worker.running(); ++worker.operations) {
       Table& table = tables[worker.random(mix.locks)];
@@ -44,6 +54,7 @@ Result run_mix(const Mix& mix) {
         if (first != table.versions[1]) require(false, "a rwlock let a reader see a write in progress");
         table.lock.unlock_shared();
       }
+      outside();
     }
   });
 }
