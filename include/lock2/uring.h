@@ -1,7 +1,7 @@
 /* Waiting for a mutex from an io_uring event loop. The loop asks for the mutex and carries on; a completion on its own
  * ring tells it to call again, until it holds the mutex. The request stands in the same line as threads and fibers.
  *
- * It needs Linux 6.7, and a liburing with io_uring_prep_futex_wait, which the program links itself. Call these
+ * It needs Linux 6.7, and liburing 2.3 or later, which the program links itself. Call these
  * functions only where the ring's submission queue may be used. A request does not survive fork. */
 #ifndef LOCK2_URING_H
 #define LOCK2_URING_H
@@ -10,6 +10,9 @@
 #include <lock2/detail/request.h>
 
 LOCK2_BEGIN_C
+
+/* IORING_OP_FUTEX_WAIT, which an older liburing does not name. */
+#define LOCK2_URING_FUTEX_WAIT 51
 
 /* Serves one wait at a time. From an EINPROGRESS until its completion has arrived, it must stay where it is. */
 typedef struct lock2_uring {
@@ -35,7 +38,7 @@ static inline int lock2_uring_init(lock2_uring_t *request, struct io_uring *ring
   if (ring->sq.sqes == LOCK2_NULL) return ENOSYS;
   if (ring->sq.ring_entries < 2 || (ring->flags & IORING_SETUP_IOPOLL) != 0) return EINVAL;
   struct io_uring_probe *probe = io_uring_get_probe_ring(ring);
-  const bool supported = probe != LOCK2_NULL && io_uring_opcode_supported(probe, IORING_OP_FUTEX_WAIT) != 0;
+  const bool supported = probe != LOCK2_NULL && io_uring_opcode_supported(probe, LOCK2_URING_FUTEX_WAIT) != 0;
   io_uring_free_probe(probe);
   if (!supported) return ENOTSUP;
   request->ring = ring;
@@ -80,8 +83,8 @@ static inline void lock2_uring_cancel(lock2_uring_t *request) {
 
 /* Queues the sleep that a step asked for. Returns false if there is no room. Not part of the API. */
 static inline bool lock2_uring_queue_sleep(lock2_uring_t *request) {
-  /* From the kernel's ABI, as older system headers lack them. */
-  const uint32_t private_32_bit_futex = 0x80 | 0x02;
+  /* From the kernel's ABI, as older headers lack them. */
+  const int private_32_bit_futex = 0x80 | 0x02;
   const uint32_t any_waker = UINT32_MAX;
   const int64_t second = 1000000000;
 
@@ -92,7 +95,8 @@ static inline bool lock2_uring_queue_sleep(lock2_uring_t *request) {
     if (submitted < 0 || (submitted == 0 && (ring->flags & IORING_SETUP_SQPOLL) == 0)) return false;
   }
   struct io_uring_sqe *wait = io_uring_get_sqe(ring);
-  io_uring_prep_futex_wait(wait, &request->request.futex, 0, any_waker, private_32_bit_futex, 0);
+  io_uring_prep_rw(LOCK2_URING_FUTEX_WAIT, wait, private_32_bit_futex, &request->request.futex, 0, 0);
+  wait->addr3 = any_waker;
   io_uring_sqe_set_data64(wait, request->user_data);
   if (request->request.timer == LOCK2_TIMER_NONE) return true;
 

@@ -4,4 +4,4 @@ uring_feature = get_option('liburing').require(host_machine.system() == 'linux',
 if uring_feature.allowed()
   lib_sources += files('request.cpp')
 endif
-liburing = dependency('liburing', version: '>=2.6', required: uring_feature)
+liburing = dependency('liburing', version: '>=2.3', required: uring_feature)
