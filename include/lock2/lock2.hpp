@@ -6,6 +6,7 @@
 
 #include <lock2/condition_variable.hpp>
 #include <lock2/guards.hpp>
+#include <lock2/monitor.hpp>
 #include <lock2/mutex.hpp>
 #include <lock2/shared_mutex.hpp>
 #include <thread>
