@@ -1,0 +1,33 @@
+cpp_test_deps = [lock2_dep, cmocka, test_support]
+
+# Unoptimised, since compiling takes longer than running.
+cpp_tests = {
+  'types': {'source': 'types.cpp', 'options': [], 'args': []},
+  'types without exceptions': {
+    'source': 'types.cpp', 'options': ['cpp_std=c++17', 'cpp_eh=none', 'cpp_rtti=false'], 'args': [],
+  },
+  'timeouts': {
+    'source': 'timeouts.cpp', 'options': ['cpp_std=c++17'],
+    'args': ['-fsanitize=signed-integer-overflow,float-cast-overflow', '-fsanitize-undefined-trap-on-error'],
+  },
+}
+foreach name, settings : cpp_tests
+  program = executable(name.underscorify(), settings['source'], dependencies: cpp_test_deps,
+    cpp_args: settings['args'], override_options: settings['options'] + 'optimization=0')
+  test('C++ ' + name, program, suite: 'cpp', timeout: 120)
+endforeach
+
+foreach source, standard : {'misuse.c': 'c11', 'misuse.cpp': 'c++17'}
+  test('thread-safety analysis of ' + source, find_program('clang'), suite: 'cpp', timeout: 120, args: [
+    '-std=' + standard, '-I', meson.project_source_root() / 'include', '-fsyntax-only', '-Wthread-safety', '-Werror',
+    '-Xclang', '-verify', files(source),
+  ])
+endforeach
+
+debuggee = executable('debuggee', 'debuggee.cpp', dependencies: cpp_test_deps,
+  override_options: ['optimization=0', 'debug=true'])
+# One arena keeps the core file small.
+test('gdb printers', find_program('gdb'), suite: 'cpp', timeout: 120, env: {'MALLOC_ARENA_MAX': '1'}, args: [
+  '-nx', '-batch', '-iex', 'set debuginfod enabled off', '-x', files('../../tools/gdb/lock2_gdb.py'),
+  '-x', files('gdb_printers.py'), '-ex', 'quit 2', debuggee,
+])

@@ -3,11 +3,8 @@
 
 #include <atomic>
 
+#include "../cpp/cases.hpp"
 #include "job_system.hpp"
-#include "support.h"
-extern "C" {
-#include "suite.h"
-}
 
 namespace {
 
@@ -200,13 +197,12 @@ TEST(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_ov
 
 int main() {
   const CMUnitTest tests[] = {
-      cmocka_unit_test_setup(a_worker_runs_other_jobs_while_one_waits_for_a_mutex, arm_watchdog),
-      cmocka_unit_test_setup(a_fiber_locks_on_one_thread_waits_and_unlocks_on_another, arm_watchdog),
-      cmocka_unit_test_setup(fibers_are_notified_oldest_first, arm_watchdog),
-      cmocka_unit_test_setup(a_fibers_waits_time_out_on_either_clock_and_never_early, arm_watchdog),
-      cmocka_unit_test_setup(a_fiber_finds_a_release_that_missed_it, arm_watchdog),
-      cmocka_unit_test_setup(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_over,
-                             arm_watchdog),
+      CPP_CASE(a_worker_runs_other_jobs_while_one_waits_for_a_mutex),
+      CPP_CASE(a_fiber_locks_on_one_thread_waits_and_unlocks_on_another),
+      CPP_CASE(fibers_are_notified_oldest_first),
+      CPP_CASE(a_fibers_waits_time_out_on_either_clock_and_never_early),
+      CPP_CASE(a_fiber_finds_a_release_that_missed_it),
+      CPP_CASE(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_over),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
