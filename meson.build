@@ -53,6 +53,7 @@ meson.override_dependency('lock2', wants_static ? lock2_dep : lock2_shared_dep)
 
 install_subdir('include/lock2', install_dir: get_option('includedir'))
 subdir('packaging')
+subdir('tools/gdb')
 
 if not meson.is_subproject() or get_option('preload').enabled() or get_option('tools').enabled()
   subdir('lib/preload')
