@@ -45,6 +45,7 @@ class Request {
     for (;; woken = true) {
       if (place_.check_in() && (place_.try_acquire() || arm_and_try())) return end(0);
       if (deadline_.has_passed()) {
+        if (place_.try_acquire(Rank::kAboveAll)) return end(0);
         place_.leave();
         return end(ETIMEDOUT);
       }
