@@ -1,0 +1,1 @@
+executable('monitors', 'monitors.cpp', cpp_args: '-Wno-missing-field-initializers', dependencies: bench_harness)
