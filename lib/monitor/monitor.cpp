@@ -1,51 +1,45 @@
 // The slow paths of enter, exit, wait and notify. Each reads the mark, takes one step for its state, and starts again
 // if that step lost a race or only changed the state.
-#include <optional>
-
 #include "lib/monitor/bias.hpp"
 #include "lib/monitor/records.hpp"
-#include "lib/mutex.hpp"
 #include "lib/spin.hpp"
-#include "lib/thread_slot.hpp"
 
 static_assert(sizeof(lock2_monitor_t) == 8);
 
 namespace lock2::internal::monitor {
 namespace {
 
-// What a call returns, or nothing if it must read the mark again.
-using Step = std::optional<int>;
-constexpr Step kAgain;
+// What a call returns, or kAgain if it must read the mark again. GCC would pass a std::optional through memory.
+using Step = int;
+constexpr Step kAgain = -1;
 
-Step done_if(bool succeeded) { return succeeded ? Step(0) : kAgain; }
+Step done_if(bool succeeded) { return succeeded ? 0 : kAgain; }
 
 int reenter(std::uint32_t& reentries) { return lock2_reentries_up(&reentries) ? 0 : EAGAIN; }
 
-// One attempt to enter. A try-enter has a deadline that has always passed.
+// One call to enter.
 class Entry {
  public:
-  Entry(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* time)
-      : monitor_(monitor), clock_(clock), time_(time) {}
+  Entry(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* time, bool met_holder)
+      : monitor_(monitor), met_holder_(met_holder), clock_(clock), time_(time) {}
 
   explicit Entry(lock2_monitor_t& monitor) : monitor_(monitor), tries_(true) {}
 
-  int run() {
+  [[gnu::noinline]] int run() {
     for (;;) {
-      if (const Step step = from(Mark::in(monitor_.mark))) return *step;
+      if (const Step step = from(Mark::in(monitor_.mark)); step != kAgain) return step;
     }
   }
 
  private:
   Step from(Mark mark) {
     if (mark.tag() == Tag::kFat) return from_fat(mark);
-    if (mark.tag() == Tag::kFresh) return done_if(enter_fresh(monitor_) || take_thin(mark));
+    if (mark.tag() == Tag::kFresh) return done_if(enter_fresh(monitor_));
     return mark.tag() == Tag::kThin ? from_thin(mark) : from_biased(mark);
   }
 
-  bool take_thin(Mark mark) { return mark.replace(monitor_.mark, Mark::thin(lock2_thread_self())); }
-
   Step from_thin(Mark mark) {
-    if (mark == Mark::unlocked()) return done_if(take_thin(mark));
+    if (mark == Mark::unlocked()) return done_if(mark.replace(monitor_.mark, Mark::thin(lock2_thread_self())));
     if (!mark.is_mine()) return contend(mark);
     if (!mark.is_full()) return done_if(mark.replace(monitor_.mark, mark.entered()));
     return inflate(monitor_, mark) ? kAgain : ENOMEM;
@@ -55,7 +49,7 @@ class Entry {
     const BiasedHold hold(mark, &monitor_);
     if (hold.is_inside()) {
       if (hold.is_mine()) return reenter(hold.reentries());
-      if (const Step refused = refusal()) return refused;
+      if (const int error = refusal()) return error;
     }
     if (hold.is_mine() && mark.tag() == Tag::kBiased && hold.enter_with_fence(monitor_)) return 0;
     return hold.revoke(monitor_) ? contend(hold.revoking()) : kAgain;
@@ -64,49 +58,60 @@ class Entry {
   Step from_fat(Mark mark) {
     Record& record = Record::of(mark);
     if (record.is_mine_for(monitor_)) return reenter(record.lock.reentries);
-    Pin pin(record);
+    const Pin pin(record);
     if (!pin.serves(monitor_)) {
       if (!pin.names(monitor_)) mark.replace(monitor_.mark, Mark::unlocked());
       return kAgain;
     }
-    // A displaced holder has the mutex, so there is none if this succeeds.
-    if (!try_lock_fast(record.lock.mutex)) {
-      if (record.adopt_or_release()) return reenter(record.lock.reentries);
-      if (const int error = lock_slowly(record.lock.mutex)) return error;
-    }
+    if (record.adopt_or_release()) return reenter(record.lock.reentries);
+    record.note_pinned_entry();
+    if (const int error = lock_record(record.lock.mutex)) return error;
     lock2_recursive_set_owner(&record.lock, lock2_thread_self());
-    pin.keep();
     return 0;
   }
 
-  [[gnu::noinline]] int lock_slowly(lock2_mutex_t& mutex) const {
+  int lock_record(lock2_mutex_t& mutex) const {
     if (tries_) return lock2_mutex_trylock_slow(&mutex) ? 0 : EBUSY;
-    return lock_slow(mutex, nullptr, {clock_, time_});
+    return !met_holder_ && try_lock_fast(mutex) ? 0 : lock_slow(mutex, nullptr, {clock_, time_});
   }
 
   // Another thread holds it as `held`. With no memory for a record, all that is left is to look again later.
-  [[gnu::noinline]] Step contend(Mark held) {
-    if (const Step refused = refusal()) return refused;
+  Step contend(Mark held) {
+    if (const int error = refusal()) return error;
     for (Retry retry; !inflate(monitor_, held); retry.pause()) {
       if (held.tag() != Tag::kThin && !BiasedHold(held, &monitor_).is_inside()) break;
-      if (Mark::in(monitor_.mark) != held || refusal()) break;
+      if (Mark::in(monitor_.mark) != held || refusal() != 0) break;
     }
     return kAgain;
   }
 
   // The error, if this call may not wait.
-  [[nodiscard]] Step refusal() const {
+  [[nodiscard]] int refusal() const {
     if (tries_) return EBUSY;
     const Deadline deadline(clock_, time_);
     if (!deadline.is_valid()) return EINVAL;
-    return deadline.has_passed() ? ETIMEDOUT : kAgain;
+    return deadline.has_passed() ? ETIMEDOUT : 0;
   }
 
   lock2_monitor_t& monitor_;
   bool tries_ = false;
+  bool met_holder_ = false;  // A second speculative CAS would keep the mutex from noticing that it is hot.
   lock2_clock_t clock_ = LOCK2_CLOCK_MONOTONIC;
   const timespec* time_ = nullptr;
 };
+
+// The two commonest cases come first, where they need no stack frame.
+int enter(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline) {
+  const Mark mark = Mark::in(monitor.mark);
+  if (mark == Mark() && enter_fresh(monitor)) return 0;
+  bool met_holder = false;
+  if (mark.tag() == Tag::kFat) {
+    Record& record = Record::of(mark);
+    met_holder = record.is_kept_for(monitor) && !lock2_recursive_held(&record.lock);
+    if (met_holder && record.enter_unpinned(monitor)) return 0;
+  }
+  return Entry(monitor, clock, deadline, met_holder).run();
+}
 
 // Whether the calling thread holds the monitor through `record`, which it adopts if need be.
 bool owns(const lock2_monitor_t& monitor, Record& record) {
@@ -130,8 +135,8 @@ Step exit_from(lock2_monitor_t& monitor, Mark mark) {
   return 0;
 }
 
-// The waiter keeps its pin, and with it the record.
 int wait_on(Record& record, lock2_clock_t clock, const timespec* deadline) {
+  const Pin pin(record);
   const std::uint32_t reentries = load<kRelaxed>(record.lock.reentries);
   store<kRelaxed>(record.lock.reentries, 0);
   lock2_recursive_set_owner(&record.lock, 0);
@@ -175,7 +180,7 @@ int notify(lock2_monitor_t& monitor, void (*signal)(lock2_cond_t*)) {
 }  // namespace lock2::internal::monitor
 
 int lock2_monitor_enter_slow(lock2_monitor_t* monitor, lock2_clock_t clock, const timespec* deadline) {
-  return lock2::internal::monitor::Entry(*monitor, clock, deadline).run();
+  return lock2::internal::monitor::enter(*monitor, clock, deadline);
 }
 
 bool lock2_monitor_try_enter_slow(lock2_monitor_t* monitor) {
@@ -185,7 +190,7 @@ bool lock2_monitor_try_enter_slow(lock2_monitor_t* monitor) {
 int lock2_monitor_exit_slow(lock2_monitor_t* monitor) {
   using namespace lock2::internal::monitor;
   for (;;) {
-    if (const Step step = exit_from(*monitor, Mark::in(monitor->mark))) return *step;
+    if (const Step step = exit_from(*monitor, Mark::in(monitor->mark)); step != kAgain) return step;
   }
 }
 

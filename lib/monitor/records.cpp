@@ -3,30 +3,15 @@
 #include <bit>
 
 #include "lib/monitor/bias.hpp"
-#include "lib/mutex.hpp"
-#include "lib/thread_slot.hpp"
 
 namespace lock2::internal::monitor {
-namespace {
-
-// The phase, in Record::state. With none of these the record is free.
-constexpr std::uint64_t kNaming = 1;    // One thread has claimed it. To the others it is still detached.
-constexpr std::uint64_t kAttached = 2;  // It has a name.
-constexpr std::uint64_t kCounted = 4;   // It has been swapped in, and is in the counters.
-constexpr std::uint64_t kPin = 8;
-
-constexpr std::uint32_t kFirstChunk = kTinyLimits ? 2 : 32;
-constexpr std::uint32_t kIdleRecords = kTinyLimits ? 2 : LOCK2_MONITOR_IDLE_RECORDS;
-
-// Each chunk is twice as large as the one before.
-struct Pool {
-  std::uint32_t chunk_count;
-  std::array<void*, 24> chunks;
-  alignas(128) std::uint32_t in_use;
-  std::uint32_t hand;  // Where the next search starts, so that idle records are taken back in turn.
-};
 
 constinit Pool pool{};
+
+namespace {
+
+constexpr std::uint32_t kFirstChunk = kTinyLimits ? 2 : 32;
+constexpr unsigned kStreakToKeep = kTinyLimits ? 2 : 4;
 
 std::uint32_t capacity_of(std::uint32_t chunk_count) { return kFirstChunk * ((1U << chunk_count) - 1); }
 
@@ -56,48 +41,41 @@ bool grow(std::uint32_t chunk_count) {
   return true;
 }
 
-// The state of `record` if it is free and has no pin. Departures only grow and never pass the pins, so a CAS from
-// this proves that there is no pin, however old the reading.
-std::uint64_t unpinned(const Record& record) {
-  return lock2_atomic_load_u64_explicit(&record.departures, kAcquire) * kPin;
+bool is_locked(const Record& record) { return load<kSeqCst>(record.lock.mutex.word.key) == kLocked; }
+
+void clear_bits(Record& record, std::uint64_t bits) {
+  for (;;) {
+    const std::uint64_t state = lock2_atomic_load_u64(&record.state);
+    if (lock2_atomic_cas_u64(&record.state, state, state & ~bits)) return;
+  }
 }
 
-// Returns whether it took a record from a monitor.
-bool try_deflate(Record& record) {
-  const std::uint64_t idle = unpinned(record);
-  const std::uint64_t state = lock2_atomic_load_u64(&record.state);
-  if ((state & ~kCounted) != (idle | kAttached) || !lock2_atomic_cas_u64(&record.state, state, idle)) return false;
-  if ((state & kCounted) == 0) return false;
-  add<kRelaxed>(pool.in_use, ~0U);
-  count(Counter::kDeflations);
-  return true;
-}
-
-void deflate_if_crowded(Record& record) {
-  if (load<kRelaxed>(pool.in_use) > kIdleRecords) try_deflate(record);
+// Returns whether the record is attached.
+bool pin(Record& record) {
+  const std::uint64_t state = lock2_atomic_add_u64(&record.state, Record::kPin);
+  if ((state & Record::kUntouched) != 0) clear_bits(record, Record::kUntouched);
+  return (state & Record::kAttached) != 0;
 }
 
 void unpin(Record& record) {
-  lock2_atomic_add_u64(&record.state, 0 - kPin);
-  deflate_if_crowded(record);
+  lock2_atomic_add_u64(&record.state, 0 - Record::kPin);
+  record.deflate_if_crowded();
 }
 
-// On success the record is pinned. Its last holder's unlock may still be under way, or have been cut off by a fork.
+// On success the record is pinned.
 bool try_attach(Record& record, lock2_monitor_t& monitor) {
-  try_deflate(record);
-  const std::uint64_t idle = unpinned(record);
-  if (load<kRelaxed>(record.lock.mutex.word.key) == kLocked || lock2_atomic_load_u64(&record.state) != idle ||
-      !lock2_atomic_cas_u64(&record.state, idle, idle | kNaming)) {
+  record.try_deflate();
+  if (lock2_atomic_load_u64(&record.state) != 0 || !lock2_atomic_cas_u64(&record.state, 0, Record::kNaming)) {
     return false;
   }
   if (record.home == nullptr) record.home = &pool;
   store<kRelaxed>(record.name, &monitor);
-  if (lock2_atomic_cas_u64(&record.state, idle | kNaming, (idle + kPin) | kAttached)) return true;
-  lock2_atomic_add_u64(&record.state, 0 - kNaming);
+  if (lock2_atomic_cas_u64(&record.state, Record::kNaming, Record::kPin | Record::kAttached)) return true;
+  clear_bits(record, Record::kNaming);
   return false;
 }
 
-// The pool grows only when three quarters of it are busy.
+// The pool grows only when three quarters of it are busy or kept.
 Record* attach(lock2_monitor_t& monitor) {
   for (;;) {
     const std::uint32_t chunk_count = load<kSeqCst>(pool.chunk_count);
@@ -127,13 +105,18 @@ void become_owner(Record& record, std::uint32_t reentries) {
 
 }  // namespace
 
-Record& Record::of(Mark fat) { return fat.target<Record>(&pool); }
-
-void Record::release() {
-  lock2_recursive_set_owner(&lock, 0);
-  lock2_atomic_store_u64_explicit(&departures, lock2_atomic_load_u64_explicit(&departures, kRelaxed) + 1, kRelease);
-  unlock(lock.mutex);
-  deflate_if_crowded(*this);
+void Record::note_pinned_entry() {
+  Thread* thread = threads.find_or_add_self();
+  if (thread == nullptr) return;
+  Kept& kept = kept_by(*thread);
+  if (load<kRelaxed>(kept.record) == this) return;
+  kept.streak.set(kept.candidate.get() == this ? kept.streak.get() + 1 : 1);
+  kept.candidate.set(this);
+  if (kept.streak.get() < kStreakToKeep) return;
+  lock2_atomic_add_u64(&state, kKeeper);
+  if (auto* previous = static_cast<Record*>(lock2_atomic_swap_ptr(&kept.record, this))) {
+    lock2_atomic_add_u64(&previous->state, 0 - kKeeper);
+  }
 }
 
 bool Record::adopt_or_release() {
@@ -155,28 +138,37 @@ bool Record::adopt_or_release() {
   return true;
 }
 
-std::uint64_t Record::pins() const {
-  const std::uint64_t idle = unpinned(*this);
-  return (lock2_atomic_load_u64(&state) - idle) / kPin;
+bool Record::try_deflate() {
+  const std::uint64_t idle = lock2_atomic_load_u64(&state);
+  const std::uint64_t deflating = idle | kDeflating | kUntouched;
+  if (idle >= kPin || (idle & (kAttached | kDeflating)) != kAttached || is_locked(*this) ||
+      !lock2_atomic_cas_u64(&state, idle, deflating)) {
+    return false;
+  }
+  if (is_locked(*this) || !lock2_atomic_cas_u64(&state, deflating, idle & ~(kAttached | kCounted))) {
+    clear_bits(*this, kDeflating | kUntouched);
+    return false;
+  }
+  if ((idle & kCounted) == 0) return false;
+  add<kRelaxed>(pool.in_use, ~0U);
+  count(Counter::kDeflations);
+  return true;
 }
 
-Pin::Pin(Record& record) : record_(&record), attached_((lock2_atomic_add_u64(&record.state, kPin) & kAttached) != 0) {}
+Pin::Pin(Record& record) : record_(record), attached_(pin(record)) {}
 
-Pin::~Pin() {
-  if (record_ != nullptr) unpin(*record_);
-}
+Pin::~Pin() { unpin(record_); }
 
 bool inflate(lock2_monitor_t& monitor, Mark held) {
   Record* record = attach(monitor);
   if (record == nullptr) return false;
   // An old mark that points to this very record is valid again now. With any other, the record is still private.
   if (Mark::in(monitor.mark) == held && lock2_mutex_trylock_slow(&record->lock.mutex)) {
-    lock2_atomic_add_u64(&record->state, kPin);
     held.store_in(record->displaced);
     if (held.replace(monitor.mark, Mark::pointing(Tag::kFat, record))) {
       add<kRelaxed>(pool.in_use, 1);
       count(Counter::kInflations);
-      lock2_atomic_add_u64(&record->state, kCounted);
+      lock2_atomic_add_u64(&record->state, Record::kCounted);
       record->adopt_or_release();
     } else {
       release_displaced(*record, held);
@@ -189,8 +181,8 @@ bool inflate(lock2_monitor_t& monitor, Mark held) {
 void release_records_left_by(Mark revoking) {
   for_each_record([revoking](Record& record) {
     if (Mark::in(record.displaced) != revoking) return;
-    const Pin pin(record);
-    if (pin.is_attached() && !BiasedHold(revoking, load<kRelaxed>(record.name)).is_inside()) {
+    const Pin pinned(record);
+    if (pinned.is_attached() && !BiasedHold(revoking, load<kRelaxed>(record.name)).is_inside()) {
       release_displaced(record, revoking);
     }
   });
@@ -203,6 +195,6 @@ void reset_records() { pool = {}; }
 std::size_t lock2_monitor_deflate_idle() {
   using namespace lock2::internal::monitor;
   std::size_t deflated = 0;
-  for_each_record([&deflated](Record& record) { deflated += try_deflate(record) ? 1 : 0; });
+  for_each_record([&deflated](Record& record) { deflated += record.try_deflate() ? 1 : 0; });
   return deflated;
 }

@@ -3,37 +3,95 @@
 
 #include <lock2/cond.h>
 
-#include "lib/monitor/mark.hpp"
+#include "lib/monitor/threads.hpp"
+#include "lib/mutex.hpp"
 
 namespace lock2::internal::monitor {
 
+// Each chunk is twice as large as the one before.
+struct Pool {
+  std::uint32_t chunk_count;
+  std::array<void*, 24> chunks;
+  alignas(128) std::uint32_t in_use;
+  std::uint32_t hand;  // Where the next search starts, so that idle records are taken back in turn.
+};
+
+extern Pool pool;
+
 struct alignas(128) Record {
-  const void* home;  // Set before any mark points here.
-  // The pins ever made less those taken back, above the bits of the phase.
+  // The bits of `state`. At 0 the record is free.
+  static constexpr std::uint64_t kNaming = 1;      // One thread has claimed it. To the others it is still detached.
+  static constexpr std::uint64_t kAttached = 2;    // It has a name.
+  static constexpr std::uint64_t kCounted = 4;     // It has been swapped in, and is in the counters.
+  static constexpr std::uint64_t kDeflating = 8;   // One thread is looking whether the mutex is free,
+  static constexpr std::uint64_t kUntouched = 16;  // and nobody has pinned the record since it began.
+  static constexpr std::uint64_t kKeeper = 32;     // The count of keepers, who stop it from being attached,
+  static constexpr std::uint64_t kPin = std::uint64_t{1} << 32;  // and of pins, which stop it from being detached too.
+
   std::uint64_t state;
-  // The pins that ended with an unlock. Only the mutex's holder writes it, which saves the exit an atomic instruction.
-  std::uint64_t departures;
-  void* name;               // Constant while the record is attached.
   lock2_recursive_t lock;   // Only a thread itself writes its name as the owner.
   std::uint64_t displaced;  // The thin or revoking mark of a holder that has yet to adopt the lock, or 0.
-  lock2_cond_t wait_set;
   std::uint32_t waiting;
+  alignas(64) const void* home;  // Set before any mark points here.
+  void* name;                    // Constant unless the record is free.
+  lock2_cond_t wait_set;
 
-  static Record& of(Mark fat);
+  static Record& of(Mark fat) { return fat.target<Record>(&pool); }
 
-  // Exact without a pin, as an owner has one.
-  [[nodiscard]] bool is_mine_for(const lock2_monitor_t& monitor) const {
-    return lock2_recursive_held(&lock) && load<kRelaxed>(name) == &monitor;
+  [[nodiscard]] bool has_name(const lock2_monitor_t& monitor) const { return load<kRelaxed>(name) == &monitor; }
+
+  // A record is named before it is swapped in, so the mark has to be read again once the record cannot change.
+  [[nodiscard]] bool is_in(const lock2_monitor_t& monitor) const {
+    return Mark::in(monitor.mark) == Mark::pointing(Tag::kFat, this);
   }
 
-  // Unlocks the mutex and ends the holder's pin.
-  void release();
+  [[nodiscard]] bool is_mine_for(const lock2_monitor_t& monitor) const {
+    return lock2_recursive_held(&lock) && has_name(monitor);
+  }
 
-  // If the calling thread is the displaced holder, makes it the owner, with the pin that was made for it. If a biased
-  // holder has left, releases for it. Call it pinned, on an attached record.
+  [[nodiscard]] Kept& kept_by(Thread& thread) const {
+    return thread.kept[reinterpret_cast<std::uintptr_t>(this) / sizeof(Record) % thread.kept.size()];
+  }
+
+  [[nodiscard]] bool is_kept_for(const lock2_monitor_t& monitor) const {
+    Thread* thread = threads.find_self();
+    return thread != nullptr && load<kRelaxed>(kept_by(*thread).record) == this && has_name(monitor);
+  }
+
+  // For a keeper. Either it sees a deflater's flag, or that deflater sees the mutex locked.
+  bool enter_unpinned(const lock2_monitor_t& monitor) {
+    if (!cas<kSeqCst>(lock.mutex.word.key, kFree, kLocked)) return false;
+    // The name counts again: a signal handler may have let the record go.
+    if ((lock2_atomic_load_u64(&state) & (kAttached | kDeflating)) == kAttached && has_name(monitor) &&
+        is_in(monitor)) {
+      lock2_recursive_set_owner(&lock, lock2_thread_self());
+      return true;
+    }
+    release();
+    return false;
+  }
+
+  // Call it pinned. A thread that enters the same record several times in a row becomes its keeper.
+  void note_pinned_entry();
+
+  void release() {
+    lock2_recursive_set_owner(&lock, 0);
+    unlock(lock.mutex);
+    deflate_if_crowded();
+  }
+
+  // If the calling thread is the displaced holder, makes it the owner and returns true. If a biased holder has left,
+  // releases for it. Call it pinned, on an attached record.
   bool adopt_or_release();
 
-  [[nodiscard]] std::uint64_t pins() const;
+  // Returns whether it took the record from a monitor. Any thread may call it at any time.
+  bool try_deflate();
+
+  void deflate_if_crowded() {
+    if (load<kRelaxed>(pool.in_use) > (kTinyLimits ? 2 : LOCK2_MONITOR_IDLE_RECORDS)) try_deflate();
+  }
+
+  [[nodiscard]] std::uint64_t pins() const { return lock2_atomic_load_u64(&state) / kPin; }
 };
 
 // Keeps a record attached as it is, or detached.
@@ -45,19 +103,11 @@ class Pin {
   ~Pin();
 
   [[nodiscard]] bool is_attached() const { return attached_; }
-  [[nodiscard]] bool names(const lock2_monitor_t& monitor) const {
-    return attached_ && load<kRelaxed>(record_->name) == &monitor;
-  }
-  // A record is named before it is swapped in, so the mark has to be read again.
-  [[nodiscard]] bool serves(const lock2_monitor_t& monitor) const {
-    return names(monitor) && Mark::in(monitor.mark) == Mark::pointing(Tag::kFat, record_);
-  }
-
-  // The caller has locked the mutex, and Record::release will end the pin.
-  void keep() { record_ = nullptr; }
+  [[nodiscard]] bool names(const lock2_monitor_t& monitor) const { return attached_ && record_.has_name(monitor); }
+  [[nodiscard]] bool serves(const lock2_monitor_t& monitor) const { return names(monitor) && record_.is_in(monitor); }
 
  private:
-  Record* record_;
+  Record& record_;
   bool attached_;
 };
 

@@ -21,10 +21,11 @@
  * that, since the monitor may be freed, but it sees `watched` and looks through the records instead. Every contender
  * looks at the hold too, and the one who clears `displaced` unlocks.
  *
- * Deflation. Whoever holds, enters or waits on a fat monitor has its record pinned, and a record is attached or
- * detached only with no pin on it. Detaching leaves the monitor alone: a fat mark whose record is detached or has
- * another name means unlocked. The next thread to enter rewrites it under a pin, so the record cannot have come back
- * to this monitor in between. */
+ * Deflation. Whoever enters or waits on a fat monitor pins its record first. A record is attached only with no pin on
+ * it, and detached only with no pin and its mutex free. Detaching leaves the monitor alone: a fat mark whose record is
+ * detached or has another name means unlocked. The next thread to enter rewrites it under a pin, so the record cannot
+ * have come back to this monitor in between. A thread that enters one record often keeps it, which saves the pin: a
+ * kept record may be detached but not reused, so the keeper can lock it first and check afterwards. */
 #ifndef LOCK2_DETAIL_MARK_H
 #define LOCK2_DETAIL_MARK_H
 

@@ -1,0 +1,68 @@
+// What the monitors keep for each thread. It is found by hashing the thread's identity, because thread-local storage
+// may allocate in a plugin, and it outlives the thread, because marks point to it.
+#pragma once
+
+#include <array>
+
+#include "lib/monitor/mark.hpp"
+#include "lib/thread_slot.hpp"
+
+namespace lock2::internal::monitor {
+
+// A record that the thread may enter without a pin, and the one that bids to replace it.
+struct Kept {
+  void* record;
+  Hint<const void*> candidate;
+  Hint<unsigned> streak;
+};
+
+struct Thread : lock2_bias_t {
+  std::array<Kept, kTinyLimits ? 1 : 4> kept;
+  Hint<Nanos> burst_began;
+  Hint<unsigned> burst;         // Barriers against its bias since then.
+  Hint<unsigned> slow_entries;  // Since its bias was suspended.
+};
+
+// An entry is set once. A thread that finds no room does without, which costs only speed.
+class Threads {
+ public:
+  Thread* find_self() {
+    const std::uintptr_t self = lock2_thread_self();
+    for (std::size_t probe = 0; probe < kProbes; ++probe) {
+      auto* found = static_cast<Thread*>(load<kAcquire>(entry(self, probe)));
+      if (found == nullptr || found->thread == self) return found;
+    }
+    return nullptr;
+  }
+
+  Thread* find_or_add_self() {
+    Thread* found = find_self();
+    return found != nullptr ? found : add_self();
+  }
+
+ private:
+  static constexpr unsigned kBits = kTinyLimits ? 4 : 12;
+  static constexpr std::size_t kProbes = 8;
+
+  void*& entry(std::uintptr_t self, std::size_t probe) { return table_[(spread<kBits>(self) + probe) % table_.size()]; }
+
+  [[gnu::noinline]] Thread* add_self() {
+    const std::uintptr_t self = lock2_thread_self();
+    Thread* added = nullptr;
+    for (std::size_t probe = 0; probe < kProbes; ++probe) {
+      if (load<kRelaxed>(entry(self, probe)) != nullptr) continue;
+      if (added == nullptr) added = static_cast<Thread*>(platform::map_forever(sizeof(Thread)));
+      if (added == nullptr) break;
+      added->home = this;
+      added->thread = self;
+      if (cas<kRelease>(entry(self, probe), nullptr, added)) return added;
+    }
+    return nullptr;
+  }
+
+  std::array<void*, std::size_t{1} << kBits> table_{};
+};
+
+extern Threads threads;
+
+}  // namespace lock2::internal::monitor
