@@ -24,7 +24,7 @@ LANGUAGES = {
     ".c": ["-std=c11"],
     ".cpp": ["-std=c++20"],
     ".h": ["-xc", "-std=c11", "-Wno-unused"],
-    ".hpp": ["-xc++", "-std=c++20", "-Wno-unused", "-Wno-pragma-once-outside-header"],
+    ".hpp": ["-xc++", "-std=c++20", "-Wno-unused"],
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)', re.MULTILINE)
 
