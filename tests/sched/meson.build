@@ -28,7 +28,7 @@ simulator = static_library('sim',
 
 scenario_sources = files(
   'explorer.cpp', 'schedules.cpp',
-  'scenarios/cond.cpp', 'scenarios/mutex.cpp', 'scenarios/rwlock.cpp', 'scenarios/scenario.cpp')
+  'scenarios/cond.cpp', 'scenarios/monitor.cpp', 'scenarios/mutex.cpp', 'scenarios/rwlock.cpp', 'scenarios/scenario.cpp')
 
 libraries = {}
 foreach unlock, args : {'shipped': [], 'strict': ['-DLOCK2_TEST_STRICT_UNLOCK']}
@@ -37,3 +37,6 @@ foreach unlock, args : {'shipped': [], 'strict': ['-DLOCK2_TEST_STRICT_UNLOCK']}
   executable(unlock, scenario_sources, include_directories: includes, cpp_args: args,
     link_whole: simulator, link_with: libraries[unlock], export_dynamic: true, override_options: ['optimization=1'])
 endforeach
+
+executable('traffic', 'multicore.cpp', 'traffic.cpp', include_directories: includes,
+  link_whole: simulator, link_with: libraries['shipped'], export_dynamic: true)

@@ -41,13 +41,37 @@ void survives_waiters_that_give_up() {
   finish(lock);
 }
 
+// A thread that relocks for long, while the head that it woke does not run, joins the line to make way for it.
+template <class Lock>
+void survives_long_turns() {
+  Lock lock;
+  spawn_some(1, 2, [&] {
+    repeat(40, [&] {
+      lock.lock();
+      lock.guarded.enter(/*exclusive=*/true);
+      work(20 * kMicrosecond);
+      lock.guarded.leave(/*exclusive=*/true);
+      lock.unlock();
+    });
+  });
+  spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
+  finish(lock);
+}
+
+// Takes the lock after some others, whose unlocks may still be returning.
+template <class Lock>
+void be_last_owner(Lock& lock, unsigned most_others) {
+  unsigned uses = lock.guarded.uses();
+  uses += spawn_some(1, most_others, [&] { lock.use(); });
+  await([&] { return lock.guarded.uses() == uses; });
+  lock.lock();
+  lock.unlock();
+}
+
 template <class Lock>
 void may_be_freed_by_its_next_owner() {
   Lock lock;
-  const unsigned users = spawn_some(1, 4, [&] { lock.use(); });
-  await([&] { return lock.guarded.uses() == users; });
-  lock.lock();
-  lock.unlock();
+  be_last_owner(lock, 4);
   lock.destroy();
   join_all();
 }
@@ -153,10 +177,10 @@ void may_be_unlocked_by_another_thread() {
 #define LOCK_SCENARIOS(kind, Lock)                                          \
   LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)         \
   LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)        \
+  LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                  \
   LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)       \
   LOCK_SCENARIO(kind, Lock, serves_sleepers_oldest_first, kPunctualThreads) \
   LOCK_SCENARIO(kind, Lock, survives_abandoned_waits, kNothing)             \
-  LOCK_SCENARIO(kind, Lock, lets_others_past_stopped_waiters, kTimers)      \
   LOCK_SCENARIO(kind, Lock, forgets_its_waiters_at_a_fork, kNothing)        \
   LOCK_SCENARIO(kind, Lock, may_be_unlocked_by_another_thread, kNothing)
 

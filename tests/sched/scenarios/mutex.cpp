@@ -41,6 +41,7 @@ struct Mutex {
 };
 
 LOCK_SCENARIOS(mutex, Mutex)
+LOCK_SCENARIO(mutex, Mutex, lets_others_past_stopped_waiters, kTimers)
 LOCK_SCENARIO(mutex, Mutex, cannot_be_hogged, kPunctualThreads)
 
 // Whoever fails must have met a holder, and a waiter that is leaving or a reservation is not one.

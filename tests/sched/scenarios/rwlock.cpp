@@ -13,6 +13,7 @@ using internal::Policy;
 struct Rwlock {
   explicit Rwlock(Policy chosen = choose({Policy::kFair, Policy::kPreferReaders, Policy::kPreferWriters}))
       : policy(chosen) {
+    if (one_in(16)) exhaust_memory();
     if (one_in(3)) return;
     // Readers that overlap bring the bias, at once or in the middle of the scenario.
     lock_shared();
@@ -79,12 +80,13 @@ struct Rwlock {
   Guarded guarded;
 };
 
-// Under the third policy writers starve readers, by definition.
+// Under the third policy a waiting writer keeps readers out by definition, even if it is stopped.
 struct RwlockFairToReaders : Rwlock {
   RwlockFairToReaders() : Rwlock(choose({Policy::kFair, Policy::kPreferReaders})) {}
 };
 
 LOCK_SCENARIOS(rwlock, Rwlock)
+LOCK_SCENARIO(rwlock, RwlockFairToReaders, lets_others_past_stopped_waiters, kTimers)
 LOCK_SCENARIO(rwlock, RwlockFairToReaders, cannot_be_hogged, kPunctualThreads)
 
 SCENARIO(rwlock_read_holds_may_be_released_by_other_threads, kNothing) {

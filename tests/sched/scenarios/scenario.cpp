@@ -113,7 +113,7 @@ void unlock(lock2_mutex_t& mutex) { lock2_mutex_unlock(&mutex); }
 void check_idle(const lock2_word_t& word, const void* waitm) {
   using namespace internal;
   check((word.key & kLocked) == 0 && word.key < kReader, "left over: an idle lock is held");
-  if (!is_current(word.flags)) return;
+  if (word.flags >> kEpochShift != platform::fork_epoch()) return;
   check(waitm == nullptr, "left over: an idle lock has a waiter");
   check(word.flags % (1U << kEpochShift) == 0, "left over: an idle lock has a waiter's flag");
 }

@@ -210,6 +210,8 @@ void fork() {
   }
 }
 
+void exhaust_memory() { machine.can_map = false; }
+
 void migrate() { machine.running->identity = new_identity(); }
 
 }  // namespace sim

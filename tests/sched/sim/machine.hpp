@@ -86,6 +86,7 @@ struct Machine {
   Thread* running = nullptr;  // Null outside a run.
   Nanos now = 0;
   std::uint32_t epoch = 1;
+  bool can_map = true;
   std::uint64_t unscheduled_accesses = 0;  // Since the last step.
 };
 

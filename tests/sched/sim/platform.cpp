@@ -90,7 +90,7 @@ std::uintptr_t thread_self() { return machine.running->identity; }
 
 std::uint32_t fork_epoch() { return machine.epoch; }
 
-void* map_forever(std::size_t bytes) { return sim::allocate(bytes, 4096, "mapping"); }
+void* map_forever(std::size_t bytes) { return machine.can_map ? sim::allocate(bytes, 4096, "mapping") : nullptr; }
 
 bool has_process_barrier() { return machine.policy->has_process_barrier; }
 

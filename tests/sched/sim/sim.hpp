@@ -84,6 +84,9 @@ bool interruptible(const Action& body, const void* key, Action handler);
 // The caller goes on in the child, where the other threads are gone.
 void fork();
 
+// From now on the library can map no memory.
+void exhaust_memory();
+
 // The caller continues as a fiber would on another thread.
 void migrate();
 

@@ -1,0 +1,170 @@
+// The monitor. Behind the seam its pool has two records and a bias is soon suspended, so these reach every state.
+#include <lock2/monitor.h>
+
+#include <array>
+
+#include "scenarios/any_lock.hpp"
+
+namespace sim {
+namespace {
+
+struct Monitor {
+  Monitor() {
+    lock2_monitor_allow_bias(!one_in(4));
+    if (one_in(4)) use();
+  }
+
+  void lock() {
+    check(attempt([this] { return lock2_monitor_enter(&monitor) == 0; }), "an entry failed");
+  }
+
+  void unlock() { check(lock2_monitor_exit(&monitor) == 0, "the owner could not exit"); }
+
+  // For the owner, at depth 1.
+  void use_and_exit() {
+    const unsigned depth = one_in(4) ? 2 + choose(2) : 1;
+    for (unsigned held = 1; held < depth; ++held) lock();
+    guarded.use();
+    for (unsigned held = depth; held != 0; --held) {
+      if (one_in(4)) check(lock2_monitor_depth(&monitor) == held, "the depth is wrong");
+      unlock();
+    }
+  }
+
+  void use() {
+    lock();
+    use_and_exit();
+  }
+
+  void try_use() {
+    const AnyDeadline deadline;
+    const auto try_enter = [&] {
+      if (one_in(3)) return lock2_monitor_try_enter(&monitor);
+      return deadline.met(lock2_monitor_enter_until(&monitor, deadline.clock, &deadline.time));
+    };
+    if (attempt(try_enter)) return use_and_exit();
+    check(!lock2_monitor_held(&monitor), "a thread holds what it failed to enter");
+    check(lock2_monitor_exit(&monitor) == EPERM, "a thread left what it had not entered");
+  }
+
+  void check_idle() {
+    check(lock2_monitor_try_enter(&monitor), "left over: an idle monitor is held");
+    unlock();
+    lock2_monitor_deflate_idle();
+    // A thread that a fork left behind keeps its pin.
+    check(lock2_counters_get().records_in_use == 0 || lock2::platform::fork_epoch() != epoch,
+          "left over: an idle monitor's record cannot be taken back");
+  }
+
+  void destroy() { sim::destroy(monitor); }
+
+  lock2_monitor_t& monitor = make<lock2_monitor_t>("monitor");
+  Guarded guarded;
+  std::uint32_t epoch = lock2::platform::fork_epoch();
+};
+
+void spawn_deflater() {
+  spawn([] {
+    repeat(6, [] {
+      dawdle();
+      lock2_monitor_deflate_idle();
+    });
+  });
+}
+
+LOCK_SCENARIO(monitor, Monitor, excludes_and_loses_no_wakeup, kNothing)
+LOCK_SCENARIO(monitor, Monitor, survives_waiters_that_give_up, kNothing)
+LOCK_SCENARIO(monitor, Monitor, serves_sleepers_oldest_first, kPunctualThreads)
+LOCK_SCENARIO(monitor, Monitor, forgets_its_waiters_at_a_fork, kNothing)
+LOCK_SCENARIO(monitor, Monitor, may_be_freed_by_its_next_owner, kNothing)
+
+// Several monitors of one bias, so that it is suspended and resumed on the way.
+SCENARIO(monitor_revocation_races_with_biased_entry, kNothing) {
+  std::array<Monitor, 4> monitors;
+  lock2_monitor_allow_bias(true);
+  const unsigned count = choose({1U, 1U, 2U, 4U});
+  for (unsigned index = 0; index < count; ++index) monitors[index].use();
+  spawn_some(1, 3, [&] { repeat(count + 1, [&] { use_somehow(monitors[choose(count)]); }); });
+  repeat(3 * count, [&] { monitors[choose(count)].use(); });
+  join_all();
+  for (Monitor& monitor : monitors) monitor.check_idle();
+}
+
+// More monitors than records, so that a record moves from one to another and back.
+SCENARIO(monitor_deflation_races_with_entry, kNothing) {
+  std::array<Monitor, 3> monitors;
+  const unsigned count = 1 + choose(3);
+  spawn_some(2, 5, [&] { repeat(4, [&] { use_somehow(monitors[choose(count)]); }); });
+  spawn_deflater();
+  join_all();
+  for (Monitor& monitor : monitors) monitor.check_idle();
+}
+
+SCENARIO(monitors_nest_while_records_move, kNothing) {
+  std::array<Monitor, 3> monitors;
+  spawn_some(2, 4, [&] {
+    repeat(3, [&] {
+      const unsigned outer = choose(2);
+      monitors[outer].lock();
+      use_somehow(monitors[outer + 1]);
+      monitors[outer].use_and_exit();
+    });
+  });
+  spawn_deflater();
+  join_all();
+  for (Monitor& monitor : monitors) monitor.check_idle();
+}
+
+// The old monitor's record and holds still name the address.
+SCENARIO(monitor_may_be_replaced_by_a_fresh_one_at_its_address, kNothing) {
+  Monitor monitor;
+  spawn_deflater();
+  for (int life = 0; life < 2; ++life) {
+    be_last_owner(monitor, 3);
+    write(&monitor.monitor, sizeof monitor.monitor);
+    monitor.monitor = {};
+  }
+  monitor.use();
+  finish(monitor);
+}
+
+SCENARIO(monitor_wait_loses_no_notification_and_restores_the_depth, kNothing) {
+  Monitor monitor;
+  unsigned tokens = 0;
+  const auto wait = [&] {
+    const AnyDeadline deadline;
+    return deadline.met(
+        lock2_monitor_wait_until(&monitor.monitor, deadline.clock, one_in(3) ? &deadline.time : nullptr));
+  };
+  const unsigned takers = spawn_some(1, 3, [&] {
+    const unsigned depth = 1 + choose(2);
+    for (unsigned held = 0; held < depth; ++held) monitor.lock();
+    while (tokens == 0) attempt(wait);
+    --tokens;
+    check(lock2_monitor_depth(&monitor.monitor) == depth, "the depth is wrong after a wait");
+    monitor.guarded.use();
+    for (unsigned held = 0; held < depth; ++held) monitor.unlock();
+  });
+  for (unsigned left = takers; left != 0; --left) {
+    spawn([&] {
+      monitor.lock();
+      ++tokens;
+      check((one_in(4) ? lock2_monitor_notify_all : lock2_monitor_notify)(&monitor.monitor) == 0, "a notify failed");
+      monitor.use_and_exit();
+    });
+  }
+  spawn_deflater();
+  finish(monitor);
+}
+
+// With no memory, the monitor cannot inflate and its contenders can only look again.
+SCENARIO(monitor_excludes_when_no_record_can_be_mapped, kNothing) {
+  Monitor monitor;
+  exhaust_memory();
+  spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(monitor); }); });
+  monitor.use();
+  finish(monitor);
+}
+
+}  // namespace
+}  // namespace sim
