@@ -1,0 +1,43 @@
+#include "tools/record/threads.hpp"
+
+#include <unistd.h>
+
+#include "platform/posix/posix.hpp"
+#include "tools/record/session.hpp"
+
+namespace lock2::record {
+namespace {
+
+LOCK2_PRELOADED_TLS Thread* own_record = nullptr;
+LOCK2_PRELOADED_TLS std::uint32_t claimed_in_process = 0;
+
+// A thread may lock until its very last instruction, so it never gives its record back. A new one takes it over.
+[[gnu::noinline]] Thread* claim_record(CheckRecording& recording, Process process) {
+  const platform::KeepErrno keep_errno;
+  const ThreadId self{process.pid, gettid()};
+  for (std::uint32_t attempt = 0; attempt < CheckRecording::kThreads; ++attempt) {
+    Thread& thread = recording.threads[recording.thread_claims.fetch_add(1) % CheckRecording::kThreads];
+    ThreadId owner = thread.owner.load();
+    if ((owner.pid != 0 && owner.is_alive()) || !thread.owner.compare_exchange_strong(owner, self)) continue;
+    thread.wait.store((thread.wait.load() | 1) + 1);
+    thread.hold_count.store(0);
+    for (Hold& hold : thread.holds) hold.lock.store(nullptr, std::memory_order_relaxed);
+    thread.process = process;
+    return &thread;
+  }
+  recording.lost_threads.fetch_add(1);
+  return nullptr;
+}
+
+}  // namespace
+
+Thread* this_thread(CheckRecording& recording) {
+  const Process process = Session::process();
+  if (claimed_in_process != process.serial) [[unlikely]] {
+    own_record = claim_record(recording, process);
+    claimed_in_process = process.serial;
+  }
+  return own_record;
+}
+
+}  // namespace lock2::record

@@ -1,0 +1,168 @@
+#include "tools/record/unwind.hpp"
+
+#include <unwind.h>
+
+#include <optional>
+
+#include "tools/record/cache.hpp"
+#include "tools/record/layout.hpp"
+
+// The linker's marks around this library's code.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __etext[];
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace lock2::record {
+namespace {
+
+class Trace {
+ public:
+  explicit Trace(std::span<std::uintptr_t> calls) : calls_(calls) {}
+
+  // Returns whether there is room for more.
+  bool add(std::uintptr_t call) {
+    const bool is_ours =
+        call >= reinterpret_cast<std::uintptr_t>(__ehdr_start) && call < reinterpret_cast<std::uintptr_t>(__etext);
+    if (!is_ours) calls_[size_++] = call;
+    return size_ < calls_.size();
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  std::span<std::uintptr_t> calls_;
+  std::size_t size_ = 0;
+};
+
+// libgcc decodes the tables afresh for every frame, which takes a few hundred nanoseconds each time.
+std::size_t unwind_with_libgcc(std::span<std::uintptr_t> calls) {
+  Trace trace(calls);
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* argument) {
+        int interrupted = 0;
+        const std::uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
+        const bool more = address != 0 && static_cast<Trace*>(argument)->add(address - (interrupted != 0 ? 0 : 1));
+        return more ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      &trace);
+  return trace.size();
+}
+
+}  // namespace
+
+#ifdef __x86_64__
+
+// libgcc's decoded form of one row of the tables. The ABI has been frozen since GCC 3, but no header declares it.
+struct FrameState {
+  static constexpr int kRbp = 6;
+  static constexpr int kRsp = 7;
+  static constexpr int kReturnAddress = 16;
+  static constexpr char kUnsaved = 0;
+  static constexpr char kSavedAtOffset = 1;
+
+  void* cfa;
+  void* eh_ptr;
+  long cfa_offset;
+  long args_size;
+  std::array<long, 18> offsets;
+  unsigned short cfa_register;
+  unsigned short return_address_column;
+  std::array<char, 18> saved;
+};
+extern "C" FrameState* __frame_state_for(void* address, FrameState* state);  // NOLINT(bugprone-reserved-identifier)
+
+namespace {
+
+// How to get from a call to its caller's. Nearly all compiled code needs no more than this: the frame ends at a fixed
+// distance from rsp or rbp, with the return address last, and perhaps the caller's rbp further in.
+class Rule {
+ public:
+  enum Kind : std::uint32_t { kFromRsp = 1, kFromRbp, kOutermost, kUnusual };
+  static constexpr unsigned kBits = 24;
+
+  explicit Rule(std::uint32_t bits) : bits_(bits) {}
+
+  static Rule decode(std::uintptr_t call) {
+    // It takes a return address, and subtracts the 1 itself.
+    if (_Unwind_FindEnclosingFunction(reinterpret_cast<void*>(call + 1)) == nullptr) return Rule(kOutermost);
+    FrameState state{};
+    if (__frame_state_for(reinterpret_cast<void*>(call), &state) == nullptr) return Rule(kUnusual);
+    const bool usual_return = state.saved[FrameState::kReturnAddress] == FrameState::kSavedAtOffset &&
+                              state.offsets[FrameState::kReturnAddress] == -8;
+    if (!usual_return) return Rule(state.offsets[FrameState::kReturnAddress] == 0 ? kOutermost : kUnusual);
+
+    const char rbp = state.saved[FrameState::kRbp];
+    const long rbp_depth = -state.offsets[FrameState::kRbp];
+    const bool usual = (state.cfa_register == FrameState::kRsp || state.cfa_register == FrameState::kRbp) &&
+                       (rbp == FrameState::kUnsaved || rbp == FrameState::kSavedAtOffset) &&
+                       state.saved[FrameState::kRsp] == FrameState::kUnsaved && fits(rbp_depth, kRbpBits) &&
+                       fits(state.cfa_offset, kBits - kSizeShift);
+    if (!usual) return Rule(kUnusual);
+    return Rule((state.cfa_register == FrameState::kRsp ? kFromRsp : kFromRbp) |
+                static_cast<std::uint32_t>(rbp_depth / 8 << kKindBits | state.cfa_offset / 8 << kSizeShift));
+  }
+
+  [[nodiscard]] std::uint32_t bits() const { return bits_; }
+  [[nodiscard]] Kind kind() const { return static_cast<Kind>(bits_ % (1U << kKindBits)); }
+
+  // These two are in words. A depth of 0 means that rbp is unchanged.
+  [[nodiscard]] std::size_t size() const { return bits_ >> kSizeShift; }
+  [[nodiscard]] std::size_t rbp_depth() const { return (bits_ >> kKindBits) % (1U << kRbpBits); }
+
+ private:
+  static constexpr unsigned kKindBits = 3;
+  static constexpr unsigned kRbpBits = 5;
+  static constexpr unsigned kSizeShift = kKindBits + kRbpBits;
+
+  static bool fits(long bytes, unsigned bits) { return bytes >= 0 && bytes % 8 == 0 && bytes / 8 < 1L << bits; }
+
+  std::uint32_t bits_;
+};
+
+constinit Cache<12, Rule::kBits> rules;
+
+Rule rule_for(std::uintptr_t call) {
+  // This is one-to-one on 48-bit addresses, and the cache keeps 52 bits, so it never confuses two calls.
+  const std::uint64_t hash = call * kGoldenRatio << 16;
+  if (const std::uint32_t bits = rules.find(hash)) [[likely]]
+    return Rule(bits);
+  const Rule rule = Rule::decode(call);
+  rules.add(hash, rule.bits());
+  return rule;
+}
+
+// Returns nothing if it meets an unusual frame, such as a signal's.
+[[gnu::noinline]] std::optional<std::size_t> unwind_by_rules(std::span<std::uintptr_t> calls) {
+  using Words = const std::uintptr_t*;
+  Trace trace(calls);
+  const auto frame = static_cast<Words>(__builtin_frame_address(0));
+  auto rbp = reinterpret_cast<Words>(frame[0]);
+  for (Words rsp = frame + 2; rsp[-1] != 0 && trace.add(rsp[-1] - 1);) {
+    const Rule rule = rule_for(rsp[-1] - 1);
+    if (rule.kind() == Rule::kUnusual) return std::nullopt;
+    const Words end = (rule.kind() == Rule::kFromRbp ? rbp : rsp) + rule.size();
+    if (rule.kind() == Rule::kOutermost || end <= rsp) break;
+    if (rule.rbp_depth() != 0) rbp = reinterpret_cast<Words>(*(end - rule.rbp_depth()));
+    rsp = end;
+  }
+  return trace.size();
+}
+
+}  // namespace
+
+std::size_t unwind(std::span<std::uintptr_t> calls) {
+  const std::optional<std::size_t> size = unwind_by_rules(calls);
+  return size ? *size : unwind_with_libgcc(calls);
+}
+
+void forget_unwind_rules() { rules.clear(); }
+
+#else
+
+std::size_t unwind(std::span<std::uintptr_t> calls) { return unwind_with_libgcc(calls); }
+
+void forget_unwind_rules() {}
+
+#endif
+
+}  // namespace lock2::record
