@@ -1,0 +1,252 @@
+// Programs with known lock orders, right and wrong, for lock2 check.
+#include <barrier>
+#include <condition_variable>
+#include <mutex>
+#include <new>
+#include <shared_mutex>
+#include <vector>
+
+#include "scenario.hpp"
+
+std::mutex apples, pears, plums;
+std::shared_mutex shelf;
+
+template <class Mutex>
+FRAME void take_second(Mutex& mutex) {
+  const std::lock_guard guard(mutex);
+}
+
+template <class First, class Second>
+FRAME void take_both(First& first, Second& second) {
+  const std::lock_guard guard(first);
+  take_second(second);
+}
+
+FRAME void forwards() { take_both(apples, pears); }
+FRAME void backwards() { take_both(pears, apples); }
+
+namespace {
+
+struct Reader {
+  static void lock() { shelf.lock_shared(); }
+  static void unlock() { shelf.unlock_shared(); }
+} reader;
+
+// One of the kinds that stay glibc's.
+struct RobustMutex {
+  RobustMutex() {
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&mutex, &attributes);
+  }
+  void lock() { pthread_mutex_lock(&mutex); }
+  void unlock() { pthread_mutex_unlock(&mutex); }
+  pthread_mutex_t mutex{};
+};
+
+template <class First, class Second>
+void both_ways(First& first, Second& second) {
+  take_both(first, second);
+  take_both(second, first);
+}
+
+// Inversions
+
+void inversion() {
+  std::thread(forwards).join();
+  std::thread(backwards).join();
+}
+
+void ring() {
+  take_both(apples, pears);
+  take_both(pears, plums);
+  take_both(plums, apples);
+}
+
+void read_against_write() {
+  take_both(reader, apples);
+  take_both(apples, shelf);
+}
+
+void robust() {
+  RobustMutex mutex;
+  both_ways(mutex, apples);
+}
+
+void wait_on_outer_lock() {
+  std::condition_variable never;
+  std::unique_lock outer(apples);
+  const std::lock_guard inner(pears);
+  never.wait_for(outer, std::chrono::milliseconds(1));
+}
+
+void held_by_try() {
+  CHECK(apples.try_lock());
+  take_second(pears);
+  apples.unlock();
+  backwards();
+}
+
+void in_forked_child() { in_child(inversion); }
+
+void many_pairs() {
+  std::vector<std::mutex> accounts(200);
+  for (std::size_t index = 0; index < accounts.size(); index += 2) both_ways(accounts[index], accounts[index + 1]);
+}
+
+// More orderings than the mailbox holds come between the two halves.
+void after_flood() {
+  forwards();
+  std::vector<std::mutex> crowd(100'000);
+  for (std::mutex& mutex : crowd) take_both(plums, mutex);
+  backwards();
+}
+
+// No inversions
+
+void consistent() {
+  forwards();
+  take_both(apples, plums);
+  take_both(pears, plums);
+}
+
+void try_locks() {
+  forwards();
+  const std::lock_guard guard(pears);
+  CHECK(apples.try_lock());
+  apples.unlock();
+}
+
+void timed_locks() {
+  static std::timed_mutex timed;
+  take_both(timed, apples);
+  const std::lock_guard guard(apples);
+  CHECK(timed.try_lock_for(std::chrono::seconds(1)));
+  timed.unlock();
+}
+
+void recursion() {
+  std::recursive_mutex mutex;
+  for (int depth = 0; depth < 100; ++depth) mutex.lock();
+  take_both(apples, mutex);
+  for (int depth = 0; depth < 100; ++depth) mutex.unlock();
+}
+
+template <class Mutex>
+void reuse() {
+  alignas(Mutex) char storage[sizeof(Mutex)];
+  take_both(*new (storage) Mutex, apples);
+  take_both(apples, *new (storage) Mutex);
+}
+
+void reused_address() {
+  reuse<std::mutex>();
+  reuse<std::shared_mutex>();
+  reuse<RobustMutex>();
+}
+
+void readers_only() { both_ways(reader, apples); }
+
+void hand_over_hand() {
+  std::vector<std::mutex> list(1000);
+  list[0].lock();
+  for (std::size_t index = 1; index < list.size(); ++index) {
+    list[index].lock();
+    list[index - 1].unlock();
+  }
+  list.back().unlock();
+}
+
+void one_order_in_each_process() {
+  in_child(forwards);
+  backwards();
+}
+
+void more_threads_than_records() {
+  for (int thread = 0; thread < 8300; ++thread) std::thread(forwards).join();
+}
+
+void long_wait() {
+  std::unique_lock guard(pears);
+  std::thread waiter = start_blocked(forwards);
+  sleep_ns(100 * MILLISECOND);
+  guard.unlock();
+  waiter.join();
+}
+
+void as_semaphore() {
+  apples.lock();
+  std::thread([] { apples.unlock(); }).join();
+  take_second(pears);
+  backwards();
+}
+
+void holds_too_many() {
+  std::vector<std::mutex> stripes(70);
+  for (std::mutex& stripe : stripes) stripe.lock();
+  for (std::mutex& stripe : stripes) stripe.unlock();
+}
+
+// Deadlocks
+
+void deadlock() {
+  std::barrier all_hold_one(3);
+  const auto philosopher = [&](std::mutex* left, std::mutex* right) {
+    const std::lock_guard guard(*left);
+    all_hold_one.arrive_and_wait();
+    take_second(*right);
+  };
+  const std::jthread bystander([&] {
+    sleep_ns(MILLISECOND);
+    take_second(apples);
+  });
+  const std::jthread first(philosopher, &apples, &pears);
+  const std::jthread second(philosopher, &pears, &plums);
+  philosopher(&plums, &apples);
+}
+
+void deadlock_in_child() { in_child(deadlock); }
+
+void relock() { take_both(apples, apples); }
+
+void upgrade() { take_both(reader, shelf); }
+
+void reread_behind_writer() {
+  static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  pthread_rwlock_rdlock(&rwlock);
+  start_blocked([] { pthread_rwlock_wrlock(&rwlock); }).detach();
+  pthread_rwlock_rdlock(&rwlock);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return run_scenario(argc, argv,
+                      {SCENARIO(inversion),
+                       SCENARIO(ring),
+                       SCENARIO(read_against_write),
+                       SCENARIO(robust),
+                       SCENARIO(wait_on_outer_lock),
+                       SCENARIO(held_by_try),
+                       SCENARIO(in_forked_child),
+                       SCENARIO(many_pairs),
+                       SCENARIO(after_flood),
+                       SCENARIO(consistent),
+                       SCENARIO(try_locks),
+                       SCENARIO(timed_locks),
+                       SCENARIO(recursion),
+                       SCENARIO(reused_address),
+                       SCENARIO(readers_only),
+                       SCENARIO(hand_over_hand),
+                       SCENARIO(one_order_in_each_process),
+                       SCENARIO(more_threads_than_records),
+                       SCENARIO(long_wait),
+                       SCENARIO(as_semaphore),
+                       SCENARIO(holds_too_many),
+                       SCENARIO(deadlock),
+                       SCENARIO(deadlock_in_child),
+                       SCENARIO(relock),
+                       SCENARIO(upgrade),
+                       SCENARIO(reread_behind_writer)});
+}

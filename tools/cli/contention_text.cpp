@@ -1,0 +1,78 @@
+#include <algorithm>
+
+#include "tools/cli/contention.hpp"
+#include "tools/cli/text.hpp"
+
+namespace lock2::cli {
+namespace {
+
+std::string time_of(record::Nanos nanos) { return duration(static_cast<double>(nanos)); }
+
+double percent(record::Nanos part, record::Nanos whole) {
+  return 100 * static_cast<double>(part) / static_cast<double>(whole);
+}
+
+std::string share(record::Nanos part, const ContendedLock& lock) {
+  return format("  %3.0f%% %8s  ", percent(part, lock.waits.total), time_of(part).c_str());
+}
+
+// Stacks that differ only beyond the depth shown count as one.
+std::string list_stacks(const ContendedLock& lock, const TallyByStack& tallies, const std::string& role,
+                        Symbols& symbols, const ProfileOptions& options) {
+  constexpr unsigned kIndent = 19;
+  std::map<std::string, record::Nanos> by_text;
+  for (const auto& [stack, tally] : tallies) by_text[symbols.describe(stack, options.depth, kIndent)] += tally.total;
+  std::vector<std::pair<std::string, record::Nanos>> stacks(by_text.begin(), by_text.end());
+  std::stable_sort(stacks.begin(), stacks.end(),
+                   [](const auto& left, const auto& right) { return left.second > right.second; });
+
+  std::string text;
+  std::size_t shown = 0;
+  record::Nanos rest = 0;
+  for (const auto& [lines, total] : stacks) {
+    if (shown < options.stacks) {
+      ++shown;
+      text.append(share(total, lock)).append(role).append("\n").append(lines);
+    } else {
+      rest += total;
+    }
+  }
+  if (rest == 0) return text;
+  return text + share(rest, lock) + role + " " + counted(stacks.size() - shown, "other stack") + "\n";
+}
+
+std::string details(const ContendedLock& lock, Symbols& symbols, const ProfileOptions& options) {
+  std::string text;
+  if (lock.unfinished_waits != 0)
+    text += "  " + counted(lock.unfinished_waits, "thread") + " still waiting at the end\n";
+  text += list_stacks(lock, lock.holders, "held by", symbols, options);
+  if (percent(lock.unblamed(), lock.waits.total) >= 1) {
+    text += share(lock.unblamed(), lock) + "holder unknown (the waits were very short, or ended without the lock)\n";
+  }
+  return text + list_stacks(lock, lock.waiters, "waited in", symbols, options);
+}
+
+}  // namespace
+
+std::string to_text(const std::vector<ContendedLock>& locks, Symbols& symbols, const ProfileOptions& options) {
+  if (locks.empty()) return "No thread had to wait for a mutex or rwlock.\n";
+  record::Nanos all = 0;
+  for (const ContendedLock& lock : locks) all += lock.waits.total;
+
+  std::string table = format("\n%3s %10s %6s %12s %9s  %s\n", "#", "total wait", "share", "waits", "longest", "lock");
+  std::string stacks;
+  const std::size_t shown = std::min<std::size_t>(locks.size(), options.locks);
+  for (std::size_t index = 0; index < shown; ++index) {
+    const ContendedLock& lock = locks[index];
+    const std::string name = lock.name(symbols);
+    const double its_share = percent(lock.waits.total, all);
+    table += format("%3zu %10s %5.1f%% %12s %9s  %s\n", index + 1, time_of(lock.waits.total).c_str(), its_share,
+                    grouped(lock.waits.count).c_str(), time_of(lock.waits.longest).c_str(), name.c_str());
+    if (options.stacks == 0 || (index != 0 && its_share < 1)) continue;
+    stacks += format("\n#%zu %s\n", index + 1, name.c_str()) + details(lock, symbols, options);
+  }
+  if (shown < locks.size()) table += "    and " + grouped(locks.size() - shown) + " more; see --locks\n";
+  return "Threads waited " + time_of(all) + " in all.\n" + table + stacks;
+}
+
+}  // namespace lock2::cli

@@ -1,0 +1,31 @@
+// Finds threads that are waiting for each other now, by watching their records from outside.
+#pragma once
+
+#include <chrono>
+#include <map>
+
+#include "tools/cli/lock_order.hpp"
+
+namespace lock2::cli {
+
+class DeadlockWatch {
+ public:
+  explicit DeadlockWatch(const record::CheckRecording& recording) : recording_(recording) {}
+
+  // Returns a cycle among the threads that have been in the same lock call since the last look, or nothing. Where a
+  // reader waits behind a waiting writer, that writer's `held` has no lock.
+  Cycle look();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Sighting {
+    std::uint64_t wait;
+    Clock::time_point since;
+  };
+
+  const record::CheckRecording& recording_;
+  std::map<std::uint32_t, Sighting> sightings_;
+};
+
+}  // namespace lock2::cli

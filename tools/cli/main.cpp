@@ -1,0 +1,137 @@
+// The command line.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "tools/cli/commands.hpp"
+#include "tools/cli/failure.hpp"
+#include "tools/cli/statistics.hpp"
+
+namespace lock2::cli {
+namespace {
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "lock2 " LOCK2_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "Example:\n  lock2 compare -- sysbench mutex --threads=4 --mutex-num=1 run\n\n"
+        "See \"lock2 SUBCOMMAND --help\" and \"man lock2\".");
+    add_run();
+    add_compare();
+    add_profile();
+    add_check();
+  }
+
+  int parse_and_run(int argc, char** argv) {
+    // What follows "--" is the program's, and is kept from the parser, which has its own ideas about such words.
+    char** const end = argv + argc;
+    char** const dashes = std::find(argv, end, std::string_view("--"));
+    if (dashes != end) words_.assign(dashes + 1, end);
+    try {
+      app_.parse(static_cast<int>(dashes - argv), argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ExtrasError& error) {
+      throw Failure(error.what() + std::string("\nusage: lock2 run|compare|profile|check ") + kOperands);
+    } catch (const CLI::ParseError& error) {
+      throw Failure(error.what());
+    }
+    if (!command_) {
+      std::fputs(app_.help().c_str(), stderr);
+      return kOwnError;
+    }
+    if (words_.empty()) throw Failure("no program given\nusage: lock2 " + std::string(argv[1]) + " " + kOperands);
+    return command_(Program(words_));
+  }
+
+ private:
+  using Command = std::function<int(const Program&)>;
+  static constexpr const char* kOperands = "[OPTIONS] -- PROGRAM [ARGS]";
+
+  struct UsageWithProgram : CLI::Formatter {
+    std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+      return "Usage: " + name + " " + kOperands + "\n";
+    }
+  };
+
+  CLI::App& add(const char* name, const char* summary, const char* details, const Command& command) {
+    return *app_.add_subcommand(name, summary)
+                ->footer(details)
+                ->formatter(std::make_shared<UsageWithProgram>())
+                ->callback([this, command] { command_ = command; });
+  }
+
+  static void add_count(CLI::App& app, const char* name, unsigned& count, const char* help, unsigned least,
+                        unsigned most) {
+    app.add_option(name, count, help + (" (default " + std::to_string(count) + ")"))
+        ->check(CLI::Range(least, most).description(""))
+        ->type_name("N");
+  }
+
+  static void add_file(CLI::App& app, const char* name, std::string& path, const char* help) {
+    app.add_option(name, path, help)->type_name("FILE");
+  }
+
+  static void add_report_options(CLI::App& app, std::string& output, unsigned& depth) {
+    add_file(app, "-o,--output", output, "Write the report to FILE instead of standard error");
+    add_count(app, "--depth", depth, "Frames to show of each stack", 1, 1000);
+  }
+
+  void add_run() {
+    add("run", "Run a program with lock2 in place of glibc's locks",
+        "Child processes get lock2 too. Any LD_PRELOAD is kept. The exit status is the program's.", run);
+  }
+
+  void add_compare() {
+    CLI::App& app =
+        add("compare", "Time a program with and without lock2",
+            "Runs the program many times, in pairs, and discards its output. A ratio above 1 favours lock2.\n"
+            "Exits with status 1 if a run fails.",
+            [this](const Program& program) { return compare(program, compare_); });
+    add_count(app, "-n,--runs", compare_.runs, "Timed runs of each side, at least 6", kFewestRuns, kMostRuns);
+    add_count(app, "--warmups", compare_.warmups, "Untimed runs of each side", 0, kMostRuns);
+    add_file(app, "--input", compare_.input, "Standard input for every run (default: empty)");
+    app.add_flag("--json", compare_.json, "Print JSON, with every run's figures");
+  }
+
+  void add_profile() {
+    CLI::App& app = add("profile", "Rank a program's contended locks, with who waited and who held them",
+                        "The report covers child processes, and is written however the program ends, Ctrl-C included.\n"
+                        "The exit status is the program's.",
+                        [this](const Program& program) { return profile(program, profile_); });
+    add_report_options(app, profile_.output, profile_.depth);
+    add_count(app, "--locks", profile_.locks, "Locks to show", 1, 100'000);
+    add_count(app, "--stacks", profile_.stacks, "Holders and waiters to show for each lock", 0, 100'000);
+    add_file(app, "--pprof", profile_.pprof, "Also write the whole profile for \"go tool pprof\"");
+  }
+
+  void add_check() {
+    CLI::App& app =
+        add("check", "Find lock-order inversions and deadlocks",
+            "Reports locks taken in conflicting orders even if nothing hung, and ends a deadlocked program.\n"
+            "Exits with status 66 on a finding, and otherwise with the program's.",
+            [this](const Program& program) { return check(program, check_); });
+    add_report_options(app, check_.output, check_.depth);
+  }
+
+  CLI::App app_{"Speed up, time, profile and check the locks of an unmodified program.", "lock2"};
+  Command command_;
+  CommandLine words_;
+  CompareOptions compare_;
+  ProfileOptions profile_;
+  CheckOptions check_;
+};
+
+}  // namespace
+}  // namespace lock2::cli
+
+int main(int argc, char** argv) {
+  try {
+    return lock2::cli::Parser().parse_and_run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "lock2: %s\n", error.what());
+    const auto* failure = dynamic_cast<const lock2::cli::Failure*>(&error);
+    return failure != nullptr ? failure->status() : lock2::cli::kOwnError;
+  }
+}

@@ -1,0 +1,110 @@
+#include "tools/cli/symbols.hpp"
+
+#include <algorithm>
+#include <cinttypes>
+#include <cstring>
+
+#include "tools/cli/text.hpp"
+
+namespace lock2::cli {
+namespace {
+
+std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+std::string module_and_offset(const std::string& module, std::uint64_t address) {
+  return format("%s%s%#" PRIx64, module.c_str(), module.empty() ? "" : "+", address);
+}
+
+bool contains(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
+
+bool is_lock2(const Frame& frame) {
+  const std::string name = frame.name();
+  return name.starts_with("lock2::") || name.starts_with("lock2_") || frame.module.starts_with("liblock2.so");
+}
+
+bool is_locking_layer(const Frame& frame) {
+  const std::string name = frame.name();
+  const bool is_standard = name.starts_with("std::") || name.starts_with("__gthread") || name.starts_with("__glibcxx");
+  return is_lock2(frame) ||
+         (is_standard && (contains(name, "lock") || contains(name, "mutex") || contains(name, "cond")));
+}
+
+bool is_start_up(const Frame& frame) {
+  const std::string name = frame.name();
+  return frame.module.starts_with("libc.so") || frame.module.starts_with("libstdc++.so") || name == "_start" ||
+         (contains(frame.source.file, "/include/c++/") &&
+          (contains(name, "invoke") || contains(name, "operator") || contains(name, "_M_run")));
+}
+
+}  // namespace
+
+std::string Frame::name() const {
+  return source.function.empty() ? module_and_offset(module, address) : short_name(source.function);
+}
+
+std::string Frame::describe() const {
+  if (source.line != 0)
+    return printable(format("%s at %s:%d", name().c_str(), base_name(source.file).c_str(), source.line));
+  return printable(source.function.empty() ? name() : name() + " at " + module_and_offset(module, address));
+}
+
+std::vector<const Frame*> Symbols::frames(record::Id id) {
+  std::vector<const Frame*> result;
+  const record::Stack* stack = recording_.stacks.find(id);
+  for (std::uint32_t index = 0; stack != nullptr && index < std::min(stack->depth, record::kMaxFrames); ++index) {
+    const std::vector<Frame>& inlined = frames_at(stack->calls[index]);
+    if (result.empty() && is_lock2(inlined.back())) continue;
+    for (const Frame& frame : inlined) {
+      if (!result.empty() || !is_locking_layer(frame)) result.push_back(&frame);
+    }
+  }
+  return result;
+}
+
+std::string Symbols::describe(record::Id stack, unsigned depth, unsigned indent) {
+  std::vector<const Frame*> shown = frames(stack);
+  const bool ends_in_start = shown.size() > 2 && shown.end()[-2]->source.function.starts_with("__libc_start_main");
+  if (ends_in_start) shown.pop_back();  // A stripped program's _start has no name.
+  while (shown.size() > 1 && is_start_up(*shown.back())) shown.pop_back();
+
+  const std::string margin(indent, ' ');
+  std::string text = shown.empty() ? margin + "(no stack)\n" : "";
+  for (std::size_t index = 0; index < shown.size() && index < depth; ++index) {
+    text += margin + shown[index]->describe() + "\n";
+  }
+  return text;
+}
+
+std::string Symbols::name_lock(record::Place lock, record::Id stack) {
+  Module& home = module(lock.module());
+  const std::string variable = home.binary.variable_at(lock.address());
+  if (!variable.empty()) return printable(variable);
+  const std::vector<const Frame*> site = frames(stack);
+  const std::string name = lock.module() != 0 ? printable(module_and_offset(home.name, lock.address())) : "lock";
+  return site.empty() ? name : name + " taken in " + site[0]->describe();
+}
+
+Symbols::Module& Symbols::module(record::Id id) {
+  if (const auto known = modules_.find(id); known != modules_.end()) return known->second;
+  const record::Module* recorded = recording_.modules.find(id);
+  const std::string path =
+      recorded != nullptr ? std::string(recorded->path.data(), strnlen(recorded->path.data(), recorded->path.size()))
+                          : "";
+  // A file that has been rebuilt since would give wrong names.
+  struct stat status {};
+  const bool unchanged = recorded != nullptr && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+                         record::modification_time(status) == recorded->modified;
+  return modules_.emplace(id, Module{base_name(path), Binary(unchanged ? path : "")}).first->second;
+}
+
+const std::vector<Frame>& Symbols::frames_at(record::Place call) {
+  const auto [entry, is_new] = calls_.try_emplace(call.bits);
+  if (!is_new) return entry->second;
+  Module& home = module(call.module());
+  for (SourceLine& line : home.binary.lines_at(call.address())) {
+    entry->second.push_back({std::move(line), home.name, call.address()});
+  }
+  return entry->second;
+}
+
+}  // namespace lock2::cli

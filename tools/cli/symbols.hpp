@@ -1,0 +1,48 @@
+// Names for a recording's locks and stacks.
+#pragma once
+
+#include "tools/cli/binary.hpp"
+#include "tools/record/layout.hpp"
+
+namespace lock2::cli {
+
+struct Frame {
+  SourceLine source;
+  std::string module;  // The file's name without its directory, or empty.
+  std::uint64_t address = 0;
+
+  // The function, or else "module+0x1234".
+  [[nodiscard]] std::string name() const;
+
+  // With the file and line, or else the module and offset.
+  [[nodiscard]] std::string describe() const;
+};
+
+class Symbols {
+ public:
+  explicit Symbols(const record::Common& recording) : recording_(recording) {}
+
+  // Innermost first, from the program's own call: the layers of std::mutex and of lock2 are left out.
+  std::vector<const Frame*> frames(record::Id stack);
+
+  // Indented lines, without the start-up code that ends every stack.
+  std::string describe(record::Id stack, unsigned depth, unsigned indent);
+
+  // A global's symbol. Any other lock is named by the call at the top of `stack`.
+  std::string name_lock(record::Place lock, record::Id stack);
+
+ private:
+  struct Module {
+    std::string name;
+    Binary binary;
+  };
+
+  Module& module(record::Id id);
+  const std::vector<Frame>& frames_at(record::Place call);
+
+  const record::Common& recording_;
+  std::map<record::Id, Module> modules_;
+  std::map<std::uint64_t, std::vector<Frame>> calls_;
+};
+
+}  // namespace lock2::cli

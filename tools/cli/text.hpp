@@ -1,0 +1,27 @@
+// Figures and names as people read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace lock2::cli {
+
+[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
+
+// "1.23 ms"
+std::string duration(double nanoseconds);
+
+// "1,234,567"
+std::string grouped(std::uint64_t number);
+
+// "1 wait", "2 waits"
+std::string counted(std::uint64_t number, const std::string& noun);
+
+// A demangled function's name without its return type, template arguments and parameters, which can fill a screen.
+std::string short_name(std::string_view function);
+
+// With control characters replaced, so that a program's names cannot drive the terminal.
+std::string printable(std::string_view text);
+
+}  // namespace lock2::cli
