@@ -1,0 +1,10 @@
+#!/bin/bash
+# The preload needs libc alone, and exports exactly those of libc's functions that work on a lock that may be ours.
+# usage: exports.sh PRELOAD
+set -euo pipefail
+
+names() { nm -D --defined-only "$1" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort -u; }
+
+diff <(readelf -d "$1" | grep -oP 'NEEDED.*\[\K[^]]*' | grep -v '^ld-linux') <(echo libc.so.6)
+libc=$(ldd "$1" | awk '$1 == "libc.so.6" { print $3 }')
+diff <(names "$1") <(names "$libc" | grep -E '^((__)?pthread_(mutex|cond|rwlock)|mtx|cnd)_' | grep -vE 'consistent|ceiling')

@@ -1,0 +1,137 @@
+/* A forked child inherits locks whose waiters do not exist in it. */
+#include "harness.h"
+
+static pid_t (*const forks[])(void) = {fork, _Fork};
+
+static void reuse_mutex(void *mutex) {
+  CHECK(pthread_mutex_unlock(mutex) == 0);
+  CHECK(pthread_mutex_lock(mutex) == 0);
+  const blocked_t waiter = start_blocked(pass_mutex, mutex);
+  CHECK(pthread_mutex_unlock(mutex) == 0);
+  join_thread(waiter.thread);
+  contend_for_mutex(mutex);
+}
+
+static void reuse_mutex_in_grandchild_too(void *mutex) {
+  const blocked_t waiter = start_blocked(pass_mutex, mutex);
+  CHECK(child_succeeds(_Fork, reuse_mutex, mutex));
+  CHECK(pthread_mutex_unlock(mutex) == 0);
+  join_thread(waiter.thread);
+}
+
+/* No thread holds a lock of malloc's or stdio's at these forks, so even _Fork's child may use both. */
+TEST(a_child_reuses_a_mutex_that_had_sleeping_waiters) {
+  for (size_t index = 0; index < COUNT_OF(forks); index++) {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    assert_int_equal(pthread_mutex_lock(&mutex), 0);
+    const pthread_t threads[] = {start_blocked(pass_mutex, &mutex).thread, start_blocked(pass_mutex, &mutex).thread};
+    sleep_ns(10 * MILLISECOND); /* Long enough for the oldest to ask for a hand-off. */
+    assert_true(child_succeeds(forks[index], reuse_mutex, &mutex));
+    assert_true(child_succeeds(forks[index], reuse_mutex_in_grandchild_too, &mutex));
+    assert_int_equal(pthread_mutex_unlock(&mutex), 0);
+    join_threads(threads, COUNT_OF(threads));
+  }
+}
+
+static pthread_mutex_t busy = PTHREAD_MUTEX_INITIALIZER;
+static event_t done;
+
+static void hammer(void *unused) {
+  (void)unused;
+  while (!event_is_set(&done)) pass_mutex(&busy);
+}
+
+static void lock_busy(void) { CHECK(pthread_mutex_lock(&busy) == 0); }
+static void unlock_busy(void) { CHECK(pthread_mutex_unlock(&busy) == 0); }
+static void contend(void *mutex) { contend_for_mutex(mutex); }
+
+static void fork_amid_contention(void *unused) {
+  (void)unused;
+  CHECK(pthread_atfork(lock_busy, unlock_busy, unlock_busy) == 0);
+  const pthread_t threads[] = {start_thread(hammer, NULL), start_thread(hammer, NULL), start_thread(hammer, NULL)};
+  for (int round = 0; round < 10; round++) CHECK(child_succeeds(fork, contend, &busy));
+  event_set(&done);
+  join_threads(threads, COUNT_OF(threads));
+}
+
+TEST(atfork_handlers_pass_on_a_mutex_that_others_spin_for) {
+  assert_true(child_succeeds(fork, fork_amid_contention, NULL));
+}
+
+static void fail_to_unlock(void *mutex) { CHECK(pthread_mutex_unlock(mutex) == EPERM); }
+
+TEST(a_child_does_not_own_an_inherited_checking_mutex) {
+  for (int type = PTHREAD_MUTEX_RECURSIVE; type <= PTHREAD_MUTEX_ERRORCHECK; type++) {
+    pthread_mutex_t mutex;
+    init_mutex(&mutex, type);
+    assert_int_equal(pthread_mutex_lock(&mutex), 0);
+    for (size_t index = 0; index < COUNT_OF(forks); index++) {
+      assert_true(child_succeeds(forks[index], fail_to_unlock, &mutex));
+    }
+  }
+}
+
+static void reuse_flag(void *flag) {
+  const blocked_t waiter = start_blocked(await_flag, flag);
+  raise_flag(flag);
+  join_thread(waiter.thread);
+  CHECK(pthread_cond_destroy(&((flag_t *)flag)->cond) == 0);
+}
+
+static void reuse_rwlock(void *rwlock) {
+  CHECK(pthread_rwlock_unlock(rwlock) == 0);
+  contend_for_rwlock(rwlock);
+}
+
+TEST(a_child_reuses_a_condition_and_a_rwlock_that_had_waiters) {
+  if (!is_preloaded()) skip(); /* glibc hands both to the waiters that are gone. */
+  flag_t flag = {0};
+  pthread_rwlock_t rwlock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  assert_int_equal(pthread_rwlock_rdlock(&rwlock), 0);
+  const pthread_t threads[] = {start_blocked(await_flag, &flag).thread, start_blocked(pass_as_writer, &rwlock).thread};
+  const blocked_t reader = start_blocked(pass_as_reader, &rwlock);
+  for (size_t index = 0; index < COUNT_OF(forks); index++) {
+    assert_true(child_succeeds(forks[index], reuse_flag, &flag));
+    assert_true(child_succeeds(forks[index], reuse_rwlock, &rwlock));
+  }
+  raise_flag(&flag);
+  assert_int_equal(pthread_rwlock_unlock(&rwlock), 0);
+  join_threads(threads, COUNT_OF(threads));
+  join_thread(reader.thread);
+}
+
+static void time_out_repeatedly(void *argument) {
+  flag_t *flag = argument;
+  CHECK(pthread_mutex_lock(&flag->mutex) == 0);
+  while (!event_is_set(&done)) pthread_cond_timedwait(&flag->cond, &flag->mutex, &(struct timespec){0});
+  CHECK(pthread_mutex_unlock(&flag->mutex) == 0);
+}
+
+enum { SHARED_COND_ONLY = 2 };
+
+static void use_mixed_pairing(void *unused) {
+  (void)unused;
+  flag_t flag;
+  init_flag(&flag, SHARED_COND_ONLY);
+  reuse_flag(&flag);
+}
+
+TEST(a_child_uses_a_shared_condition_whatever_the_parent_did_with_another) {
+  flag_t flag;
+  init_flag(&flag, SHARED_COND_ONLY);
+  const pthread_t waiter = start_thread(time_out_repeatedly, &flag);
+  for (int round = 0; round < 30; round++) assert_true(child_succeeds(fork, use_mixed_pairing, NULL));
+  event_set(&done);
+  join_thread(waiter);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      CASE(a_child_reuses_a_mutex_that_had_sleeping_waiters),
+      CASE(atfork_handlers_pass_on_a_mutex_that_others_spin_for),
+      CASE(a_child_does_not_own_an_inherited_checking_mutex),
+      CASE(a_child_reuses_a_condition_and_a_rwlock_that_had_waiters),
+      CASE(a_child_uses_a_shared_condition_whatever_the_parent_did_with_another),
+  };
+  return RUN_TESTS(tests);
+}
