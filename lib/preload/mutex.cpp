@@ -34,7 +34,10 @@ template <auto slow, class... Arguments>
 
 [[gnu::noinline]] int wait(Mutex& mutex, clockid_t clock, const timespec* time) {
   if (mutex.is_error_checking() && is_owner(mutex, thread_id())) return EDEADLK;
-  const int error = internal::lock_slow(mutex.core, nullptr, {clock, time});
+  // To glibc's mutex, negative seconds are in the past whatever the nanoseconds say.
+  const timespec long_ago{};
+  const int error =
+      internal::lock_slow(mutex.core, nullptr, {clock, time != nullptr && time->tv_sec < 0 ? &long_ago : time});
   return error == 0 ? own(mutex, thread_id()) : error;
 }
 
