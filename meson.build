@@ -29,23 +29,17 @@ library_kind = get_option('default_library')
 wants_static = library_kind != 'shared'
 wants_shared = library_kind == 'shared' or (library_kind == 'both' and not meson.is_subproject())
 
-# A subproject would otherwise inherit these from its parent.
-lib_options = ['cpp_std=c++20', 'unity=off']
+# lib/exports.cpp has to be the first to include the headers, which a parent's unity build would spoil.
+lib_options = ['unity=off']
 
 # The two cannot share objects: a plugin that links the static library must export none of it.
 lock2_static = static_library('lock2', lib_sources,
   include_directories: internal_includes, cpp_args: lib_args, dependencies: lib_deps, override_options: lib_options,
-  gnu_symbol_visibility: 'hidden', pic: true, build_by_default: wants_static, install: wants_static)
-
-# Hidden visibility alone lets out the standard library's templates in an unoptimised build.
-export_list = files('packaging/exports.map')
-export_args = host_machine.system() in ['windows', 'darwin'] ? [] : [
-  '-Wl,--version-script=' + meson.current_source_dir() / 'packaging/exports.map',
-]
+  gnu_symbol_visibility: 'inlineshidden', pic: true, build_by_default: wants_static, install: wants_static)
 lock2_shared = shared_library('lock2', lib_sources,
   include_directories: internal_includes, cpp_args: lib_args + '-DLOCK2_BUILDING_SHARED', dependencies: lib_deps,
-  override_options: lib_options, gnu_symbol_visibility: 'inlineshidden', link_language: 'c', link_args: export_args,
-  link_depends: export_list, version: meson.project_version(), build_by_default: wants_shared, install: wants_shared)
+  override_options: lib_options, gnu_symbol_visibility: 'inlineshidden', link_language: 'c',
+  version: meson.project_version(), build_by_default: wants_shared, install: wants_shared)
 
 lock2_dep = declare_dependency(include_directories: public_includes, link_with: lock2_static, dependencies: platform_deps)
 lock2_shared_dep = declare_dependency(include_directories: public_includes, link_with: lock2_shared, dependencies: threads)
