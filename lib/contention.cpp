@@ -20,14 +20,16 @@ constinit std::atomic<const lock2_hooks_t*> installed_hooks{LOCK2_INITIAL_HOOKS}
 unsigned heat_on_entry(const ThreadSlot& slot, const void* lock, Nanos now) {
   const auto away = static_cast<std::uint64_t>(now - slot.left_at.get());
   if (slot.last_lock.get() != lock || away >= kColdReturn) return slot.heat.get() / 2;
-  return away < kHotReturn ? std::min(slot.heat.get() + 1, kHottest) : slot.heat.get();
+  const unsigned heat = slot.heat.get();
+  if (static_cast<Nanos>(away) < std::max(kHotReturn, slot.trade.get())) return std::min(heat + 1, kHottest);
+  return heat < kHot ? heat : heat - 1;
 }
 
 }  // namespace
 
 Contention::Contention(const void* lock) : lock_(lock), hooks_(installed_hooks.load(std::memory_order_acquire)) {
   ThreadSlot& slot = this_thread_slot();
-  const Nanos now = platform::spin_clock();
+  const Nanos now = began_at_;
   heat_ = heat_on_entry(slot, lock, now);
   yields_ = slot.turn_is_over.get() && slot.last_lock.get() == lock;
   slot.turn_is_over.set(false);
@@ -37,10 +39,15 @@ Contention::Contention(const void* lock) : lock_(lock), hooks_(installed_hooks.l
   if (hooks_ != nullptr && hooks_->wait_begin != nullptr) token_ = hooks_->wait_begin(hooks_->context, lock);
 }
 
-void Contention::end(bool acquired, bool departure_noted) {
+void Contention::end(bool acquired, bool brief) {
   if (hooks_ != nullptr && hooks_->wait_end != nullptr) hooks_->wait_end(hooks_->context, lock_, token_, acquired);
-  this_thread_slot().heat.set(heat_);
-  if (!departure_noted) note_departure(lock_);
+  ThreadSlot& slot = this_thread_slot();
+  slot.heat.set(heat_);
+  note_departure(lock_);
+  if (brief) {
+    const Nanos took = std::clamp<Nanos>(slot.left_at.get() - began_at_, 0, kSlowestTrade);
+    slot.trade.set((3 * slot.trade.get() + took) / 4);
+  }
 }
 
 void note_departure(const void* lock) {

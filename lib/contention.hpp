@@ -24,11 +24,13 @@ class Contention {
   // Whether this thread has just been woken by a broadcast.
   [[nodiscard]] bool in_herd() const { return in_herd_; }
 
-  void end(bool acquired, bool departure_noted = false);
+  // `brief`: it got the lock in its first polls.
+  void end(bool acquired, bool brief = false);
 
  private:
   const void* lock_;
   const lock2_hooks_t* hooks_;
+  Nanos began_at_ = platform::spin_clock();
   std::uint64_t token_ = 0;
   unsigned heat_ = 0;
   bool yields_ = false;

@@ -91,23 +91,23 @@ class Wait {
   // A hot holder is between two sections half of the time. Taking the lock then would only start a tug of war, so
   // a hot head takes it only when it stays open: because the holder has left, or has reserved it.
   bool wait_out_turn() {
-    const auto acquire_if_idle = [this] {
+    const auto acquire_if_idle = [this](Nanos proof) {
       const std::uint32_t& key = gate_.list().key();
       const std::uint32_t seen = load<kRelaxed>(key);
-      return gate_.is_open(Rank::kHead) && !poll_for(kIdleProof, [&] { return load<kRelaxed>(key) != seen; }) &&
-             place_.try_acquire();
+      const auto has_moved = [&] { return load<kRelaxed>(key) != seen; };
+      return gate_.is_open(Rank::kHead) && !poll_for(proof, has_moved) && place_.try_acquire();
     };
     const Nanos turn = std::exchange(turn_, 0);
     const Stopwatch stopwatch;
     for (Nanos gap = kFirstLook; stopwatch.within(turn); gap = std::min(2 * gap, kLastLook)) {
       poll_for(gap, [] { return false; });
-      if (!acquire_if_idle()) continue;
+      if (!acquire_if_idle(kIdleProof)) continue;
       contention_.cool();
       return true;
     }
     return spin([&](const Spin& /*spin*/) {
       place_.ask();
-      return acquire_if_idle();
+      return acquire_if_idle((load<kRelaxed>(gate_.list().key()) & kReserved) != 0 ? 0 : kIdleProof);
     });
   }
 
@@ -128,7 +128,8 @@ class Wait {
   template <class Attempt>
   bool spin(Attempt attempt) {
     lock2_spin_t schedule = schedule_;
-    if (!this_thread_slot().lock_spins.allows_spin()) {
+    // A herd finds the lock held by the thread that is busy waking it.
+    if (contention_.in_herd() || !this_thread_slot().lock_spins.allows_spin()) {
       schedule.nanoseconds = static_cast<std::uint32_t>(allowed_spin(schedule, kFewSteps));
     }
     bool acquired = false;
@@ -162,13 +163,9 @@ class Wait {
   Place<G> place_;
 };
 
-// The time is noted before each try, which keeps the clock out of the critical section.
 template <Gate G>
 bool poll_briefly(G gate, Nanos limit) {
-  const auto try_take = [gate] {
-    note_departure(&gate.list().word());
-    return gate.try_take(Rank::kNewcomer);
-  };
+  const auto try_take = [gate] { return gate.try_take(Rank::kNewcomer); };
   return try_take() || poll_for(limit, try_take);
 }
 
@@ -196,7 +193,7 @@ int lock2(G gate, const lock2_waiter_t* waiter, const Deadline& deadline) {
   const bool polled =
       contention.turn() == 0 && !contention.yields() && poll_briefly(gate, allowed_spin(schedule, kBriefPoll));
   const bool acquired = polled || wait(gate, waiter, deadline, contention, schedule);
-  contention.end(acquired, /*departure_noted=*/polled);
+  contention.end(acquired, polled);
   return acquired ? 0 : ETIMEDOUT;
 }
 

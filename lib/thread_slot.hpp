@@ -51,6 +51,7 @@ class SpinCredit {
 struct alignas(128) ThreadSlot {
   Hint<const void*> last_lock;  // The lock whose slow path the thread left last,
   Hint<Nanos> left_at;          // and when.
+  Hint<Nanos> trade;  // What its brief waits take on average: mostly cache misses.
   Hint<unsigned> heat;          // See kHotReturn.
   Hint<const void*> turn_lock;  // The lock whose head it woke last,
   Hint<Nanos> turn_since;       // when,

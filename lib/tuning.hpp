@@ -19,9 +19,11 @@ inline constexpr Nanos kBriefPoll = 300;
 // A spinner that has not caught the lock free by now is behind a thread that relocks at once, and asks for it.
 inline constexpr Nanos kColdPatience = 1 * kMicrosecond;
 
-// Back in the slow path this soon, a thread does so little between sections that two such threads are faster taking
-// turns than trading the cache line. Each such return warms it by one; from kHot up it lets the holder run a turn,
-// which doubles with each degree.
+// A thread that is back in the slow path within kHotReturn, or sooner than it takes to trade the lock's cache line,
+// does so little between sections that two such threads are faster taking turns. Each such return warms it by one,
+// and an absence of kColdReturn halves its heat. From kHot up it lets the holder run a turn, which doubles with each
+// degree.
+inline constexpr Nanos kSlowestTrade = 500;
 inline constexpr Nanos kHotReturn = 150;
 inline constexpr Nanos kColdReturn = 1 * kMicrosecond;
 inline constexpr unsigned kHot = 3;
@@ -32,7 +34,7 @@ inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
 // open for kIdleProof. Every look costs the holder a cache miss.
 inline constexpr Nanos kFirstLook = 1 * kMicrosecond;
 inline constexpr Nanos kLastLook = 8 * kMicrosecond;
-inline constexpr Nanos kIdleProof = 200;
+inline constexpr Nanos kIdleProof = 700;
 
 // A head that is woken onto its waker's CPU does not run until that thread's time slice ends, and the whole line waits
 // with it. So a waker that has had the lock to itself for this long joins the line. If the head has still not run
