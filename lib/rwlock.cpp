@@ -67,12 +67,13 @@ void revoke_bias(lock2_rwlock_t& rwlock) {
   }
 }
 
-// The caller has a hold in the count. A writer that comes meanwhile is woken when the count next falls to zero.
+// The caller has a read hold.
 void bias(lock2_rwlock_t& rwlock) {
   const WaitList list = list_of(rwlock);
   if (!list.adopt() || !list.is_empty(0) || !list.try_hold(kRevoker)) return;
   change<kSeqCst>(rwlock.word.key, kOverlaps, ReaderSlots::attach(rwlock) ? kBiased : 0);
-  change<kSeqCst>(list.flags(), kRevoker, 0);
+  // A writer that met the flag has gone to sleep, and the holds may all end in the table, which wakes nobody.
+  if ((change<kSeqCst>(list.flags(), kRevoker, 0) & kAnyWake) != 0) revoke_bias(rwlock);
 }
 
 class ReadGate {
