@@ -81,11 +81,13 @@ bool scan_schedule(Scanner& text, lock2_spin_t& schedule) {
   if (!text.number(first)) return false;
   if (text.word("ns")) {
     schedule.nanoseconds = first;
-  } else if (text.word("us") || text.word("\xc2\xb5s")) {
+  } else if (text.word("us") || text.word("\xc2\xb5s") || text.word("\xce\xbcs")) {  // Both of Unicode's micro signs.
     schedule.nanoseconds = first * 1'000;
+  } else if (text.word("ms")) {
+    schedule.nanoseconds = std::min(first, 2U) * 1'000'000;
   } else if (text.word("x") && text.number(schedule.pauses)) {
     schedule.rounds = first;
-  } else {
+  } else if (first != 0) {
     return false;
   }
   return !text.word("+") || text.number(schedule.yields);
