@@ -39,6 +39,8 @@ bool try_signal(lock2_cond_t& cond, bool all, Wakeups& wakeups) {
     const bool others_wait = list.remove(0, record) != nullptr;
     count(Counter::kNotifications);
     record.in_herd = all && (others_wait || woke_others);
+    // A partner that spins is on another CPU, and will answer at once.
+    if (record.is_spinning.get()) this_thread_slot().cond_spins.allow_one();
     if (all) continue;
     if (!others_wait || !record.cancellable) break;
     // With no pin to be had, waking the next one too leaves no signal to pass on.
@@ -79,7 +81,9 @@ void CondWait::spin(const Deadline& deadline) {
   if (!record_.is_head() || !record_.is_thread() || deadline.has_passed()) return;
   SpinCredit& credit = this_thread_slot().cond_spins;
   const Nanos limit = credit.allows_spin() ? allowed_spin(usable_schedule(), kCondSpin) : 0;
-  credit.record(poll_for(limit, [this] { return record_.is_posted(); }));
+  record_.is_spinning.set(limit != 0);
+  credit.record(poll_for(credit.is_probe() ? limit * kCondProbeFactor : limit, [this] { return record_.is_posted(); }));
+  record_.is_spinning.set(false);
 }
 
 bool CondWait::finish(bool posted) {

@@ -37,6 +37,7 @@ class CondWait {
   struct Record : M {
     using M::M;
     std::uint32_t fate = kWaiting;  // Atomic.
+    Hint<bool> is_spinning;
     bool cancellable = false;
     bool in_herd = false;    // Set by a broadcast that wakes others too.
     bool pins_cond = false;  // Set by the signaller if there are others to pass the signal to.

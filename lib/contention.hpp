@@ -3,6 +3,8 @@
 
 #include <lock2/hooks.h>
 
+#include <algorithm>
+
 #include "lib/thread_slot.hpp"
 
 namespace lock2::internal {
@@ -13,10 +15,12 @@ class Contention {
   explicit Contention(const void* lock);
 
   // How long to leave the holder alone: 0 unless this thread is hot.
-  [[nodiscard]] Nanos turn() const { return heat_ < kHot ? 0 : kShortestTurn << (heat_ - kHot); }
+  [[nodiscard]] Nanos turn() const {
+    return heat_ < kHot ? 0 : kShortestTurn << std::min(heat_ - kHot, kTurnDoublings);
+  }
 
   // The lock turned out to be idle while this thread left it alone.
-  void cool() { heat_ /= 2; }
+  void cool() { heat_ -= std::min(heat_, 3U); }
 
   // Whether this thread has had its turn, and should let a head that is waiting for a CPU have one.
   [[nodiscard]] bool yields() const { return yields_; }

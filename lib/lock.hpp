@@ -98,10 +98,9 @@ class Wait {
       return gate_.is_open(Rank::kHead) && !poll_for(proof, has_moved) && place_.try_acquire();
     };
     const Nanos turn = std::exchange(turn_, 0);
-    const Stopwatch stopwatch;
-    for (Nanos gap = kFirstLook; stopwatch.within(turn); gap = std::min(2 * gap, kLastLook)) {
-      poll_for(gap, [] { return false; });
-      if (!acquire_if_idle(kIdleProof)) continue;
+    for (unsigned look = 1; look <= kLooks; ++look) {
+      poll_for(turn / kLooks, [] { return false; });
+      if (look == kLooks || !acquire_if_idle(kIdleProof)) continue;
       contention_.cool();
       return true;
     }

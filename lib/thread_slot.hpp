@@ -4,6 +4,7 @@
 
 #include <lock2/detail/thread.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -41,7 +42,9 @@ class Hint {
 // Whether one kind of spin has paid lately.
 class SpinCredit {
  public:
-  [[nodiscard]] bool allows_spin() const { return misses_.get() < kSpinMisses || misses_.get() % kSpinProbe == 0; }
+  [[nodiscard]] bool is_probe() const { return misses_.get() != 0 && misses_.get() % kSpinProbe == 0; }
+  [[nodiscard]] bool allows_spin() const { return misses_.get() < kSpinMisses || is_probe(); }
+  void allow_one() { misses_.set(std::min(misses_.get(), kSpinMisses - 1)); }
   void record(bool succeeded) { misses_.set(succeeded ? 0 : misses_.get() + 1); }
 
  private:
@@ -51,7 +54,7 @@ class SpinCredit {
 struct alignas(128) ThreadSlot {
   Hint<const void*> last_lock;  // The lock whose slow path the thread left last,
   Hint<Nanos> left_at;          // and when.
-  Hint<Nanos> trade;  // What its brief waits take on average: mostly cache misses.
+  Hint<Nanos> trade;            // What its brief waits take on average: mostly cache misses.
   Hint<unsigned> heat;          // See kHotReturn.
   Hint<const void*> turn_lock;  // The lock whose head it woke last,
   Hint<Nanos> turn_since;       // when,

@@ -22,18 +22,18 @@ inline constexpr Nanos kColdPatience = 1 * kMicrosecond;
 // A thread that is back in the slow path within kHotReturn, or sooner than it takes to trade the lock's cache line,
 // does so little between sections that two such threads are faster taking turns. Each such return warms it by one,
 // and an absence of kColdReturn halves its heat. From kHot up it lets the holder run a turn, which doubles with each
-// degree.
+// of the first few degrees.
 inline constexpr Nanos kSlowestTrade = 500;
 inline constexpr Nanos kHotReturn = 150;
 inline constexpr Nanos kColdReturn = 1 * kMicrosecond;
 inline constexpr unsigned kHot = 3;
-inline constexpr unsigned kHottest = 7;
+inline constexpr unsigned kHottest = 10;
+inline constexpr unsigned kTurnDoublings = 4;
 inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
 
-// While it waits out a turn, it looks this often whether the holder has gone away, which is so if the lock stays
-// open for kIdleProof. Every look costs the holder a cache miss.
-inline constexpr Nanos kFirstLook = 1 * kMicrosecond;
-inline constexpr Nanos kLastLook = 8 * kMicrosecond;
+// It waits out a turn in this many parts, and between them looks whether the holder has gone away, which is so if the
+// key stands still for kIdleProof. Every look costs the holder a cache miss or two.
+inline constexpr unsigned kLooks = 4;
 inline constexpr Nanos kIdleProof = 700;
 
 // A head that is woken onto its waker's CPU does not run until that thread's time slice ends, and the whole line waits
@@ -68,5 +68,8 @@ inline constexpr Nanos kLongestRetryNap = 10 * kMillisecond;
 
 // The longest that a condition's first waiter spins for a signal.
 inline constexpr Nanos kCondSpin = 8 * kMicrosecond;
+
+// A probe spins this many times as long, since the signaller may have to wake up first.
+inline constexpr Nanos kCondProbeFactor = 5;
 
 }  // namespace lock2::internal
