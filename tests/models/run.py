@@ -13,6 +13,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parents[1] / "build" / "models"
 CFLAGS = ["-O1", "-w", "-DSAFETY", "-DNOREDUCE", "-DNOFAIR", "-DSFH", "-DMEMLIM=4000"]
+SIZES = {"quick": ["-m200000", "-w21"], "deep": ["-m3000000", "-w25"]}  # The depth, and the hash table's bits.
 INCOMPLETE = re.compile(r"Search not completed|max search depth too small|out of memory|VECTORSZ")
 
 
@@ -77,7 +78,7 @@ def run_pan(search, *arguments):
         waivers = {name for name in switches_of(search.model) if name.startswith("waive_")} - {"waive_" + expected}
         environment |= dict.fromkeys(waivers, "1")
         arguments += () if expected == "deadlock" else ("-E",)
-    command = ["./pan", "-n", "-m200000", "-w25" if search.tier == "deep" else "-w21", *arguments]
+    command = ["./pan", "-n", *SIZES[search.tier], *arguments]
     return subprocess.run(
         command, cwd=BUILD / search.model, env=environment, capture_output=True, text=True, timeout=600
     ).stdout
