@@ -21,7 +21,7 @@ unit_builds = {
 
 foreach build, settings : unit_builds
   unit_library = lock2_static
-  if build != get_option('parking')
+  if build != parking
     unit_library = static_library('lock2_' + build,
       portable_sources + posix_sources + system_call_sources + parking_sources[settings['parking']],
       include_directories: internal_includes, cpp_args: lib_args + settings['args'], dependencies: threads)
@@ -34,7 +34,7 @@ foreach build, settings : unit_builds
     foreach name : names
       program = executable(name + '_' + build, directory / name + '.c',
         link_with: ways, dependencies: unit_dep, link_language: 'c')
-      test(name + ' ' + build, program, args: name == 'copies' ? plugin : [], suite: ['unit', build], timeout: 180)
+      test(name + ' ' + build, program, args: name == 'copies' ? plugin : [], suite: ['unit', build, build + '_' + directory], timeout: 180)
     endforeach
   endforeach
 endforeach

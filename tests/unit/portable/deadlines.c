@@ -10,8 +10,8 @@ static bool has_passed(lock2_clock_t clock, struct timespec time) {
 
 typedef struct attempt {
   subject_t *subject;
-  lock2_clock_t clock;
   const struct timespec *deadline;
+  lock2_clock_t clock;
   int result;
 } attempt_t;
 
@@ -23,7 +23,7 @@ static void make_attempt(void *argument) {
 }
 
 static int result_on_another_thread(subject_t *subject, lock2_clock_t clock, const struct timespec *deadline) {
-  attempt_t attempt = {subject, clock, deadline, -1};
+  attempt_t attempt = {subject, deadline, clock, -1};
   run_threads(1, make_attempt, &attempt);
   return attempt.result;
 }
@@ -68,7 +68,7 @@ WAY_TEST(distant_and_null_deadlines_wait_for_the_lock) {
     const struct timespec furthest = lock2_deadline_after(clocks[clock], INT64_MAX);
     const struct timespec *const deadlines[] = {NULL, &in_an_hour, &furthest, &last};
     for (size_t index = 0; index < COUNT_OF(deadlines); index++) {
-      attempt_t attempt = {subject, clocks[clock], deadlines[index], -1};
+      attempt_t attempt = {subject, deadlines[index], clocks[clock], -1};
       block(subject);
       const pthread_t waiter = start_parked(make_attempt, &attempt);
       unblock(subject);
@@ -87,7 +87,7 @@ WAY_TEST(waiters_that_time_out_anywhere_in_line_strand_nobody) {
   block(subject);
   for (size_t index = 0; index < COUNT_OF(attempts); index++) {
     deadlines[index] = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, (int64_t)(5 + index * 3 % 8) * MILLISECOND);
-    attempts[index] = (attempt_t){subject, LOCK2_CLOCK_MONOTONIC, &deadlines[index], -1};
+    attempts[index] = (attempt_t){subject, &deadlines[index], LOCK2_CLOCK_MONOTONIC, -1};
     leavers[index] = start_thread(make_attempt, &attempts[index]);
     stayers[index] = start_thread(enter, subject);
   }
@@ -102,7 +102,7 @@ WAY_TEST(a_timeout_that_races_the_unlock_swallows_no_wake_up) {
   uint64_t seed = 1;
   for (int round = 0; round < 60; round++) {
     const struct timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, MILLISECOND);
-    attempt_t attempt = {subject, LOCK2_CLOCK_MONOTONIC, &deadline, -1};
+    attempt_t attempt = {subject, &deadline, LOCK2_CLOCK_MONOTONIC, -1};
     block(subject);
     const pthread_t threads[] = {start_thread(make_attempt, &attempt), start_thread(enter, subject)};
     sleep_ns(to_ns(deadline) - to_ns(lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 0)) - 100 * MICROSECOND +

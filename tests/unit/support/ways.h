@@ -52,8 +52,8 @@ static inline void unblock(subject_t *subject) { subject->way->unblock(subject);
 /* Every lock starts as a mutex does. */
 static inline void *const *line_of(subject_t *subject) { return &subject->mutex.waitm; }
 
-/* A thread function: locks the subject, counts an entry and unlocks. */
-void enter(void *subject);
+/* A thread function: locks the subject that it is given, counts an entry and unlocks. */
+void enter(void *argument);
 
 /* Starts `count` threads that `enter`, and returns when they stand in line, in that order. */
 void line_up(subject_t *subject, pthread_t *threads, size_t count);
