@@ -112,6 +112,7 @@ int main() {
         faults +=
             "FAILED " + std::string(workload.name) + ": traffic grows at " + std::to_string(threads) + " threads\n";
       }
+      if (ours.most_spinners > 2) faults += "FAILED " + std::string(workload.name) + ": more than two long spinners\n";
       classic_grows = classic_grows || grows(classic_saturated, classic);
     }
   }

@@ -8,6 +8,8 @@
 //   check_idle(), destroy()
 #pragma once
 
+#include <utility>
+
 #include "scenarios/scenario.hpp"
 
 namespace sim {
@@ -115,10 +117,19 @@ void cannot_be_hogged() {
   finish(lock);
 }
 
-// Takes the lock unless `handler` jumps out.
 template <class Lock>
-void use_with_interrupt(Lock& lock, const Action& handler) {
-  if (!attempt([&] { return interruptible([&] { lock.wait(); }, lock.key(), handler); })) return;
+void use_with_interrupt(Lock& lock, When when, const Action& handler) {
+  attempt([&] {
+    interruptible([&] { lock.wait(); }, when, lock.key(), handler);
+    return true;
+  });
+  lock.guarded.use();
+  lock.unlock();
+}
+
+template <class Lock>
+void use_unless_cancelled(Lock& lock) {
+  if (!attempt([&] { return cancellable([&] { lock.wait(); }, lock.key()); })) return;
   lock.guarded.use();
   lock.unlock();
 }
@@ -126,7 +137,7 @@ void use_with_interrupt(Lock& lock, const Action& handler) {
 template <class Lock>
 void survives_abandoned_waits() {
   Lock lock;
-  spawn_some(1, 3, [&] { repeat(2, [&] { use_with_interrupt(lock, jump_out); }); });
+  spawn_some(1, 3, [&] { repeat(2, [&] { use_unless_cancelled(lock); }); });
   spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
   finish(lock);
 }
@@ -135,7 +146,7 @@ template <class Lock>
 void lets_others_past_stopped_waiters() {
   Lock lock;
   unsigned running = 0;
-  spawn_some(1, 2, [&] { use_with_interrupt(lock, [&] { await([&] { return running == 0; }); }); });
+  spawn_some(1, 2, [&] { use_with_interrupt(lock, When::kWaiting, [&] { await([&] { return running == 0; }); }); });
   running = spawn_some(1, 3, [&] {
     repeat(2, [&] { use_somehow(lock); });
     --running;
@@ -158,6 +169,45 @@ void forgets_its_waiters_at_a_fork() {
   finish(lock);
 }
 
+// The wait goes on in the child, where its line is forgotten. The handler unlocks for the holder that is gone.
+template <class Lock>
+void survives_a_fork_in_a_sleepers_signal_handler() {
+  Lock lock;
+  bool held = true;
+  const auto release = [&] {
+    if (std::exchange(held, false)) lock.unlock();
+  };
+  lock.lock();
+  spawn_some(0, 2, [&] { use_somehow(lock); });
+  spawn([&] {
+    use_with_interrupt(lock, When::kAsleep, [&] {
+      if (!held) return;
+      fork();
+      spawn_some(0, 2, [&] { use_somehow(lock); });
+      release();
+    });
+    if (has_forked()) finish(lock);
+  });
+  sleep_for(any_duration());
+  release();
+  finish(lock);
+}
+
+// Only here does a wake-up that the shipped unlock drops show, since the sleeper's timer would make up for it.
+template <class Lock>
+void wakes_a_sleeper_before_its_timer() {
+  Lock lock;
+  lock.lock();
+  spawn_sleeper([&] {
+    lock.lock();
+    lock.unlock();
+  });
+  const Nanos released = lock2::platform::spin_clock();
+  lock.unlock();
+  join_all();
+  check(lock2::platform::spin_clock() - released < kMillisecond, "lost wake-up: a sleeper had to wait for its timer");
+}
+
 template <class Lock>
 void may_be_unlocked_by_another_thread() {
   Lock lock;
@@ -174,14 +224,16 @@ void may_be_unlocked_by_another_thread() {
 #define LOCK_SCENARIO(kind, Lock, behaviour, needs) \
   SCENARIO(kind##_##behaviour, needs) { behaviour<Lock>(); }
 
-#define LOCK_SCENARIOS(kind, Lock)                                          \
-  LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)         \
-  LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)        \
-  LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                  \
-  LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)       \
-  LOCK_SCENARIO(kind, Lock, serves_sleepers_oldest_first, kPunctualThreads) \
-  LOCK_SCENARIO(kind, Lock, survives_abandoned_waits, kNothing)             \
-  LOCK_SCENARIO(kind, Lock, forgets_its_waiters_at_a_fork, kNothing)        \
+#define LOCK_SCENARIOS(kind, Lock)                                                 \
+  LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)                \
+  LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)               \
+  LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                         \
+  LOCK_SCENARIO(kind, Lock, wakes_a_sleeper_before_its_timer, kPunctualThreads)    \
+  LOCK_SCENARIO(kind, Lock, survives_a_fork_in_a_sleepers_signal_handler, kTimers) \
+  LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)              \
+  LOCK_SCENARIO(kind, Lock, serves_sleepers_oldest_first, kPunctualThreads)        \
+  LOCK_SCENARIO(kind, Lock, survives_abandoned_waits, kNothing)                    \
+  LOCK_SCENARIO(kind, Lock, forgets_its_waiters_at_a_fork, kNothing)               \
   LOCK_SCENARIO(kind, Lock, may_be_unlocked_by_another_thread, kNothing)
 
 }  // namespace sim

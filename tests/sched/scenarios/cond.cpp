@@ -41,7 +41,7 @@ struct Condition {
         platform::pop_abandon_hook(hook);
         return posted;
       };
-      return interruptible([&] { wait.sleep({}, park); }, nullptr, jump_out);
+      return cancellable([&] { wait.sleep({}, park); }, nullptr);
     });
     lock(mutex);
     return signalled;
@@ -171,6 +171,25 @@ SCENARIO(cond_may_be_freed_after_a_signal_for_each_cancellable_waiter, kNothing)
   internal::await_cancellable_waits(condition.cond);
   destroy(condition.cond);
   join_all();
+}
+
+// A plain wait that is jumped out of leaves the mutex unlocked, and may take a signal with it.
+SCENARIO(cond_survives_abandoned_waits, kNothing) {
+  Condition condition;
+  unsigned waiting = 0;
+  const unsigned waiters = spawn_some(2, 4, [&] {
+    lock(condition.mutex);
+    ++waiting;
+    const AnyDeadline deadline;
+    const auto wait = [&] {
+      lock2_cond_wait_until(&condition.cond, &condition.mutex, deadline.clock, one_in(2) ? &deadline.time : nullptr);
+    };
+    if (attempt([&] { return cancellable(wait, &condition.mutex.word.key); })) unlock(condition.mutex);
+  });
+  repeat(2, [&] { condition.announce([] {}, lock2_cond_signal); });
+  await([&] { return waiting == waiters; });
+  condition.announce([] {}, lock2_cond_broadcast);
+  condition.finish();
 }
 
 SCENARIO(cond_signals_the_oldest_waiter, kNothing) {

@@ -52,7 +52,7 @@ struct Monitor {
     unlock();
     lock2_monitor_deflate_idle();
     // A thread that a fork left behind keeps its pin.
-    check(lock2_counters_get().records_in_use == 0 || lock2::platform::fork_epoch() != epoch,
+    check(lock2_counters_get().records_in_use == 0 || has_forked(),
           "left over: an idle monitor's record cannot be taken back");
   }
 
@@ -60,7 +60,6 @@ struct Monitor {
 
   lock2_monitor_t& monitor = make<lock2_monitor_t>("monitor");
   Guarded guarded;
-  std::uint32_t epoch = lock2::platform::fork_epoch();
 };
 
 void spawn_deflater() {

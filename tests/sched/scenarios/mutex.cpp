@@ -68,7 +68,7 @@ SCENARIO(mutex_waits_nest_in_a_signal_handler, kNothing) {
     inner.guarded.use();
     inner.unlock();
   };
-  spawn_some(2, 3, [&] { repeat(2, [&] { use_with_interrupt(outer, handler); }); });
+  spawn_some(2, 3, [&] { repeat(2, [&] { use_with_interrupt(outer, When::kWaiting, handler); }); });
   spawn([&] { repeat(3, [&] { inner.use(); }); });
   finish(outer);
   inner.check_idle();

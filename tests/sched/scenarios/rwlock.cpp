@@ -161,7 +161,7 @@ SCENARIO(rwlock_survives_abandoned_reads, kNothing) {
   Rwlock rwlock;
   spawn_some(1, 3, [&] {
     const auto read_lock = [&] { rwlock.acquire(/*exclusive=*/false); };
-    if (attempt([&] { return interruptible(read_lock, rwlock.key(), jump_out); })) rwlock.use_and_release(false);
+    if (attempt([&] { return cancellable(read_lock, rwlock.key()); })) rwlock.use_and_release(false);
   });
   spawn_some(1, 3, [&] { repeat(2, [&] { rwlock.use(one_in(2)); }); });
   finish(rwlock);

@@ -2,6 +2,7 @@
 
 #include <ucontext.h>
 
+#include <csetjmp>
 #include <csignal>
 #include <cstring>
 #include <utility>
@@ -133,6 +134,7 @@ void join(unsigned thread) {
 }
 
 void join_all() {
+  drain(*machine.running);
   for (unsigned thread = self() + 1; thread < machine.threads.size(); ++thread) join(thread);
 }
 
@@ -144,10 +146,7 @@ void before(const Step& step) {
   Thread& thread = *machine.running;
   machine.policy->charge(step);
   if (!thread.keeps_cpu) reschedule();
-  if (!thread.can_be_interrupted() || --thread.interrupt.steps_left != 0) return;
-  trace::add("is interrupted");
-  drain(thread);
-  thread.interrupt.handler();
+  if (thread.can_be_interrupted() && --thread.interrupt.steps_left == 0) deliver_interrupt();
 }
 
 void block_until(Nanos time) {
@@ -178,24 +177,32 @@ void without_switching(const Action& body) {
   machine.running->keeps_cpu = false;
 }
 
-bool interruptible(const Action& body, const void* key, Action handler) {
-  std::jmp_buf way_out;
-  machine.running->way_out = &way_out;
-  machine.running->interrupt = {std::move(handler), key, 1 + choose(choose({8U, 30U, 100U}))};
-  if (_setjmp(way_out) != 0) return false;
+void interruptible(const Action& body, When when, const void* key, Action handler) {
+  const unsigned steps = when == When::kAsleep ? ~0U : 1 + choose(choose({8U, 30U, 100U}));
+  machine.running->interrupt = {std::move(handler), key, steps, when == When::kCancellable};
   body();
-  machine.running->interrupt.steps_left = 0;
-  return true;
+  machine.running->interrupt = {};
 }
 
-void jump_out() {
+void deliver_interrupt() {
   Thread& thread = *machine.running;
-  while (const Hook* hook = thread.hook) {
-    thread.hook = hook->outer;
-    hook->function(hook->argument);
-  }
-  trace::add("has jumped out");
-  _longjmp(*thread.way_out, 1);
+  trace::add("is interrupted");
+  drain(thread);
+  std::exchange(thread.interrupt, {}).handler();
+}
+
+bool cancellable(const Action& body, const void* key) {
+  std::jmp_buf way_out;
+  if (_setjmp(way_out) != 0) return false;
+  interruptible(body, When::kCancellable, key, [&way_out] {
+    while (const Hook* hook = machine.running->hook) {
+      machine.running->hook = hook->outer;
+      hook->function(hook->argument);
+    }
+    trace::add("has jumped out");
+    _longjmp(way_out, 1);
+  });
+  return true;
 }
 
 void fork() {
@@ -209,6 +216,8 @@ void fork() {
     races::vanish(thread.id);
   }
 }
+
+bool has_forked() { return machine.epoch != 1; }
 
 void exhaust_memory() { machine.can_map = false; }
 

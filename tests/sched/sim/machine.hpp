@@ -1,7 +1,6 @@
 // The simulated threads and clock. A policy decides who runs and what each step costs.
 #pragma once
 
-#include <csetjmp>
 #include <limits>
 #include <optional>
 #include <span>
@@ -39,6 +38,7 @@ struct Interrupt {
   Action handler;
   const void* key = nullptr;
   unsigned steps_left = 0;  // 0 if none is due.
+  bool is_cancellation = false;
 };
 
 struct Thread {
@@ -54,7 +54,6 @@ struct Thread {
   Hook* hook = nullptr;
   bool defers_cancellation = false;
   Interrupt interrupt;
-  std::jmp_buf* way_out = nullptr;
 
   // When it can next run, as things stand.
   [[nodiscard]] Nanos due() const { return finished || (awaits != nullptr && !(*awaits)()) ? kNever : wake_at; }
@@ -99,6 +98,8 @@ std::optional<std::string> run(Policy& policy, const Action& main);
 
 // The point before each step, where another thread may run and an interrupt may come.
 void before(const Step& step);
+
+void deliver_interrupt();
 
 // Blocks until `time`, unless somebody changes the thread's wake_at.
 void block_until(Nanos time);

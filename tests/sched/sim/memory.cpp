@@ -67,7 +67,8 @@ void end_update(const char* name, void* at, unsigned size, std::uint64_t value, 
   races::access(thread.id, at, size, races::kAtomic | races::kWrite);
   races::publish(at, size, races::release(thread.id, order), /*continues=*/true);
   set_value(at, size, value);
-  if (at == thread.interrupt.key && !thread.defers_cancellation) thread.interrupt.steps_left = 0;
+  if (at == thread.interrupt.key && thread.hook != nullptr && !thread.defers_cancellation)
+    thread.interrupt.steps_left = 0;
 }
 
 }  // namespace

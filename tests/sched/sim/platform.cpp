@@ -117,6 +117,11 @@ void pop_abandon_hook(AbandonHook& hook) {
 
 int defer_cancellation() { return std::exchange(machine.running->defers_cancellation, true) ? 1 : 0; }
 
-void resume_cancellation(int previous) { machine.running->defers_cancellation = previous != 0; }
+void resume_cancellation(int previous) {
+  sim::Thread& thread = *machine.running;
+  thread.defers_cancellation = previous != 0;
+  if (previous == 0 && thread.hook != nullptr && thread.interrupt.is_cancellation && sim::one_in(4))
+    sim::deliver_interrupt();
+}
 
 }  // namespace lock2::platform

@@ -73,16 +73,22 @@ void call(const Action& body);
 // No other thread runs meanwhile, unless this one blocks.
 void without_switching(const Action& body);
 
-// Runs `handler` at a random step or sleep of `body`, as an asynchronous signal would, or not at all. It comes only
-// while an abandon hook is pushed and cancellation is not deferred, and not once the thread has changed `key`, that
-// is, taken the lock. Returns false if the handler called jump_out.
-bool interruptible(const Action& body, const void* key, Action handler);
+// When an interrupt may come. It never comes unless an abandon hook is pushed and cancellation is not deferred.
+enum class When : std::uint8_t {
+  kAsleep,
+  kWaiting,      // Also at any step, until the thread changes `key`, that is, takes the lock.
+  kCancellable,  // Also where it stops deferring cancellation.
+};
 
-// Runs the abandon hooks and leaves `interruptible`.
-[[noreturn]] void jump_out();
+// Runs `handler` at a random point of `body`, as an asynchronous signal would, or not at all.
+void interruptible(const Action& body, When when, const void* key, Action handler);
+
+// As interruptible, with a handler that runs the abandon hooks and jumps out. Returns false if it did.
+bool cancellable(const Action& body, const void* key);
 
 // The caller goes on in the child, where the other threads are gone.
 void fork();
+bool has_forked();
 
 // From now on the library can map no memory.
 void exhaust_memory();
