@@ -64,5 +64,7 @@ BUGS = [
     Bug("a monitor's bias is revoked without the barrier", "lib/monitor/bias.cpp",
         "  barrier();", "  if (false) barrier();", "monitor_revocation", quick=True),
     Bug("a monitor is deflated under a pin", "lib/monitor/records.cpp",
-        "(state & ~kCounted) != (idle | kAttached)", "(state & kAttached) == 0", "monitor_deflation"),
+        "idle >= kPin || ", "", "monitor_"),
+    Bug("a deflater overlooks a keeper's entry", "lib/monitor/records.cpp",
+        "if (is_locked(*this) || ", "if (", "monitor_deflation"),
 ]
