@@ -42,7 +42,7 @@ class alignas(128) LostTime {
 };
 
 template <class Locks>
-class Engine {
+class Engine {  // NOLINT(clang-analyzer-optin.performance.Padding): each lock has its own cache lines.
  public:
   explicit Engine(unsigned cores)
       : jobs_per_frame_(kJobsPerCore * cores), lost_(kFirstWorker + kWorkersPerCore * cores) {

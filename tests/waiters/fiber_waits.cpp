@@ -160,8 +160,8 @@ TEST(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_ov
   int count = 0;
   {
     JobSystem jobs(3);
-    for (int i = 0; i < kFibers; ++i) {
-      jobs.run([&, seed = uint64_t(i + 1)](Job& job) mutable {
+    for (unsigned i = 1; i <= kFibers; ++i) {
+      jobs.run([&, seed = uint64_t{i}](Job& job) mutable {
         const auto soon = [&] { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, random_below(&seed, 200'000)); };
         for (int round = 0; round < kRounds;) {
           CheckedWaiter waiter(job);
