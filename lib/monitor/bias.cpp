@@ -9,16 +9,13 @@ constinit Threads threads;
 
 namespace {
 
-// A barrier takes microseconds and interrupts every running thread. This many in a second suspend a bias, for enough
-// entries that the next burst adds well under a nanosecond to each.
+// A barrier takes microseconds and interrupts every running thread. This many in a second suspend a bias.
 constexpr unsigned kBurst = kTinyLimits ? 2 : 64;
 constexpr Nanos kBurstTime = kSecond;
-constexpr unsigned kSuspendedEntries = kTinyLimits ? 3 : 1U << 20;
 
 // Far longer than any CPU keeps a store to itself.
 constexpr Nanos kStoresDrained = 10 * kMillisecond;
 
-enum Suspension : std::uint32_t { kActive, kSuspending, kSuspended };
 enum Barrier : std::uint32_t { kUntried, kWorks, kMissing };
 
 struct Biasing {
@@ -46,14 +43,14 @@ void barrier() {
 
 // For the bias's own thread, before a sequentially consistent step on a mark. That step then shows it every
 // revocation that relied on the suspension.
-inline bool is_active_or_resumes(Thread& bias) {
+bool is_active_or_resumes(Thread& bias) {
   const std::uint32_t suspension = load<kRelaxed>(bias.suspension);
-  if (suspension != kSuspended) return suspension == kActive;
-  const unsigned entries = bias.slow_entries.get() + 1;
-  const bool resumes = entries >= kSuspendedEntries && load<kRelaxed>(biasing.barrier) == kWorks;
-  bias.slow_entries.set(resumes ? 0 : entries);
-  if (resumes) store<kSeqCst>(bias.suspension, kActive);
-  return resumes;
+  if (suspension == kActive) return true;
+  if (stays_suspended(bias)) return false;
+  bias.slow_entries.set(0);
+  if (suspension != kSuspended || load<kRelaxed>(biasing.barrier) != kWorks) return false;
+  store<kSeqCst>(bias.suspension, kActive);
+  return true;
 }
 
 bool ends_burst(Thread& bias) {
@@ -71,23 +68,17 @@ void barrier_against(Thread& bias) {
   if (suspends) store<kSeqCst>(bias.suspension, kSuspended);
 }
 
-[[gnu::noinline]] bool enter_biased(lock2_monitor_t& monitor) {
+}  // namespace
+
+bool enter_biased(lock2_monitor_t& monitor) {
   Thread* bias = may_bias() ? threads.find_or_add_self() : nullptr;
-  if (bias == nullptr) return false;
+  if (bias == nullptr || !is_active_or_resumes(*bias)) return false;
   lock2_hold_t& hold = *lock2_bias_hold(bias, &monitor);
   if (load<kRelaxed>(hold.mark) != nullptr) return false;
   store<kRelease>(hold.mark, &monitor);
   if (Mark().replace(monitor.mark, Mark::pointing(Tag::kBiased, bias))) return true;
   lock2_bias_leave(bias, &hold);
   return false;
-}
-
-}  // namespace
-
-bool enter_fresh(lock2_monitor_t& monitor) {
-  Thread* bias = threads.find_self();
-  return ((bias == nullptr || is_active_or_resumes(*bias)) && enter_biased(monitor)) ||
-         Mark().replace(monitor.mark, Mark::thin(lock2_thread_self()));
 }
 
 bool BiasedHold::enter_with_fence(lock2_monitor_t& monitor) const {

@@ -5,8 +5,20 @@
 
 namespace lock2::internal::monitor {
 
-// Enters a fresh monitor, biased if that is likely to pay and else thin. Returns false if it is no longer fresh.
-bool enter_fresh(lock2_monitor_t& monitor);
+enum Suspension : std::uint32_t { kActive, kSuspending, kSuspended };
+
+// A suspension lasts for so many entries that the barriers before the next add well under a nanosecond to each.
+inline constexpr unsigned kSuspendedEntries = kTinyLimits ? 3 : 1U << 20;
+
+// Counts an entry by the bias's own thread against its suspension. Returns false if it has none, or has served it.
+inline bool stays_suspended(Thread& bias) {
+  if (load<kRelaxed>(bias.suspension) == kActive || bias.slow_entries.get() >= kSuspendedEntries) return false;
+  bias.slow_entries.set(bias.slow_entries.get() + 1);
+  return true;
+}
+
+// Biases a fresh monitor to the calling thread and enters it. Returns false if it should not, or lost a race.
+bool enter_biased(lock2_monitor_t& monitor);
 
 // What one thread's bias says of one monitor, which it uses only as a name unless it is passed again.
 class BiasedHold {

@@ -1,5 +1,6 @@
 // The slow paths of enter, exit, wait and notify. Each reads the mark, takes one step for its state, and starts again
 // if that step lost a race or only changed the state.
+#include "lib/contention.hpp"
 #include "lib/monitor/bias.hpp"
 #include "lib/monitor/records.hpp"
 #include "lib/spin.hpp"
@@ -15,17 +16,29 @@ constexpr Step kAgain = -1;
 
 Step done_if(bool succeeded) { return succeeded ? 0 : kAgain; }
 
+bool take_thin(lock2_monitor_t& monitor, Mark mark) {
+  return mark.replace(monitor.mark, Mark::thin(lock2_thread_self()));
+}
+
 int reenter(std::uint32_t& reentries) { return lock2_reentries_up(&reentries) ? 0 : EAGAIN; }
+
+// The mutex takes a thread for hot if it is soon back in the slow path. Here the pin delays its rival, so that it
+// never would be: what counts instead is the time from one entry to the next.
+void note_pace(const lock2_mutex_t& mutex, Kept& kept) {
+  const Stopwatch away(this_thread_slot().left_at.get());
+  if (away.within(kHotReturn * kept.entries.get())) note_departure(&mutex.word);
+  kept.entries.set(0);
+}
 
 // One call to enter.
 class Entry {
  public:
-  Entry(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* time, bool met_holder)
-      : monitor_(monitor), met_holder_(met_holder), clock_(clock), time_(time) {}
+  Entry(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* time, Kept* refused)
+      : monitor_(monitor), refused_(refused), clock_(clock), time_(time) {}
 
   explicit Entry(lock2_monitor_t& monitor) : monitor_(monitor), tries_(true) {}
 
-  [[gnu::noinline]] int run() {
+  int run() {
     for (;;) {
       if (const Step step = from(Mark::in(monitor_.mark)); step != kAgain) return step;
     }
@@ -34,12 +47,12 @@ class Entry {
  private:
   Step from(Mark mark) {
     if (mark.tag() == Tag::kFat) return from_fat(mark);
-    if (mark.tag() == Tag::kFresh) return done_if(enter_fresh(monitor_));
+    if (mark.tag() == Tag::kFresh) return done_if(enter_biased(monitor_) || take_thin(monitor_, mark));
     return mark.tag() == Tag::kThin ? from_thin(mark) : from_biased(mark);
   }
 
   Step from_thin(Mark mark) {
-    if (mark == Mark::unlocked()) return done_if(mark.replace(monitor_.mark, Mark::thin(lock2_thread_self())));
+    if (mark == Mark::unlocked()) return done_if(take_thin(monitor_, mark));
     if (!mark.is_mine()) return contend(mark);
     if (!mark.is_full()) return done_if(mark.replace(monitor_.mark, mark.entered()));
     return inflate(monitor_, mark) ? kAgain : ENOMEM;
@@ -72,7 +85,12 @@ class Entry {
 
   int lock_record(lock2_mutex_t& mutex) const {
     if (tries_) return lock2_mutex_trylock_slow(&mutex) ? 0 : EBUSY;
-    return !met_holder_ && try_lock_fast(mutex) ? 0 : lock_slow(mutex, nullptr, {clock_, time_});
+    if (refused_ != nullptr) {
+      note_pace(mutex, *refused_);
+    } else if (try_lock_fast(mutex)) {
+      return 0;
+    }
+    return lock_slow(mutex, nullptr, {clock_, time_});
   }
 
   // Another thread holds it as `held`. With no memory for a record, all that is left is to look again later.
@@ -95,22 +113,34 @@ class Entry {
 
   lock2_monitor_t& monitor_;
   bool tries_ = false;
-  bool met_holder_ = false;  // A second speculative CAS would keep the mutex from noticing that it is hot.
+  Kept* refused_ = nullptr;  // Set if the call has tried without a pin, and failed.
   lock2_clock_t clock_ = LOCK2_CLOCK_MONOTONIC;
   const timespec* time_ = nullptr;
 };
 
-// The two commonest cases come first, where they need no stack frame.
+// `unconfirmed` is a record that the caller has locked in vain, or null.
+[[gnu::noinline]] int enter_any(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline,
+                                Kept* refused = nullptr, Record* unconfirmed = nullptr) {
+  if (unconfirmed != nullptr) unconfirmed->release();
+  return Entry(monitor, clock, deadline, refused).run();
+}
+
+// The commonest cases, which need no stack frame.
 int enter(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline) {
   const Mark mark = Mark::in(monitor.mark);
-  if (mark == Mark() && enter_fresh(monitor)) return 0;
-  bool met_holder = false;
-  if (mark.tag() == Tag::kFat) {
-    Record& record = Record::of(mark);
-    met_holder = record.is_kept_for(monitor) && !lock2_recursive_held(&record.lock);
-    if (met_holder && record.enter_unpinned(monitor)) return 0;
+  if (mark == Mark()) {
+    Thread* bias = threads.find_self();
+    if (bias != nullptr && stays_suspended(*bias) && take_thin(monitor, mark)) return 0;
   }
-  return Entry(monitor, clock, deadline, met_holder).run();
+  if (mark.tag() != Tag::kFat) return enter_any(monitor, clock, deadline);
+  Record& record = Record::of(mark);
+  if (record.is_mine_for(monitor)) return reenter(record.lock.reentries);
+  Kept* kept = record.kept_for(monitor);
+  if (kept == nullptr || !record.try_lock_unpinned()) return enter_any(monitor, clock, deadline, kept);
+  if (!record.confirms(monitor)) return enter_any(monitor, clock, deadline, nullptr, &record);
+  lock2_recursive_set_owner(&record.lock, lock2_thread_self());
+  kept->entries.set(kept->entries.get() + 1);
+  return 0;
 }
 
 // Whether the calling thread holds the monitor through `record`, which it adopts if need be.
@@ -120,19 +150,25 @@ bool owns(const lock2_monitor_t& monitor, Record& record) {
   return pin.serves(monitor) && record.adopt_or_release();
 }
 
+int exit_owned(Record& record) {
+  if (!lock2_reentries_down(&record.lock.reentries)) record.release();
+  return 0;
+}
+
 Step exit_from(lock2_monitor_t& monitor, Mark mark) {
-  if (mark.tag() == Tag::kFat) {
-    Record& record = Record::of(mark);
-    if (!owns(monitor, record)) return EPERM;
-    if (!lock2_reentries_down(&record.lock.reentries)) record.release();
-    return 0;
-  }
+  if (mark.tag() == Tag::kFat) return owns(monitor, Record::of(mark)) ? exit_owned(Record::of(mark)) : EPERM;
   if (mark.tag() == Tag::kFresh) return EPERM;
   if (mark.tag() == Tag::kThin) return mark.is_mine() ? done_if(mark.replace(monitor.mark, mark.exited())) : EPERM;
   const BiasedHold hold(mark, &monitor);
   if (!hold.is_mine() || !hold.is_inside()) return EPERM;
   if (!lock2_reentries_down(&hold.reentries())) hold.leave();
   return 0;
+}
+
+[[gnu::noinline]] int exit_any(lock2_monitor_t& monitor) {
+  for (;;) {
+    if (const Step step = exit_from(monitor, Mark::in(monitor.mark)); step != kAgain) return step;
+  }
 }
 
 int wait_on(Record& record, lock2_clock_t clock, const timespec* deadline) {
@@ -189,9 +225,9 @@ bool lock2_monitor_try_enter_slow(lock2_monitor_t* monitor) {
 
 int lock2_monitor_exit_slow(lock2_monitor_t* monitor) {
   using namespace lock2::internal::monitor;
-  for (;;) {
-    if (const Step step = exit_from(*monitor, Mark::in(monitor->mark)); step != kAgain) return step;
-  }
+  const Mark mark = Mark::in(monitor->mark);
+  const bool owned = mark.tag() == Tag::kFat && Record::of(mark).is_mine_for(*monitor);
+  return owned ? exit_owned(Record::of(mark)) : exit_any(*monitor);
 }
 
 int lock2_monitor_wait_slow(lock2_monitor_t* monitor, lock2_clock_t clock, const timespec* deadline) {

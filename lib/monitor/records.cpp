@@ -119,6 +119,11 @@ void Record::note_pinned_entry() {
   }
 }
 
+void Record::release_to_waiters() {
+  unlock(lock.mutex);
+  deflate_if_crowded();
+}
+
 bool Record::adopt_or_release() {
   const Mark held = Mark::in(displaced);
   if (held == Mark()) return false;

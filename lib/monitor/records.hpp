@@ -53,22 +53,20 @@ struct alignas(128) Record {
     return thread.kept[reinterpret_cast<std::uintptr_t>(this) / sizeof(Record) % thread.kept.size()];
   }
 
-  [[nodiscard]] bool is_kept_for(const lock2_monitor_t& monitor) const {
+  // Null unless the calling thread keeps the record, and it has the monitor's name.
+  [[nodiscard]] Kept* kept_for(const lock2_monitor_t& monitor) const {
     Thread* thread = threads.find_self();
-    return thread != nullptr && load<kRelaxed>(kept_by(*thread).record) == this && has_name(monitor);
+    const bool keeps = thread != nullptr && load<kRelaxed>(kept_by(*thread).record) == this && has_name(monitor);
+    return keeps ? &kept_by(*thread) : nullptr;
   }
 
-  // For a keeper. Either it sees a deflater's flag, or that deflater sees the mutex locked.
-  bool enter_unpinned(const lock2_monitor_t& monitor) {
-    if (!cas<kSeqCst>(lock.mutex.word.key, kFree, kLocked)) return false;
-    // The name counts again: a signal handler may have let the record go.
-    if ((lock2_atomic_load_u64(&state) & (kAttached | kDeflating)) == kAttached && has_name(monitor) &&
-        is_in(monitor)) {
-      lock2_recursive_set_owner(&lock, lock2_thread_self());
-      return true;
-    }
-    release();
-    return false;
+  // A keeper locks first, and then confirms. Either it sees a deflater's flag, or that deflater sees the mutex locked.
+  bool try_lock_unpinned() { return cas<kSeqCst>(lock.mutex.word.key, kFree, kLocked); }
+
+  // The name counts again, as a signal handler may have let the record go.
+  [[nodiscard]] bool confirms(const lock2_monitor_t& monitor) const {
+    return (lock2_atomic_load_u64(&state) & (kAttached | kDeflating)) == kAttached && has_name(monitor) &&
+           is_in(monitor);
   }
 
   // Call it pinned. A thread that enters the same record several times in a row becomes its keeper.
@@ -76,9 +74,15 @@ struct alignas(128) Record {
 
   void release() {
     lock2_recursive_set_owner(&lock, 0);
-    unlock(lock.mutex);
-    deflate_if_crowded();
+    if (lock2_word_release(&lock.mutex.word)) {
+      deflate_if_crowded();
+    } else {
+      release_to_waiters();
+    }
   }
+
+  // Out of line, so that an exit needs no stack frame.
+  void release_to_waiters();
 
   // If the calling thread is the displaced holder, makes it the owner and returns true. If a biased holder has left,
   // releases for it. Call it pinned, on an attached record.

@@ -12,6 +12,7 @@ namespace lock2::internal::monitor {
 // A record that the thread may enter without a pin, and the one that bids to replace it.
 struct Kept {
   void* record;
+  Hint<unsigned> entries;  // Since the thread last met a holder there.
   Hint<const void*> candidate;
   Hint<unsigned> streak;
 };
