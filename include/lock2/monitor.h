@@ -36,15 +36,15 @@ LOCK2_API int lock2_monitor_wait_slow(lock2_monitor_t *monitor, lock2_clock_t cl
 
 /* ThreadSanitizer is told of the outermost entry and exit alone. */
 #ifdef LOCK2_TSAN_ANNOTATIONS
-#define LOCK2_TSAN_IF_DEPTH(monitor, test) (lock2_monitor_depth(monitor) test)
+#define LOCK2_TSAN_ONLY(condition) (condition)
 #else
-#define LOCK2_TSAN_IF_DEPTH(monitor, test) false
+#define LOCK2_TSAN_ONLY(condition) false
 #endif
 
 /* As lock2_monitor_enter, and may return ETIMEDOUT or EINVAL (see deadline.h). */
 LOCK2_INLINE int lock2_monitor_enter_until(lock2_monitor_t *monitor, lock2_clock_t clock,
                                            const struct timespec *deadline) {
-  const bool annotate = LOCK2_TSAN_IF_DEPTH(monitor, == 0);
+  const bool annotate = LOCK2_TSAN_ONLY(lock2_monitor_depth(monitor) == 0);
   if (annotate) LOCK2_TSAN_BEFORE_LOCK(monitor, deadline ? LOCK2_TSAN_TRY : 0);
   const int error =
       LOCK2_LIKELY(lock2_mark_enter(&monitor->mark)) ? 0 : lock2_monitor_enter_slow(monitor, clock, deadline);
@@ -60,7 +60,7 @@ LOCK2_INLINE int lock2_monitor_enter(lock2_monitor_t *monitor) {
 
 /* Returns whether it entered: false if another thread is inside or on its way in or out, or if a re-entry fails. */
 LOCK2_INLINE bool lock2_monitor_try_enter(lock2_monitor_t *monitor) {
-  const bool annotate = LOCK2_TSAN_IF_DEPTH(monitor, == 0);
+  const bool annotate = LOCK2_TSAN_ONLY(lock2_monitor_depth(monitor) == 0);
   if (annotate) LOCK2_TSAN_BEFORE_LOCK(monitor, LOCK2_TSAN_TRY);
   const bool entered = lock2_mark_enter(&monitor->mark) || lock2_monitor_try_enter_slow(monitor);
   if (annotate) LOCK2_TSAN_AFTER_LOCK(monitor, LOCK2_TSAN_TRY, entered);
@@ -69,7 +69,7 @@ LOCK2_INLINE bool lock2_monitor_try_enter(lock2_monitor_t *monitor) {
 
 /* Undoes one entry. Returns 0, or EPERM and changes nothing if the calling thread does not hold it. */
 LOCK2_INLINE int lock2_monitor_exit(lock2_monitor_t *monitor) {
-  const bool annotate = LOCK2_TSAN_IF_DEPTH(monitor, == 1);
+  const bool annotate = LOCK2_TSAN_ONLY(lock2_monitor_depth(monitor) == 1);
   if (annotate) LOCK2_TSAN_BEFORE_UNLOCK(monitor, 0);
   const int error = LOCK2_LIKELY(lock2_mark_exit(&monitor->mark)) ? 0 : lock2_monitor_exit_slow(monitor);
   if (annotate) LOCK2_TSAN_AFTER_UNLOCK(monitor, 0);
@@ -80,7 +80,7 @@ LOCK2_INLINE int lock2_monitor_exit(lock2_monitor_t *monitor) {
  * that times out has consumed no notification. */
 LOCK2_INLINE int lock2_monitor_wait_until(lock2_monitor_t *monitor, lock2_clock_t clock,
                                           const struct timespec *deadline) {
-  const bool annotate = LOCK2_TSAN_IF_DEPTH(monitor, != 0);
+  const bool annotate = LOCK2_TSAN_ONLY(lock2_monitor_depth(monitor) != 0);
   if (annotate) {
     LOCK2_TSAN_BEFORE_UNLOCK(monitor, 0);
     LOCK2_TSAN_AFTER_UNLOCK(monitor, 0);
