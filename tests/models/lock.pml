@@ -7,6 +7,7 @@
  * Options     mutex, fair, prefer_readers, prefer_writers    The kind of lock.
  *             strict  The one-CAS unlock, which leaves no head a timer.
  *             spin    Newcomers may become the spinner, and heads may spin, ask, be hot and starve.
+ *             herd    Any waiter may have come from a broadcast, and be woken in a batch as readers are.
  *             naps    Any sleep may end early, by a timer or a signal.
  *             slow    Any head may be mistaken for a stopped one.
  *             stop    Thread 0 may stop for ever wherever it spins or sleeps.
@@ -65,14 +66,19 @@ inline join() {
   :: head_flags[me] = GATE_FLAGS | (ASKS_ALWAYS -> WANT(line) : 0)
   :: ASKS_ALWAYS && OPTION(spin) -> head_flags[me] = GATE_FLAGS  /* Hot. */
   fi;
+  if
+  :: reads || OPTION(herd) -> SET(batched, BIT(me))
+  :: !reads
+  fi;
   SET(alive, BIT(me));
   WHEN(length[line] == 0) SET(heads, BIT(me)) END;
   enqueue(line)
 }
 
 inline arm() {
-  CLEAR(flags, WANT(line));
+  CLEAR(flags, WANT(line) | (BUG(arms_while_called) -> 0 : CALLED));
   SET(flags, WAKE(line) | head_flags[me]);
+  CHECK_RESETTING;
   CLEAR(missed, WAKE(line));
   if
   :: OPTION(spin) && !ASKS_NEVER -> SET(flags, WANT(line))  /* Starving. */
@@ -83,7 +89,7 @@ inline arm() {
 inline unlink() {
   WHEN(OLDEST(line) == me)
     TOUCH;
-    CLEAR(flags, WAKE(line) | SPINNER_WANTS);
+    CLEAR(flags, WAKE(line) | SPINNER_WANTS | CALLED);
     WHEN(taken || !BUG(leaver_keeps_its_ask)) CLEAR(flags, WANT(line) | head_flags[me]) END;
     CLEAR(missed, WAKE(line))
   END;
@@ -91,7 +97,10 @@ inline unlink() {
   promotes = OLDEST(line) == me && length[line] > 1;
   dequeue(line, me);
   WHEN(promotes)
-    TOUCH; SET(flags, (BUG(successor_gets_no_flag) -> 0 : WAKE(line)) | head_flags[WAITER(line, 0)]);
+    TOUCH;
+    CLEAR(flags, CALLED);
+    SET(flags, (BUG(successor_gets_no_flag) -> 0 : WAKE(line)) | head_flags[WAITER(line, 0)]);
+    CHECK_RESETTING;
     STEP; SET(heads, BIT(WAITER(line, 0)));
     promotes = false
   END
@@ -106,6 +115,8 @@ inline finish() {
   settle();
   CLEAR(alive, BIT(me));
   CLEAR(heads, BIT(me));
+  CLEAR(batched, BIT(me));
+  CLEAR(came_along, BIT(me));
   head_flags[me] = 0
 }
 
@@ -115,7 +126,7 @@ inline overtake() {
   :: OLDEST(line) == me || BUG(overtakes_anybody) -> keeps = true
   :: OLDEST(line) != me && (OPTION(slow) || (stopped && OLDEST(line) == 0)) && !BUG(never_overtakes) ->
      TOUCH;
-     CLEAR(flags, WANT(line) | head_flags[WAITER(line, 0)]);
+     CLEAR(flags, WANT(line) | head_flags[WAITER(line, 0)] | CALLED);
      keeps = true
   :: OLDEST(line) != me && (!stopped || OLDEST(line) != 0 || BUG(never_overtakes)) -> skip
   fi
@@ -124,14 +135,15 @@ inline overtake() {
 /* The phase says which try this is, and what follows if it fails. */
 #define AWAKE 0
 #define ARMED 1
-#define NAPPED 2
-#define EXPIRED 3
-#define LAST_TRY 4
-#define LEAVING 5
+#define WOKEN 2
+#define NAPPED 3
+#define EXPIRED 4
+#define LAST_TRY 5
+#define LEAVING 6
 
 /* Place::try_acquire and try_after_nap, up to the point where the waiter holds both the lock and the guard. */
 inline try_acquire() {
-  rank = (phase <= ARMED -> HEAD : (phase != NAPPED && BUG(defers_at_the_deadline) -> NEWCOMER : ABOVE_ALL));
+  rank = (phase <= WOKEN -> HEAD : (phase != NAPPED && BUG(defers_at_the_deadline) -> NEWCOMER : ABOVE_ALL));
   WHEN(phase == NAPPED || phase == EXPIRED) STEP; overtaking = !IS_HEAD END;
   do
   :: try_take();
@@ -148,7 +160,8 @@ inline try_acquire() {
      WHEN(overtaking) break END;
      !HAS(flags, GUARD)
   od;
-  REQUIRE(oldest_first, !taken || OLDEST(line) == me || phase == LAST_TRY || stopped || OPTION(slow));
+  REQUIRE(oldest_first, !taken || OLDEST(line) == me || phase == LAST_TRY || stopped || OPTION(slow) ||
+                        (phase == WOKEN && HAS(batched, BIT(me)) && HAS(batched, BIT(OLDEST(line)))));
   REQUIRE(needless_timeout, taken || phase != LAST_TRY || !IS_MUTEX || key == LOCKED);
   rank = 0; overtaking = false; keeps = false
 }
@@ -165,7 +178,7 @@ inline park() {
   :: TIMED -> phase = LEAVING  /* Abandoned. */
   :: skip;
      if
-     :: IS_POSTED -> consume_post(); if :: phase = AWAKE :: TIMED -> phase = EXPIRED fi
+     :: IS_POSTED -> consume_post(); if :: phase = WOKEN :: TIMED -> phase = EXPIRED fi
      :: timeout && NEEDS_TIMER -> phase = NAPPED; WHEN(stopped) SET(napped, BIT(me)) END
      fi
   fi
@@ -177,6 +190,7 @@ inline wait_in_line() {
   :: if
      :: phase == AWAKE ->
         TOUCH;
+        WHEN(IS_HEAD && line == 0 && !BUG(arms_while_called)) CLEAR(flags, CALLED) END;
         if
         :: !IS_HEAD -> goto sleep
         :: IS_HEAD && MAY_STOP
@@ -188,9 +202,10 @@ inline wait_in_line() {
      :: phase == ARMED ->
 sleep:  phase = AWAKE;
         park();
-        WHEN(phase == AWAKE) goto again END;
+        WHEN(phase == WOKEN) STEP; WHEN(IS_HEAD) phase = AWAKE; goto again END END;
         WHEN(phase == LEAVING) break END
-     :: phase == NAPPED -> phase = AWAKE; goto again
+     :: phase == WOKEN && OPTION(spin) -> skip
+     :: phase == WOKEN || phase == NAPPED -> phase = AWAKE; goto again
      :: phase == EXPIRED -> phase = LAST_TRY
      :: phase == LAST_TRY -> break
      fi;

@@ -12,6 +12,7 @@
 #define SPINNER 64
 #define WRITER_WAITS 128
 #define REVOKER 256
+#define CALLED 512
 #define ANY_WAKE (WAKE(0) | WAKE(1))
 #define ANY_ASK (WANT(0) | WANT(1) | SPINNER_WANTS)
 
@@ -23,15 +24,30 @@ bit slot[2];  /* A rwlock's column of the slot table. */
 bit freed;
 #define TOUCH STEP; REQUIRE(use_after_free, !freed)
 
+/* Together these two mean that the lines are being emptied after a fork. */
+#define CHECK_RESETTING REQUIRE(false_reset, !HAS(flags, WAKE(0)) || !HAS(flags, CALLED))
+
 /* The wake flags that were raised between an unlock's load and its store. They alone entitle a head to its timer. */
 byte missed;
 
+byte batched, came_along;  /* As in M. */
+
+inline claim(who) { WHEN(!HAS(claimed, BIT(who))) SET(claimed, BIT(who)); SET(wakeups, BIT(who)) END }
+
+/* claim_with_batch. */
 inline claim_head(line) {
   WHEN(HAS(sleeping, WAKE(line)))
     TOUCH;
     CLEAR(sleeping, WAKE(line));
-    i = (BUG(wakes_newest) && length[line] > 0 -> WAITER(line, length[line] - 1) : OLDEST(line));
-    WHEN(i != NOBODY && !HAS(claimed, BIT(i))) SET(claimed, BIT(i)); SET(wakeups, BIT(i)) END
+    d_step {
+      WHEN(length[line] > 0) j = WAITER(line, (BUG(wakes_newest) -> length[line] - 1 : 0)); claim(j) END;
+      for (i : 1 .. length[line] - 1) {
+        j = WAITER(line, i);
+        WHEN(!HAS(batched, BIT(j)) || !HAS(batched, BIT(WAITER(line, 0)))) break END;
+        WHEN(!HAS(came_along, BIT(j))) SET(came_along, BIT(j)); claim(j) END
+      }
+      skip
+    }
   END
 }
 
@@ -42,6 +58,7 @@ inline wake_heads_and_unguard() {
      WHEN(sleeping == 0 && BUG(unguards_without_cas)) TOUCH END;
      WHEN(sleeping == 0) CLEAR(flags, GUARD); break END;
      CLEAR(flags, sleeping);
+     WHEN(HAS(sleeping, WAKE(0))) SET(flags, CALLED) END;
      CLEAR(missed, sleeping);
      claim_head(1);
      claim_head(0)

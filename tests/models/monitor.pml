@@ -5,6 +5,7 @@
  *             t       Try to enter monitor 0, or enter it with a deadline that may pass.
  *             d       Deflate each idle record. In a crowded pool, unpinning does this too.
  * Options     biased, thin, fat    How the monitors start, if not fresh. With `fat`, monitor 0 has an idle record.
+ *             keeps                Any thread may keep a record that it enters. With `kept`, all start so.
  *             suspends             Any revocation may suspend the bias, and any slow entry may resume it. */
 #define SHOW_STATE                                                                                 \
   printf(" marks %d %d hold %d watched %d displaced %d %d\n", mark[0], mark[1], hold, watched, \
@@ -68,34 +69,61 @@ inline from_biased() {
   fi
 }
 
+/* Record::note_pinned_entry. */
+inline may_keep() {
+  if
+  :: OPTION(keeps) && kept != record ->
+     ATOMIC; records[record].keepers++;
+     WHEN(kept != NOBODY) STEP; records[kept].keepers-- END;
+     kept = record
+  :: skip
+  fi
+}
+
+inline enter_unpinned() {
+  ATOMIC;
+  WHEN(!records[kept].locked)
+    records[kept].locked = true;
+    STEP;
+    WHEN(records[kept].phase == ATTACHED && (!records[kept].deflating || BUG(keeper_ignores_the_deflater)))
+      READ_MARK;
+      entered = mark[m] == FAT(kept)
+    END;
+    if :: entered -> records[kept].owner = MINE :: else -> release(kept) fi
+  END
+}
+
 inline from_fat() {
   record = seen / 8;
   if
   :: OWNS_RECORD -> records[record].reentries++; entered = true
   :: else ->
-     pin();
+     pin_for_monitor();
      WHEN(!attached) WRITE_MARK; WHEN(mark[m] == seen) mark[m] = UNLOCKED END END;
-     WHEN(serves)
+     WHEN(serves) adopt_or_release() END;
+     WHEN(adopted) records[record].reentries++; entered = true END;
+     WHEN(serves && !adopted)
+       may_keep();
        STEP;
-       WHEN(records[record].locked)
-         adopt_or_release();
-         if
-         :: adopted -> records[record].reentries++; entered = true
-         :: !adopted && OPERATION == 't' -> refused = true
-         :: !adopted -> STEP; !records[record].locked
-         fi
-       END;
-       WHEN(!adopted && !refused) records[record].locked = true; records[record].owner = MINE; entered = true END
+       if
+       :: records[record].locked && OPERATION == 't' -> refused = true
+       :: skip; !records[record].locked; records[record].locked = true; records[record].owner = MINE; entered = true
+       fi
      END;
-     WHEN(!entered || adopted) unpin(record) END;
-     attached = false; serves = false; adopted = false
+     unpin(record);
+     serves = false; adopted = false
   fi;
   record = 0
 }
 
 inline enter() {
   READ_MARK;
-  WHEN(me == 0 && mark[m] == BIASED && HOLD == NOBODY) enter_by_bias() END;
+  if
+  :: me == 0 && mark[m] == BIASED && HOLD == NOBODY -> enter_by_bias()
+  :: kept != NOBODY && mark[m] == FAT(kept) && records[kept].name == m && records[kept].owner != MINE ->
+     enter_unpinned()
+  :: else -> skip
+  fi;
   do
   :: entered || refused -> break
   :: else ->
@@ -125,11 +153,11 @@ inline exit() {
      :: IS_FAT(seen) ->
         record = seen / 8;
         WHEN(!OWNS_RECORD)
-          pin();
+          pin_for_monitor();
           WHEN(serves) adopt_or_release() END;
           REQUIRE(exclusion, adopted);
           unpin(record);
-          attached = false; serves = false; adopted = false
+          serves = false; adopted = false
         END;
         if :: records[record].reentries > 0 -> records[record].reentries-- :: else -> release(record) fi;
         break
@@ -147,11 +175,12 @@ inline exit() {
 }
 
 #define USES_MONITOR_0(letter) (letter == 'a' || letter == 'n' || letter == 't')
-#define IS_IDLE(r) (!records[r].locked && records[r].pins == records[r].departures && records[r].displaced == 0)
+#define IS_IDLE(r) (!records[r].locked && records[r].pins == 0 && !records[r].deflating && records[r].displaced == 0)
 
 proctype thread(byte me) {
-  byte done, m, depth, seen, held, record, other, idle;
-  bit entered, refused, contends, outside, suspending, adopted, attached, serves, frees;
+  byte done, m, depth, seen, held, record, other;
+  byte kept = (OPTION(kept) -> 0 : NOBODY);
+  bit idle, entered, refused, contends, outside, suspending, adopted, attached, serves, frees;
   atomic {
     do
     :: OPERATION == 0 -> break
@@ -187,7 +216,8 @@ init {
     for (i : 0 .. MAX_THREADS * MAX_OPERATIONS - 1) { users = users + USES_MONITOR_0(script[i]) }
     mark[1] = (OPTION(biased) -> BIASED : (OPTION(thin) || OPTION(fat) -> UNLOCKED : FRESH));
     mark[0] = (OPTION(fat) -> FAT(0) : mark[1]);
-    records[0].phase = (OPTION(fat) -> ATTACHED : FREE)
+    records[0].phase = (OPTION(fat) -> ATTACHED : FREE);
+    records[0].keepers = (OPTION(kept) -> threads : 0)
   }
   run_threads()
 }

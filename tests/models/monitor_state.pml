@@ -56,33 +56,43 @@ inline store_hold(value) {
 #define NAMING 1
 #define ATTACHED 2
 typedef Record {
-  byte phase, pins, departures, name, displaced, owner, reentries;
-  bit locked
+  byte phase, pins, keepers, name, displaced, owner, reentries;
+  bit deflating, untouched, locked
 };
 Record records[2];
 #define MINE (me + 1)
 
 inline try_deflate(r) {
-  STEP;
-  idle = records[r].departures;
   ATOMIC;
-  WHEN(records[r].phase == ATTACHED && (records[r].pins == idle || BUG(deflates_under_a_pin)))
-    records[r].phase = FREE;
-    WHEN(BUG(deflation_writes_the_mark))
-      STEP;
-      REQUIRE(use_after_free, !freed || records[r].name != 0)
-    END
-  END;
-  idle = 0
+  WHEN(records[r].phase == ATTACHED && !records[r].deflating && (records[r].pins == 0 || BUG(deflates_under_a_pin)))
+    records[r].deflating = true;
+    records[r].untouched = true;
+    STEP;
+    idle = !records[r].locked;
+    STEP;
+    if
+    :: idle && ((records[r].untouched && records[r].pins == 0) || BUG(deflates_under_a_pin)) -> records[r].phase = FREE
+    :: skip  /* The CAS also fails if a count has changed. */
+    fi;
+    records[r].deflating = false;
+    records[r].untouched = false;
+    idle = false;
+    WHEN(BUG(deflation_writes_the_mark)) STEP; REQUIRE(use_after_free, !freed || records[r].name != 0) END
+  END
 }
 
-/* The deflation that may follow is the operation `d` of another thread. */
-inline unpin(r) { ATOMIC; records[r].pins-- }
-
-inline release(r) {
-  ATOMIC; records[r].owner = 0; records[r].departures++;
-  STEP; records[r].locked = false
+/* Sets `attached`. */
+inline pin(r) {
+  ATOMIC;
+  records[r].pins++;
+  attached = records[r].phase == ATTACHED;
+  WHEN(records[r].untouched && !BUG(pin_leaves_no_trace)) STEP; records[r].untouched = false END
 }
+
+/* The deflation that may follow this, or a release, is the operation `d`. */
+inline unpin(r) { ATOMIC; records[r].pins--; attached = false }
+
+inline release(r) { ATOMIC; records[r].owner = 0; records[r].locked = false }
 
 inline release_displaced(r, expected) {
   ATOMIC;
@@ -101,8 +111,9 @@ inline leave_hold() {
       WHEN(records[other].displaced == REVOKING)
         ATOMIC;
         records[other].pins++;
+        WHEN(records[other].untouched) STEP; records[other].untouched = false END;
         WHEN(records[other].phase == ATTACHED) release_displaced(other, REVOKING) END;
-        unpin(other)
+        ATOMIC; records[other].pins--
       END
     }
     other = 0
@@ -154,27 +165,24 @@ inline adopt_or_release() {
   held = 0
 }
 
+#define IS_UNUSED(r) \
+  ((records[r].pins == 0 || BUG(attaches_under_a_pin)) && (records[r].keepers == 0 || BUG(reuses_a_kept_record)))
+
 /* Tries either record once, then the mark. The caller reads the mark again. */
 inline inflate() {
   if :: record = 0 :: record = 1 fi;
   try_deflate(record);
-  STEP;
-  idle = records[record].departures;
-  STEP;
-  WHEN(!records[record].locked)
-    ATOMIC;
-    WHEN(records[record].phase == FREE && records[record].pins == idle)
-      records[record].phase = NAMING;
-      STEP; records[record].name = m;
-      STEP;
-      attached = records[record].pins == idle || BUG(attaches_under_a_pin);
-      if
-      :: attached -> records[record].phase = ATTACHED; records[record].pins++
-      :: else -> STEP; records[record].phase = FREE
-      fi
-    END
+  ATOMIC;
+  WHEN(records[record].phase == FREE && IS_UNUSED(record))
+    records[record].phase = NAMING;
+    STEP; records[record].name = m;
+    STEP;
+    attached = IS_UNUSED(record);
+    if
+    :: attached -> records[record].phase = ATTACHED; records[record].pins++
+    :: else -> STEP; records[record].phase = FREE
+    fi
   END;
-  idle = 0;
   WHEN(attached)
     attached = false;
     READ_MARK;
@@ -182,7 +190,6 @@ inline inflate() {
       STEP;
       WHEN(!records[record].locked)
         records[record].locked = true;
-        STEP; records[record].pins++;
         STEP; records[record].displaced = seen;
         WRITE_MARK;
         if
@@ -196,10 +203,9 @@ inline inflate() {
   record = 0
 }
 
-/* Pin, and Pin::serves. Sets `attached` if the record names the monitor, and `serves`. */
-inline pin() {
-  ATOMIC;
-  records[record].pins++;
-  attached = records[record].phase == ATTACHED && (records[record].name == m || BUG(ignores_the_name));
+/* Pin::names and Pin::serves. Sets `attached` and `serves`. */
+inline pin_for_monitor() {
+  pin(record);
+  attached = attached && (records[record].name == m || BUG(ignores_the_name));
   WHEN(attached) READ_MARK; serves = mark[m] == seen || BUG(trusts_an_old_mark) END
 }
