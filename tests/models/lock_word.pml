@@ -99,6 +99,11 @@ inline unlock2() {
      :: else ->
         released = (held == LOCKED -> 0 : held - READER);
         WHEN(HAS(flags, ANY_ASK) && !HAS(flags, GUARD) && !HAS(released, BIASED)) SET(released, RESERVED) END;
+        if
+        :: OPTION(spin) && (flags & (ANY_WAKE | ANY_ASK | CALLED)) == CALLED && !HAS(released, BIASED) ->
+           SET(released, RESERVED)  /* The end of the waker's turn. */
+        :: skip
+        fi;
         noticed = (HAS(flags, GUARD) -> 0 : flags & ANY_WAKE);
         if
         :: !OPTION(strict) && held == LOCKED ->
