@@ -19,6 +19,7 @@ unit_builds = {
   'strict': {'parking': 'futex', 'args': ['-DLOCK2_TEST_STRICT_UNLOCK']},
 }
 
+unit_deps = {}
 foreach build, settings : unit_builds
   unit_library = lock2_static
   if build != parking
@@ -28,6 +29,7 @@ foreach build, settings : unit_builds
   endif
   unit_dep = declare_dependency(include_directories: public_includes, compile_args: settings['args'],
     link_with: unit_library, dependencies: [test_support, cmocka, threads])
+  unit_deps += {build: unit_dep}
   ways = static_library('ways_' + build, 'support/ways.c', dependencies: unit_dep)
   plugin = shared_module('plugin_' + build, 'support/plugin.c', link_whole: ways, dependencies: unit_dep)
   foreach directory, names : unit_tests
@@ -40,3 +42,12 @@ foreach build, settings : unit_builds
 endforeach
 
 test('symbols', find_program('symbols.sh'), args: [lock2_shared, meson.project_source_root() / 'include'], suite: 'unit')
+
+# ./dev soak builds and runs these, on the same builds of the library.
+soak_sources = files('../soak/lock2_kinds.c', '../soak/pthread_kinds.c', '../soak/work.c')
+foreach build, dependency : unit_deps
+  executable('soak_' + build, '../soak/soak.c', '../soak/phase.c', soak_sources,
+    dependencies: dependency, link_language: 'c', build_by_default: false)
+endforeach
+executable('soak_scaling', '../soak/scaling.c', soak_sources,
+  dependencies: unit_deps['futex'], link_language: 'c', build_by_default: false)
