@@ -22,6 +22,7 @@ TEST(schedules_are_read_as_people_type_them) {
   } cases[] = {
       {"off", {0, 0, 0, 0}},
       {"OFF", {0, 0, 0, 0}},
+      {"0", {0, 0, 0, 0}},
       {"go", {0, 4, 30, 1}},
       {" Go\r\n", {0, 4, 30, 1}},
       {"4x30+1", {0, 4, 30, 1}},
@@ -34,6 +35,8 @@ TEST(schedules_are_read_as_people_type_them) {
       {"5 US", {5000, 0, 0, 0}},
       {"5\xc2\xb5s", {5000, 0, 0, 0}},
       {"\t5us+2 ", {5000, 0, 0, 2}},
+      {"5\xce\xbcs", {5000, 0, 0, 0}},
+      {"1ms", {1000000, 0, 0, 0}},
       {"0ns+3", {0, 0, 0, 3}},
       {"1000us+100", {1000000, 0, 0, 100}},
   };
@@ -55,9 +58,17 @@ TEST(no_text_means_the_default_which_spins_by_time) {
 TEST(other_text_is_refused_and_changes_nothing) {
   const char *const malformed[] = {"fast", "of",     "offf", "go+1", "golang", "5",        "us",     "-5us", "5 5us",
                                    "5us+", "5us+-1", "4x",   "x30",  "4x30x1", "4x30+1+1", "5us,go", "\xff"};
-  const char *const too_large[] = {"1001us",       "1000001ns", "1001x1",
-                                   "1x1001",       "1x1+101",   "5s",
-                                   "4294967297ns", "4294968us", "18446744073709551617x1"};
+  const char *const too_large[] = {"1001us",
+                                   "1000001ns",
+                                   "1001x1",
+                                   "1x1001",
+                                   "1x1+101",
+                                   "2ms",
+                                   "4295ms",
+                                   "5s",
+                                   "4294967297ns",
+                                   "4294968us",
+                                   "18446744073709551617x1"};
   for (size_t index = 0; index < COUNT_OF(malformed); index++)
     assert_true(parses_as(malformed[index], EINVAL, untouched));
   for (size_t index = 0; index < COUNT_OF(too_large); index++)
