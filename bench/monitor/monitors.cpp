@@ -58,6 +58,9 @@ void add_contestant(const char* name) {
   add("handoff", name, run_handoff<Lock>);
 }
 
+// A process's first entry registers for membarrier, which takes milliseconds once there are threads.
+const bool kWarm = (Object<monitor>().update(), true);
+
 const bool kRegistered = (add_contestant<monitor>("lock2"), add_contestant<std::recursive_mutex>("std"), true);
 
 }  // namespace
