@@ -25,7 +25,7 @@ class Place {
 
   // The list must have been adopted. A waiter that joins only to yield its CPU to the head looks again soon.
   void join(bool yielding = false) {
-    yielding_ = yielding;
+    will_yield_ = yielding;
     m_.due_at.set(platform::spin_clock());
     enter(Stage::kInLine);
     list().push(line(), m_);
@@ -86,7 +86,8 @@ class Place {
   // When the next sleep should end.
   platform::Timeout next_nap(const Deadline& deadline) {
     if constexpr (kStrictUnlock) return deadline.timeout();
-    if (std::exchange(yielding_, false) && !is_head_) return deadline.or_after(kYieldNap);
+    yielding_ = std::exchange(will_yield_, false) && !is_head_;
+    if (yielding_) return deadline.or_after(kYieldNap);
     const Nanos nap = nap_;
     nap_ = std::min(2 * nap_, kLongestNap);
     return deadline.or_after(nap);
@@ -151,8 +152,8 @@ class Place {
   bool overtake() {
     const M& head = *list().oldest(line());
     if (&head == &m_) return true;
-    // Stopped is a head that has not run through this waiter's whole nap, or for kStopped.
-    if (head.due_at.get() > std::max(m_.due_at.get(), platform::spin_clock() - kStopped)) return false;
+    // A waiter that yielded goes on if the head has not run since.
+    if (head.due_at.get() > (yielding_ ? m_.due_at.get() : platform::spin_clock() - kStopped)) return false;
     change<kRelaxed>(list().flags(), want(line()) | head.head_flags | kCalled, 0);
     return true;
   }
@@ -185,7 +186,8 @@ class Place {
   M m_;
   Stage stage_ = Stage::kOutside;
   bool is_head_ = false;
-  bool yielding_ = false;
+  bool will_yield_ = false;
+  bool yielding_ = false;  // In the present nap.
   Stopwatch head_since_{0};
   Nanos nap_ = kFollowerNap;
 };
