@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 
@@ -45,7 +46,7 @@ Result run_sections(const Shape& shape) {
   const bool bare = shape.locks == 1 && shape.inside_ns + shape.outside_ns == 0 && !shape.nested &&
                     shape.holder == Holder::kComputes && !shape.times_waits;
 
-  Result result = run(shape.crew, [&, shape](Worker& worker) {
+  const auto body = [&, shape](Worker& worker) {
     std::uint64_t done = 0;
     for (Guarded<Mutex>& only = stripes[0]; bare && worker.running(); ++done) {
       const std::lock_guard held(only.lock);
@@ -69,7 +70,9 @@ Result run_sections(const Shape& shape) {
       outside();
     }
     worker.operations = done;
-  });
+  };
+  // Shares mean little until every thread has had a few time slices.
+  Result result = run(shape.crew, body, {}, shape.times_waits ? 1 : std::max(1.0, shape.crew.threads / 8.0));
 
   std::uint64_t counted = 0;
   for (std::uint32_t index = 0; index < shape.locks; ++index) counted += stripes[index].count;

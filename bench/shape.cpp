@@ -9,6 +9,14 @@
 namespace lock2::bench {
 namespace {
 
+struct NoLock {
+  static constexpr const char* kName = "no-lock";
+  struct Mutex {
+    static void lock() { asm volatile("" : : : "memory"); }
+    static void unlock() { lock(); }
+  };
+};
+
 Shape read_shape(const char* text) {
   Shape shape{.crew = {}, .times_waits = true};
   unsigned holder = 0;
@@ -20,13 +28,18 @@ Shape read_shape(const char* text) {
   return shape;
 }
 
-const bool kRegistered =
-    (for_each_family([]<class Family>() {
-       if (const char* text = std::getenv("LOCK2_BENCH_SHAPE")) {
-         add("shape", Family::kName, [text] { return run_sections<typename Family::Mutex>(read_shape(text)); });
-       }
-     }),
-     true);
+bool add_shapes() {
+  const char* text = std::getenv("LOCK2_BENCH_SHAPE");
+  if (text == nullptr) return false;
+  const auto add_shape = [text]<class Family>() {
+    add("shape", Family::kName, [text] { return run_sections<typename Family::Mutex>(read_shape(text)); });
+  };
+  for_each_family(add_shape);
+  add_shape.operator()<NoLock>();
+  return true;
+}
+
+const bool kRegistered = add_shapes();
 
 }  // namespace
 }  // namespace lock2::bench

@@ -26,11 +26,10 @@ class Job:
 
 
 class Runner:
-    def __init__(self, build: Path, runs: int, milliseconds: float, only: list[str] | None) -> None:
+    def __init__(self, build: Path, runs: int, milliseconds: float) -> None:
         self.program = str(build / "bench/locks")
         self.preload = str((build / "lib/preload/liblock2_preload.so").resolve())
         self.runs = runs
-        self.only = only
         self.environment = {**os.environ, "LOCK2_BENCH_MS": str(milliseconds)}
 
     def commands(self, environment: dict[str, str]) -> dict[str, dict[str, list[str]]]:
@@ -45,17 +44,17 @@ class Runner:
                 found[workload]["preload"] = ["env", f"LD_PRELOAD={self.preload}", *command]
         return found
 
-    def measure(self, job: Job, progress: str) -> Outcome:
-        contestants = [name for name in job.commands if self.only is None or name in self.only]
-        runs: dict[str, list[Figures]] = defaultdict(list)
-        for run in range(self.runs):
-            show_progress(f"{progress} {job.workload}, run {run + 1} of {self.runs}")
+    def measure(self, job: Job, progress: str, runs: int | None = None) -> Outcome:
+        contestants = list(job.commands)
+        measured: dict[str, list[Figures]] = defaultdict(list)
+        for run in range(runs or self.runs):
+            show_progress(f"{progress} {job.workload}, run {run + 1}")
             for name in random.sample(contestants, len(contestants)):
                 figures = json.loads(self._output(job.commands[name], job.environment))["benchmarks"][0]
                 self.environment.setdefault("LOCK2_BENCH_STEP_NS", str(figures["step_ns"]))
-                runs[name].append(figures)
+                measured[name].append(figures)
         show_progress("")
-        return {name: medians(runs[name]) for name in contestants}
+        return {name: medians(measured[name]) for name in contestants}
 
     def _output(self, command: list[str], environment: dict[str, str]) -> str:
         done = subprocess.run(command, env=self.environment | environment, capture_output=True, text=True, timeout=120)
