@@ -63,8 +63,8 @@ void begin_turn(const void* lock) {
   slot.turn_unlocks.set(0);
 }
 
-bool check_turn(ThreadSlot& slot) {
-  if (Stopwatch(slot.turn_since.get()).within(kLongestTurn)) return false;
+bool check_turn(ThreadSlot& slot, bool hurried) {
+  if (Stopwatch(slot.turn_since.get()).within(hurried ? kHurriedTurn : kLongestTurn)) return false;
   note_departure(slot.turn_lock.get());
   slot.turn_lock.set(nullptr);
   slot.turn_is_over.set(true);

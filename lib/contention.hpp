@@ -51,15 +51,15 @@ void note_departure(const void* lock);
 // The thread has woken the lock's head.
 void begin_turn(const void* lock);
 
-bool check_turn(ThreadSlot& slot);
+bool check_turn(ThreadSlot& slot, bool hurried);
 
 // For each unlock until that head runs. Returns true, once, when this thread's turn is over. It seldom reads the clock.
-inline bool ends_turn(const void* lock) {
+inline bool ends_turn(const void* lock, bool hurried) {
   ThreadSlot& slot = this_thread_slot();
   if (slot.turn_lock.get() != lock) return false;
   const unsigned unlocks = slot.turn_unlocks.get() + 1;
   slot.turn_unlocks.set(unlocks);
-  return unlocks % (unlocks < 64 ? 4 : unlocks < 1024 ? 32 : 256) == 0 && check_turn(slot);
+  return unlocks % (unlocks < 64 ? 4 : unlocks < 1024 ? 32 : 256) == 0 && check_turn(slot, hurried);
 }
 
 }  // namespace lock2::internal

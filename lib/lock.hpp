@@ -67,6 +67,7 @@ class Wait {
       if (woken) count(Counter::kFutileWakeups);
       woken = place_.m().park(place_.next_nap(deadline_));
       has_spun_ = false;
+      has_slept_ = true;
       if (place_.m().is_orphan()) return false;
       if (deadline_.has_passed()) break;
       if (woken ? try_with_batch() : place_.try_after_nap()) return true;
@@ -97,10 +98,12 @@ class Wait {
       const auto has_moved = [&] { return load<kRelaxed>(key) != seen; };
       return gate_.is_open(Rank::kHead) && !poll_for(proof, has_moved) && place_.try_acquire();
     };
-    const Nanos turn = std::exchange(turn_, 0);
-    for (unsigned look = 1; look <= kLooks; ++look) {
-      poll_for(turn / kLooks, [] { return false; });
-      if (look == kLooks || !acquire_if_idle(kIdleProof)) continue;
+    const Nanos gap = std::exchange(turn_, 0) / kLooks;
+    const Nanos turn = has_slept_ ? kTurnAfterSleep : gap * kLooks;
+    for (const Stopwatch stopwatch; !place_.is_hurried();) {
+      poll_for(gap, [] { return false; });
+      if (!stopwatch.within(turn)) break;
+      if (!acquire_if_idle(kIdleProof)) continue;
       contention_.cool();
       return true;
     }
@@ -158,6 +161,7 @@ class Wait {
   lock2_spin_t schedule_;
   Nanos turn_;
   bool may_be_spinner_ = false;
+  bool has_slept_ = false;
   bool has_spun_ = false;  // Since it last slept.
   Place<G> place_;
 };

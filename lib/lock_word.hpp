@@ -24,6 +24,7 @@
 //                  keeps an eye on the time. A hint, safely wrong either way.
 //   kResetting     wake(0) with kCalled, which never meet otherwise: somebody is emptying the lines after a fork.
 //   kWriterWaits   Rwlock: the head is a writer, so no more readers may join those inside.
+//   kHurry         Mutex, in the same bit: a cold waiter is in line, so hot ones keep their turns short. A hint.
 //   kRevoker       Rwlock: somebody is scanning the slot table, so readers must keep out of it.
 //   the top 22     The fork epoch in which the other flags and the lines were written. In another, they mean nothing.
 #pragma once
@@ -53,6 +54,7 @@ inline constexpr std::uint32_t kSpinner = 0x40;
 inline constexpr std::uint32_t kCalled = 0x80;
 inline constexpr std::uint32_t kResetting = wake(0) | kCalled;
 inline constexpr std::uint32_t kWriterWaits = 0x100;
+inline constexpr std::uint32_t kHurry = kWriterWaits;
 inline constexpr std::uint32_t kRevoker = 0x200;
 inline constexpr unsigned kEpochShift = 10;
 

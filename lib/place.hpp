@@ -16,7 +16,7 @@ template <Gate G>
 class Place {
  public:
   // A herd is the waiters that one broadcast woke. Like readers, they have no order among themselves.
-  Place(G gate, const lock2_waiter_t* waiter, bool hot, bool in_herd = false) : gate_(gate), m_(waiter) {
+  Place(G gate, const lock2_waiter_t* waiter, bool hot, bool in_herd = false) : gate_(gate), m_(waiter), hot_(hot) {
     m_.batched = traits().shared || in_herd;
     m_.head_flags = traits().head_flags | (traits().asking == Asking::kAlways && !hot ? want(line()) : 0);
   }
@@ -29,6 +29,8 @@ class Place {
     m_.due_at.set(platform::spin_clock());
     enter(Stage::kInLine);
     list().push(line(), m_);
+    hurries_ = !hot_ && !yielding && m_.is_thread() && !m_.is_head() && list().hurry_flag() != 0;
+    if (hurries_ && !is_hurried()) change<kRelaxed>(list().flags(), 0, kHurry);
   }
 
   // Call each time that the waiter runs. Returns whether it is the head.
@@ -53,6 +55,7 @@ class Place {
     if ((load<kRelaxed>(list().flags()) & asks) != asks) change<kRelaxed>(list().flags(), 0, asks);
   }
 
+  [[nodiscard]] bool is_hurried() const { return (load<kRelaxed>(list().flags()) & list().hurry_flag()) != 0; }
   [[nodiscard]] bool is_starving() const { return !head_since_.within(kStarving); }
 
   // The head asks to be woken. It must try once more before it sleeps: this write and that read are sequentially
@@ -161,8 +164,8 @@ class Place {
   void unlink() {
     // A head drops its flags while it is still in line: once the line is empty they may be a new head's. It also
     // drops the spinner's ask, which a stopped spinner would keep for ever.
-    const std::uint32_t own =
-        m_.nextwaitm == nullptr ? wake(line()) | want(line()) | m_.head_flags | kSpinnerWants | kCalled : 0;
+    const std::uint32_t as_head = wake(line()) | want(line()) | m_.head_flags | kSpinnerWants | kCalled;
+    const std::uint32_t own = (m_.nextwaitm == nullptr ? as_head : 0) | (hurries_ ? kHurry : 0);
     if ((load<kRelaxed>(list().flags()) & own) != 0) change<kRelaxed>(list().flags(), own, 0);
     if (M* successor = list().remove(line(), m_)) {
       change<kRelaxed>(list().flags(), kCalled, wake(line()) | successor->head_flags);
@@ -185,6 +188,8 @@ class Place {
   G gate_;
   M m_;
   Stage stage_ = Stage::kOutside;
+  bool hot_;
+  bool hurries_ = false;
   bool is_head_ = false;
   bool will_yield_ = false;
   bool yielding_ = false;  // In the present nap.

@@ -34,12 +34,17 @@ inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
 // It waits out a turn in this many parts, and between them looks whether the holder has gone away, which is so if the
 // key stands still for kIdleProof. Every look costs the holder a cache miss or two.
 inline constexpr unsigned kLooks = 4;
+
+// A change of turn idles the lock for up to 40 µs if it takes a wake-up, so a head that has had to sleep waits this
+// long. Near kLongestTurn, it gives threads equal shares wherever their successors wake.
+inline constexpr Nanos kTurnAfterSleep = 400 * kMicrosecond;
 inline constexpr Nanos kIdleProof = 700;
 
 // A head that is woken onto its waker's CPU does not run until that thread's time slice ends, and the whole line waits
 // with it. So a waker that has had the lock to itself for this long joins the line. If the head has still not run
 // after kYieldNap, it was waiting for something else, and the waker carries on.
-inline constexpr Nanos kLongestTurn = 100 * kMicrosecond;
+inline constexpr Nanos kLongestTurn = 500 * kMicrosecond;
+inline constexpr Nanos kHurriedTurn = 30 * kMicrosecond;
 inline constexpr Nanos kYieldNap = 200 * kMicrosecond;
 
 // A thread whose spins have run out kSpinMisses times in a row spins only briefly, except one time in kSpinProbe.
@@ -50,7 +55,7 @@ inline constexpr unsigned kSpinProbe = 16;
 inline constexpr unsigned kBatch = 8;
 
 // A hand-off to a sleeper idles the lock for a whole wake-up, so only a head that has waited this long gets one.
-inline constexpr Nanos kStarving = 500 * kMicrosecond;
+inline constexpr Nanos kStarving = 1 * kMillisecond;
 
 // Sleepers look again on a timer that doubles. The head's covers an unlock that missed its flag, and is no shorter
 // than a scheduler tick, so that the kernel need not reprogram its clock. The others' gets them past a stopped head.

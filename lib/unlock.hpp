@@ -14,8 +14,9 @@ bool serve_and_release(const WaitList& list, std::uint32_t held, std::uint32_t r
 inline bool unlock2(const WaitList& list, std::uint32_t held, std::uint32_t released) {
   const std::uint32_t flags = load<kRelaxed>(list.flags());
   if ((flags & LOCK2_FLAGS_FOR_UNLOCK) == kCalled && (released & kBiased) == 0) {
+    const bool yields = ends_turn(&list.word(), (flags & list.hurry_flag()) != 0);
     // Reserved with no ask standing is free, but sends this thread's next lock call to the slow path.
-    if (commit_release(list.word(), {held, flags}, released | (ends_turn(&list.word()) ? kReserved : 0))) return true;
+    if (commit_release(list.word(), {held, flags}, released | (yields ? kReserved : 0))) return true;
   }
   return serve_and_release(list, held, released);
 }

@@ -20,6 +20,9 @@ class WaitList {
   [[nodiscard]] std::uint32_t& flags() const { return word_->flags; }
   [[nodiscard]] bool is_empty(unsigned line) const { return load<kAcquire>(waitm_[line]) == nullptr; }
 
+  // kHurry, or 0 for a lock that has no room for it.
+  [[nodiscard]] std::uint32_t hurry_flag() const { return lines_ == 1 ? kHurry : 0; }
+
   // Brings the list into this process's epoch, forgetting the waiters from before a fork. Returns false while
   // another thread is doing that. Everything below needs it to have returned true.
   [[nodiscard]] bool adopt() const { return is_current(load<kAcquire>(flags())) || reset(); }
