@@ -32,23 +32,28 @@ static inline bool lock2_cond_is_idle(const lock2_cond_t *cond) {
 
 /* Wakes the oldest waiter, if any. The caller need not hold the mutex. */
 LOCK2_INLINE void lock2_cond_signal(lock2_cond_t *cond) {
+  LOCK2_TSAN_BEGIN_IGNORE(cond);
   if (!lock2_cond_is_idle(cond)) lock2_cond_signal_slow(cond);
+  LOCK2_TSAN_END_IGNORE(cond);
 }
 
 /* Wakes every waiter. The caller need not hold the mutex. */
 LOCK2_INLINE void lock2_cond_broadcast(lock2_cond_t *cond) {
+  LOCK2_TSAN_BEGIN_IGNORE(cond);
   if (!lock2_cond_is_idle(cond)) lock2_cond_broadcast_slow(cond);
+  LOCK2_TSAN_END_IGNORE(cond);
 }
 
 /* As lock2_cond_wait_until, but sleeps through `waiter` (null: blocks the thread), for the mutex too. */
 LOCK2_INLINE int lock2_cond_wait_with(lock2_cond_t *cond, lock2_mutex_t *mutex, const lock2_waiter_t *waiter,
                                       lock2_clock_t clock, const struct timespec *deadline) LOCK2_REQUIRES(mutex) {
   lock2_word_check(&mutex->word, LOCK2_KEY_LOCKED, "condition wait with an unlocked mutex");
+  LOCK2_TSAN_DIVERT(waiter);
   LOCK2_TSAN_BEFORE_UNLOCK(mutex, 0);
   LOCK2_TSAN_AFTER_UNLOCK(mutex, 0);
-  LOCK2_TSAN_BEFORE_LOCK(mutex, 0);
+  LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_BY(waiter));
   const int error = lock2_cond_wait_slow(cond, mutex, waiter, clock, deadline);
-  LOCK2_TSAN_AFTER_LOCK(mutex, 0, true);
+  LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_BY(waiter), true);
   return error;
 }
 

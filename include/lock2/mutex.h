@@ -50,11 +50,12 @@ LOCK2_INLINE bool lock2_mutex_trylock(lock2_mutex_t *mutex) LOCK2_TRY_ACQUIRES(t
 LOCK2_INLINE int lock2_mutex_lock_with(lock2_mutex_t *mutex, const lock2_waiter_t *waiter, lock2_clock_t clock,
                                        const struct timespec *deadline) LOCK2_TRY_ACQUIRES(0, mutex) {
   int error = 0;
+  LOCK2_TSAN_DIVERT(waiter);
   LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
   if (LOCK2_UNLIKELY(!lock2_word_move(&mutex->word, LOCK2_KEY_FREE, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE))) {
     error = lock2_mutex_wait_slow(mutex, waiter, clock, deadline);
   }
-  LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY, error == 0);
+  LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY | LOCK2_TSAN_BY(waiter), error == 0);
   return error;
 }
 
