@@ -13,11 +13,25 @@ suite_support = {
 test('contract', executable('contract', 'contract.cpp', cpp_args: lib_args, include_directories: internal_includes,
   dependencies: port_dep, link_with: port_support, link_language: 'c'), timeout: 180)
 
+preload_env = {}
+if lock2_preload.found()
+  suite_support += {'preload': static_library('port_harness', '../preload/harness.c', c_args: '-D_GNU_SOURCE', dependencies: port_dep)}
+  # LD_PRELOAD is for the guest, not for qemu itself.
+  preload_env = {
+    'QEMU_SET_ENV': 'LD_PRELOAD=' + lock2_preload.full_path(),
+    'PLUGIN': shared_module('port_plugin', '../preload/plugin.c').full_path(),
+  }
+endif
+
 foreach path : get_option('port_tests')
   suite = path.split('/')[1]
+  if suite == 'preload' and not lock2_preload.found()
+    continue
+  endif
   name = suite + '_' + fs.stem(path)
-  test(name, executable(name, meson.project_source_root() / path,
-    dependencies: port_dep, link_with: [suite_support[suite], port_support], link_language: 'c'), timeout: 300)
+  program = executable(name, meson.project_source_root() / path, c_args: suite == 'preload' ? '-D_GNU_SOURCE' : [],
+    dependencies: port_dep, link_with: [suite_support[suite], port_support], link_language: 'c')
+  test(name, program, env: suite == 'preload' ? preload_env : {}, timeout: 300)
 endforeach
 
 if wants_shared
