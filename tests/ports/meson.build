@@ -1,4 +1,4 @@
-# The C suite, as "./dev ports" runs it on other targets.
+# The suite, as "./dev ports" runs it on other targets.
 is_windows = host_machine.system() == 'windows'
 
 port_dep = declare_dependency(include_directories: include_directories('cmocka', '../unit/support', '../monitor'),
@@ -6,6 +6,7 @@ port_dep = declare_dependency(include_directories: include_directories('cmocka',
 port_support = static_library('port_support',
   'cmocka/cmocka.c', '../unit/support/support.c', is_windows ? [] : '../unit/support/child.c', dependencies: port_dep)
 suite_support = {
+  'cpp': [],
   'unit': static_library('port_ways', '../unit/support/ways.c', dependencies: port_dep),
   'monitor': static_library('port_states', '../monitor/states.c', dependencies: port_dep),
 }
@@ -30,7 +31,7 @@ foreach path : get_option('port_tests')
   endif
   name = suite + '_' + fs.stem(path)
   program = executable(name, meson.project_source_root() / path, c_args: suite == 'preload' ? '-D_GNU_SOURCE' : [],
-    dependencies: port_dep, link_with: [suite_support[suite], port_support], link_language: 'c')
+    dependencies: port_dep, link_with: [suite_support[suite], port_support], link_language: suite == 'cpp' ? 'cpp' : 'c')
   test(name, program, env: suite == 'preload' ? preload_env : {}, timeout: 300)
 endforeach
 

@@ -22,6 +22,8 @@ struct CMUnitTest {
 #define assert_int_equal(left, right) check_equal(__FILE__, __LINE__, (intmax_t)(left), (intmax_t)(right))
 #define assert_non_null(pointer) CHECK((pointer) != NULL)
 #define assert_string_equal(left, right) CHECK(strcmp(left, right) == 0)
+#define cmocka_unit_test_setup(test, setup) \
+  { #test, test, setup, LOCK2_NULL, LOCK2_NULL }
 #define cmocka_run_group_tests(tests, setup, teardown) run_group(tests, COUNT_OF(tests), setup, teardown)
 
 void check_equal(const char *file, int line, intmax_t left, intmax_t right);
