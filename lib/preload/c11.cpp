@@ -32,8 +32,8 @@ LOCK2_EXPORT int mtx_lock(mtx_t* mutex) { return result_of(pthread_mutex_lock(po
 
 LOCK2_EXPORT int mtx_trylock(mtx_t* mutex) { return result_of(pthread_mutex_trylock(posix(mutex))); }
 
-LOCK2_EXPORT int mtx_timedlock(mtx_t* mutex, const timespec* time) {
-  return result_of(pthread_mutex_timedlock(posix(mutex), time));
+LOCK2_EXPORT int mtx_timedlock(mtx_t* mutex, const timespec* time_point) {
+  return result_of(pthread_mutex_timedlock(posix(mutex), time_point));
 }
 
 LOCK2_EXPORT int mtx_unlock(mtx_t* mutex) { return result_of(pthread_mutex_unlock(posix(mutex))); }
@@ -48,6 +48,6 @@ LOCK2_EXPORT int cnd_broadcast(cnd_t* cond) { return result_of(pthread_cond_broa
 
 LOCK2_EXPORT int cnd_wait(cnd_t* cond, mtx_t* mutex) { return result_of(pthread_cond_wait(posix(cond), posix(mutex))); }
 
-LOCK2_EXPORT int cnd_timedwait(cnd_t* cond, mtx_t* mutex, const timespec* time) {
-  return result_of(pthread_cond_timedwait(posix(cond), posix(mutex), time));
+LOCK2_EXPORT int cnd_timedwait(cnd_t* cond, mtx_t* mutex, const timespec* time_point) {
+  return result_of(pthread_cond_timedwait(posix(cond), posix(mutex), time_point));
 }

@@ -147,8 +147,8 @@ int destroy(Cond& cond) {
 
 using namespace lock2::preload;
 
-LOCK2_EXPORT int pthread_cond_init(pthread_cond_t* cond, const pthread_condattr_t* attributes) noexcept {
-  return started_libc().pthread_cond_init(cond, attributes);
+LOCK2_EXPORT int pthread_cond_init(pthread_cond_t* cond, const pthread_condattr_t* attr) noexcept {
+  return started_libc().pthread_cond_init(cond, attr);
 }
 
 LOCK2_EXPORT int pthread_cond_destroy(pthread_cond_t* cond) noexcept {
@@ -172,7 +172,7 @@ LOCK2_EXPORT int pthread_cond_timedwait(pthread_cond_t* cond, pthread_mutex_t* m
   return wait(cond, mutex, view(cond).clock(), time);
 }
 
-LOCK2_EXPORT int pthread_cond_clockwait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock,
+LOCK2_EXPORT int pthread_cond_clockwait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock_id,
                                         const timespec* time) {
-  return wait(cond, mutex, clock, time);
+  return wait(cond, mutex, clock_id, time);
 }

@@ -8,6 +8,8 @@ namespace {
 
 constexpr std::uint32_t kMaxDepth = ~0U;
 
+bool is_held(const Mutex& mutex) { return load<kRelaxed>(mutex.core.word.key) == internal::kLocked; }
+
 bool is_owner(const Mutex& mutex, std::uint32_t thread) { return load<kRelaxed>(mutex.owner) == thread; }
 
 int own(Mutex& mutex, std::uint32_t thread) {
@@ -47,7 +49,8 @@ template <auto slow, class... Arguments>
 
 int lock(Mutex& mutex) { return acquire<wait>(mutex, CLOCK_REALTIME, nullptr); }
 
-int try_lock(Mutex& mutex) { return acquire<try_again>(mutex); }
+// Programs poll with this, and a failed CAS would take the line from the holder each time.
+int try_lock(Mutex& mutex) { return is_held(mutex) && !mutex.is_recursive() ? EBUSY : acquire<try_again>(mutex); }
 
 int clock_lock(Mutex& mutex, clockid_t clock, const timespec* time) {
   return is_supported(clock) ? acquire<wait>(mutex, clock, time) : EINVAL;
@@ -61,7 +64,7 @@ int timed_lock(Mutex& mutex, const timespec* time) { return clock_lock(mutex, CL
 }
 
 [[gnu::always_inline]] inline int unlock(Mutex& mutex) {
-  if (LOCK2_UNLIKELY(mutex.checks_owner())) {
+  if (mutex.checks_owner()) [[unlikely]] {
     if (!is_owner(mutex, thread_id())) return EPERM;
     if (mutex.is_recursive() && --mutex.depth != 0) return 0;
   }
@@ -70,7 +73,7 @@ int timed_lock(Mutex& mutex, const timespec* time) { return clock_lock(mutex, CL
 }
 
 int destroy(Mutex& mutex) {
-  if (load<kRelaxed>(mutex.core.word.key) == internal::kLocked || load<kRelaxed>(mutex.cond_users) != 0) return EBUSY;
+  if (is_held(mutex) || load<kRelaxed>(mutex.cond_users) != 0) return EBUSY;
   mutex.kind = Mutex::kDestroyed;
   return 0;
 }
@@ -80,8 +83,8 @@ int destroy(Mutex& mutex) {
 
 using namespace lock2::preload;
 
-LOCK2_EXPORT int pthread_mutex_init(pthread_mutex_t* mutex, const pthread_mutexattr_t* attributes) noexcept {
-  return observe_init(mutex, started_libc().pthread_mutex_init(mutex, attributes));
+LOCK2_EXPORT int pthread_mutex_init(pthread_mutex_t* mutex, const pthread_mutexattr_t* attr) noexcept {
+  return observe_init(mutex, started_libc().pthread_mutex_init(mutex, attr));
 }
 
 LOCK2_EXPORT int pthread_mutex_destroy(pthread_mutex_t* mutex) noexcept {
@@ -100,9 +103,9 @@ LOCK2_EXPORT int pthread_mutex_timedlock(pthread_mutex_t* mutex, const timespec*
   return route_lock<Access::kMutex, Blocking::kUntilDeadline, timed_lock, &Libc::pthread_mutex_timedlock>(mutex, time);
 }
 
-LOCK2_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) noexcept {
-  return route_lock<Access::kMutex, Blocking::kUntilDeadline, clock_lock, &Libc::pthread_mutex_clocklock>(mutex, clock,
-                                                                                                          time);
+LOCK2_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clockid, const timespec* time) noexcept {
+  return route_lock<Access::kMutex, Blocking::kUntilDeadline, clock_lock, &Libc::pthread_mutex_clocklock>(
+      mutex, clockid, time);
 }
 
 LOCK2_EXPORT [[gnu::aligned(64)]] int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {

@@ -78,8 +78,8 @@ template <auto release>
 
 using namespace lock2::preload;
 
-LOCK2_EXPORT int pthread_rwlock_init(pthread_rwlock_t* rwlock, const pthread_rwlockattr_t* attributes) noexcept {
-  return observe_init(rwlock, started_libc().pthread_rwlock_init(rwlock, attributes));
+LOCK2_EXPORT int pthread_rwlock_init(pthread_rwlock_t* rwlock, const pthread_rwlockattr_t* attr) noexcept {
+  return observe_init(rwlock, started_libc().pthread_rwlock_init(rwlock, attr));
 }
 
 LOCK2_EXPORT int pthread_rwlock_destroy(pthread_rwlock_t* rwlock) noexcept {
@@ -99,9 +99,10 @@ LOCK2_EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t* rwlock, const time
                                                                                                             time);
 }
 
-LOCK2_EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t* rwlock, clockid_t clock, const timespec* time) noexcept {
+LOCK2_EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t* rwlock, clockid_t clockid,
+                                            const timespec* time) noexcept {
   return route_lock<Access::kRead, Blocking::kUntilDeadline, clock_read, &Libc::pthread_rwlock_clockrdlock>(
-      rwlock, clock, time);
+      rwlock, clockid, time);
 }
 
 LOCK2_EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t* rwlock) noexcept {
@@ -117,9 +118,10 @@ LOCK2_EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t* rwlock, const time
                                                                                                               time);
 }
 
-LOCK2_EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t* rwlock, clockid_t clock, const timespec* time) noexcept {
+LOCK2_EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t* rwlock, clockid_t clockid,
+                                            const timespec* time) noexcept {
   return route_lock<Access::kWrite, Blocking::kUntilDeadline, clock_write, &Libc::pthread_rwlock_clockwrlock>(
-      rwlock, clock, time);
+      rwlock, clockid, time);
 }
 
 LOCK2_EXPORT int pthread_rwlock_unlock(pthread_rwlock_t* rwlock) noexcept {

@@ -19,7 +19,7 @@ static void wait_once(void *argument) {
 }
 
 TEST(a_cancelled_wait_retakes_the_mutex_before_the_handlers_run) {
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     flag_t flag;
     init_flag(&flag, pairing);
     const blocked_t waiter = start_blocked(wait_once, &flag);
@@ -38,7 +38,7 @@ static void wait_already_cancelled(void *flag) {
 }
 
 TEST(a_wait_acts_on_a_pending_cancellation) {
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     flag_t flag;
     init_flag(&flag, pairing);
     assert_true(was_cancelled(start_thread(wait_already_cancelled, &flag)));

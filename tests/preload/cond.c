@@ -21,7 +21,7 @@ static void take_turns(flag_t *flag, bool mine) {
 static void take_second_turns(void *flag) { take_turns(flag, true); }
 
 TEST(no_pairing_loses_a_signal) {
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     flag_t flag;
     init_flag(&flag, pairing);
     const pthread_t partner = start_thread(take_second_turns, &flag);
@@ -31,7 +31,7 @@ TEST(no_pairing_loses_a_signal) {
 }
 
 TEST(waiting_without_the_mutex_gives_eperm_and_leaves_no_waiter) {
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     flag_t flag;
     init_flag(&flag, pairing);
     assert_int_equal(pthread_cond_wait(&flag.cond, &flag.mutex), EPERM);
@@ -61,7 +61,7 @@ TEST(a_wait_passes_on_eownerdead) {
 }
 
 TEST(a_mutex_cannot_be_destroyed_under_a_waiter) {
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     flag_t flag;
     init_flag(&flag, pairing);
     const blocked_t waiter = start_blocked(await_flag, &flag);
@@ -81,7 +81,7 @@ TEST(a_destroyed_condition_goes_on_working) {
 }
 
 TEST(a_timed_wait_uses_the_conditions_clock) {
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     for (clockid_t clock = CLOCK_REALTIME; clock <= CLOCK_MONOTONIC; clock++) {
       flag_t flag;
       init_flag(&flag, pairing);
@@ -107,7 +107,7 @@ TEST(a_wait_gives_up_one_level_of_a_recursive_mutex) {
 }
 
 TEST(a_later_waiter_does_not_steal_a_signal) {
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     for (int round = 0; round < 10; round++) {
       flag_t flag;
       init_flag(&flag, pairing);

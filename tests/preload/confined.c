@@ -75,7 +75,7 @@ static void yield_in_sandbox(void *unused) {
 TEST(locks_make_no_system_call_but_futex) {
   if (prctl(PR_GET_SECCOMP) < 0) skip();
   assert_int_equal(run_child(fork, yield_in_sandbox, NULL).signal, SIGSYS);
-  EACH_PAIRING(pairing) { assert_true(child_succeeds(fork, work_in_sandbox, &pairing)); }
+  EACH_PAIRING { assert_true(child_succeeds(fork, work_in_sandbox, &pairing)); }
 }
 
 static atomic_int priorities_taken;

@@ -20,7 +20,7 @@ bool is_replaced(void);
 
 /* A mutex's kind is a PTHREAD_MUTEX_* type and any of these. Each of them leaves the mutex to glibc. */
 enum { TYPE_BITS = 3, SHARED = 4, ROBUST = 8, INHERIT = 16, CEILING = 32 };
-#define EACH_TYPE(type) for (int type = PTHREAD_MUTEX_NORMAL; (type) <= PTHREAD_MUTEX_ADAPTIVE_NP; (type)++)
+#define EACH_TYPE for (int type = PTHREAD_MUTEX_NORMAL; type <= PTHREAD_MUTEX_ADAPTIVE_NP; type++)
 void init_mutex(pthread_mutex_t *mutex, int kind);
 void init_cond(pthread_cond_t *cond, bool shared, clockid_t clock);
 void init_rwlock(pthread_rwlock_t *rwlock, bool shared, int preference);
@@ -56,11 +56,11 @@ typedef struct flag {
   pthread_cond_t cond;
   bool raised;
 } flag_t;
-void await_flag(void *flag);
+void await_flag(void *argument); /* A thread function. */
 void raise_flag(flag_t *flag);
 
 /* Each pairing of our or glibc's condition with our or glibc's error-checking mutex. */
-#define EACH_PAIRING(pairing) for (int pairing = 0; (pairing) < 4; (pairing)++)
+#define EACH_PAIRING for (int pairing = 0; pairing < 4; pairing++)
 void init_flag(flag_t *flag, int pairing);
 
 #endif

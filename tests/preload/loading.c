@@ -13,7 +13,7 @@ static void use_locks(void) {
   pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
   contend_for_mutex(&mutex);
   contend_for_rwlock(&rwlock);
-  EACH_PAIRING(pairing) {
+  EACH_PAIRING {
     flag_t flag;
     init_flag(&flag, pairing);
     const pthread_t waiter = start_thread(await_flag, &flag);
@@ -188,7 +188,7 @@ static int copy_file(const char *from, char path[static 32]) {
 TEST(a_second_copy_of_the_preload_does_no_harm) {
   if (!is_preloaded()) skip();
   char path[32];
-  copy_file(getenv("LD_PRELOAD"), path);
+  copy_file(or_empty(getenv("LD_PRELOAD")), path);
   assert_string_equal(errors_of((launch_t){.scenario = use_locks_as_preloaded, .before = path}), "");
 }
 

@@ -9,7 +9,7 @@ static const struct timespec bad_times[] = {{0, -1}, {0, SECOND}};
 
 TEST(every_kind_excludes) {
   const int protocols[] = {0, SHARED, ROBUST, INHERIT};
-  EACH_TYPE(type) {
+  EACH_TYPE {
     for (size_t index = 0; index < COUNT_OF(protocols); index++) {
       pthread_mutex_t mutex;
       init_mutex(&mutex, type | protocols[index]);
@@ -63,7 +63,7 @@ static void lock_and_check_owner(void *argument) {
 }
 
 TEST(the_owner_field_holds_the_kernel_thread_id) {
-  EACH_TYPE(type) {
+  EACH_TYPE {
     pthread_mutex_t mutex;
     init_mutex(&mutex, type);
     assert_int_equal(pthread_mutex_trylock(&mutex), 0);
@@ -77,7 +77,7 @@ TEST(the_owner_field_holds_the_kernel_thread_id) {
 }
 
 TEST(destroy_refuses_a_held_mutex_and_invalidates_a_free_one) {
-  EACH_TYPE(type) {
+  EACH_TYPE {
     pthread_mutex_t mutex;
     init_mutex(&mutex, type);
     assert_int_equal(pthread_mutex_lock(&mutex), 0);
@@ -100,7 +100,7 @@ TEST(init_overwrites_garbage_and_a_held_mutex) {
 }
 
 TEST(a_copy_of_a_held_mutex_can_be_unlocked) {
-  EACH_TYPE(type) {
+  EACH_TYPE {
     pthread_mutex_t original;
     pthread_mutex_t copy;
     init_mutex(&original, type);

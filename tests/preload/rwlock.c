@@ -1,8 +1,8 @@
 /* pthread_rwlock_t: glibc's preferences and errors. */
 #include "harness.h"
 
-#define EACH_PREFERENCE(preference) \
-  for (int preference = 0; (preference) <= PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP; (preference)++)
+#define EACH_PREFERENCE \
+  for (int preference = 0; preference <= PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP; preference++)
 
 /* Readers that overlap this much are ones that the preload moves out of the lock's own word. */
 static void overlap_reads(pthread_rwlock_t *rwlock) {
@@ -12,7 +12,7 @@ static void overlap_reads(pthread_rwlock_t *rwlock) {
 }
 
 TEST(every_kind_excludes) {
-  EACH_PREFERENCE(preference) {
+  EACH_PREFERENCE {
     for (int shared = 0; shared < 2; shared++) {
       pthread_rwlock_t rwlock;
       init_rwlock(&rwlock, shared, preference);
@@ -66,7 +66,7 @@ TEST(a_writer_that_times_out_lets_in_the_readers_behind_it) {
 }
 
 TEST(the_writer_gets_edeadlk_for_locking_again) {
-  EACH_PREFERENCE(preference) {
+  EACH_PREFERENCE {
     const struct timespec later = time_in(CLOCK_REALTIME, PATIENCE);
     pthread_rwlock_t rwlock;
     init_rwlock(&rwlock, false, preference);

@@ -82,8 +82,8 @@ def memcached(side: Side) -> Outcome:
         side.finish(server)
     outcome.find(r"^cmd_get: [1-9]")
     outcome.find(r"^get_misses: 0\nverify_misses: 0\nverify_failed: 0$")
-    # The client looks once a second whether it is done, but counts its own rate to the same moment.
-    return Outcome("verified", outcome.seconds, cpu_of_children() - cpu)
+    operations, rate = (int(outcome.find(rf"{name}: (\d+)")[0]) for name in ("Ops", "TPS"))
+    return Outcome("verified", operations / rate, cpu_of_children() - cpu)
 
 
 def zstd(side: Side) -> Outcome:
