@@ -17,7 +17,14 @@ namespace {
 
 constinit std::atomic<const lock2_hooks_t*> installed_hooks{LOCK2_INITIAL_HOOKS};
 
+void restart_turn(ThreadSlot& slot, Nanos now) {
+  slot.turn_since.set(now);
+  slot.turn_unlocks.set(0);
+  slot.turn_was_hot.set(false);
+}
+
 unsigned heat_on_entry(const ThreadSlot& slot, const void* lock, Nanos now) {
+  if (slot.turn_was_hot.get() && slot.last_lock.get() == lock) return kHottest;
   const auto away = static_cast<std::uint64_t>(now - slot.left_at.get());
   if (slot.last_lock.get() != lock || away >= kColdReturn) return slot.heat.get() / 2;
   const unsigned heat = slot.heat.get();
@@ -34,7 +41,7 @@ Contention::Contention(const void* lock) : lock_(lock), hooks_(installed_hooks.l
   yields_ = slot.turn_is_over.get() && slot.last_lock.get() == lock;
   slot.turn_is_over.set(false);
   in_herd_ = static_cast<std::uint64_t>(now - slot.broadcast_at.get()) < kFewSteps;
-  slot.turn_since.set(now);  // A thread that meets others does not have the lock to itself.
+  restart_turn(slot, now);  // A thread that meets others does not have the lock to itself.
   count(Counter::kContendedAttempts);
   if (hooks_ != nullptr && hooks_->wait_begin != nullptr) token_ = hooks_->wait_begin(hooks_->context, lock);
 }
@@ -59,12 +66,13 @@ void note_departure(const void* lock) {
 void begin_turn(const void* lock) {
   ThreadSlot& slot = this_thread_slot();
   slot.turn_lock.set(usable_schedule().nanoseconds != 0 ? lock : nullptr);
-  slot.turn_since.set(platform::spin_clock());
-  slot.turn_unlocks.set(0);
+  restart_turn(slot, platform::spin_clock());
 }
 
 bool check_turn(ThreadSlot& slot, bool hurried) {
-  if (Stopwatch(slot.turn_since.get()).within(hurried ? kHurriedTurn : kLongestTurn)) return false;
+  const Stopwatch turn(slot.turn_since.get());
+  slot.turn_was_hot.set(turn.within(slot.turn_unlocks.get() * kHotPeriod));
+  if (turn.within(hurried ? kHurriedTurn : kLongestTurn)) return false;
   note_departure(slot.turn_lock.get());
   slot.turn_lock.set(nullptr);
   slot.turn_is_over.set(true);

@@ -59,6 +59,7 @@ struct alignas(128) ThreadSlot {
   Hint<const void*> turn_lock;  // The lock whose head it woke last,
   Hint<Nanos> turn_since;       // when,
   Hint<unsigned> turn_unlocks;  // and how often it has unlocked it since. See kLongestTurn.
+  Hint<bool> turn_was_hot;      // See kHotPeriod.
   Hint<bool> turn_is_over;
   Hint<Nanos> broadcast_at;  // When a broadcast last woke it, with others.
   SpinCredit lock_spins;

@@ -31,8 +31,11 @@ inline constexpr unsigned kHottest = 10;
 inline constexpr unsigned kTurnDoublings = 4;
 inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
 
-// It waits out a turn in this many parts, and between them looks whether the holder has gone away, which is so if the
-// key stands still for kIdleProof. Every look costs the holder a cache miss or two.
+// While a head wakes up, its waker counts its own unlocks. One in every kHotPeriod proves it hot at once.
+inline constexpr Nanos kHotPeriod = 60;
+
+// A hot head waits out a turn in this many parts, and between them looks whether the holder has gone away, which is so
+// if the key stands still for kIdleProof. Every look costs the holder a cache miss or two.
 inline constexpr unsigned kLooks = 4;
 
 // A change of turn idles the lock for up to 40 µs if it takes a wake-up, so a head that has had to sleep waits this
