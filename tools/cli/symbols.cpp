@@ -1,6 +1,7 @@
 #include "tools/cli/symbols.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cinttypes>
 #include <cstring>
 
@@ -29,6 +30,13 @@ bool is_locking_layer(const Frame& frame) {
          (is_standard && (contains(name, "lock") || contains(name, "mutex") || contains(name, "cond")));
 }
 
+// A program's own, such as port::Mutex::Lock. Named after that, all of its locks would be called the same.
+bool is_lock_wrapper(const Frame* frame) {
+  std::string name = frame->name();
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return contains(name, "mutex") || contains(name, "rwlock") || contains(name, "condvar") || name.ends_with("::lock");
+}
+
 bool is_start_up(const Frame& frame) {
   const std::string name = frame.name();
   return frame.module.starts_with("libc.so") || frame.module.starts_with("libstdc++.so") || name == "_start" ||
@@ -48,11 +56,11 @@ std::string Frame::describe() const {
   return printable(source.function.empty() ? name() : name() + " at " + module_and_offset(module, address));
 }
 
-std::vector<const Frame*> Symbols::frames(record::Id id) {
+std::vector<const Frame*> Symbols::frames(record::Id stack) {
   std::vector<const Frame*> result;
-  const record::Stack* stack = recording_.stacks.find(id);
-  for (std::uint32_t index = 0; stack != nullptr && index < std::min(stack->depth, record::kMaxFrames); ++index) {
-    const std::vector<Frame>& inlined = frames_at(stack->calls[index]);
+  const record::Stack* found = recording_.stacks.find(stack);
+  for (std::uint32_t index = 0; found != nullptr && index < std::min(found->depth, record::kMaxFrames); ++index) {
+    const std::vector<Frame>& inlined = frames_at(found->calls[index]);
     if (result.empty() && is_lock2(inlined.back())) continue;
     for (const Frame& frame : inlined) {
       if (!result.empty() || !is_locking_layer(frame)) result.push_back(&frame);
@@ -79,9 +87,10 @@ std::string Symbols::name_lock(record::Place lock, record::Id stack) {
   Module& home = module(lock.module());
   const std::string variable = home.binary.variable_at(lock.address());
   if (!variable.empty()) return printable(variable);
-  const std::vector<const Frame*> site = frames(stack);
+  const std::vector<const Frame*> calls = frames(stack);
+  const auto site = std::find_if_not(calls.begin(), calls.end(), is_lock_wrapper);
   const std::string name = lock.module() != 0 ? printable(module_and_offset(home.name, lock.address())) : "lock";
-  return site.empty() ? name : name + " taken in " + site[0]->describe();
+  return calls.empty() ? name : name + " taken in " + (site != calls.end() ? *site : calls[0])->describe();
 }
 
 Symbols::Module& Symbols::module(record::Id id) {
