@@ -26,7 +26,7 @@ foreach name : ['run', 'compare', 'profile', 'check']
     suite: 'tools', timeout: 300)
 endforeach
 
-unwinder = shared_library('unwinder', '../../tools/record/unwind.cpp',
+unwinder = shared_library('unwinder', 'unwind_caller.cpp', '../../tools/record/unwind.cpp',
   include_directories: internal_includes, link_args: '-static-libgcc')
 foreach name, library : {'analysis': command_parts, 'unwinding': unwinder}
   test(name, executable(name, name + '.cpp', include_directories: internal_includes, link_with: library,

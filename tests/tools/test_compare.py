@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import signal
 import statistics
 import subprocess
 import unittest
@@ -44,6 +45,10 @@ class Compare(Case):
         self.expect(result, 1, "warm-up 1 of 1 with lock2 exited with status 3", "broken")
         self.assertEqual(result.stdout, "")
         self.assertIn("exited with status 3", json.loads(compare(script, "--json").stdout)["error"])
+
+    def test_signal_stops_the_comparison_unless_it_is_ignored(self):
+        self.expect(compare("kill -TERM $PPID"), 128 + signal.SIGTERM, "interrupted in warm-up 1")
+        self.expect(compare("kill -HUP $PPID", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)), 0)
 
     def test_every_run_reads_the_input_from_its_start(self):
         (self.directory / "input").write_text("word\n")

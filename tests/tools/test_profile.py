@@ -74,6 +74,12 @@ class Profile(Case):
         (row,) = table(self.profile("heap"))
         self.assertRegex(row["name"], rf"^lock taken in .*shop::glance.*{WAITER} \(3 locks\)$")
 
+    def test_lock_is_not_named_after_the_program_s_own_wrapper(self):
+        self.assertEqual(table(self.profile("wrapped"))[0]["name"], "lock taken in shop::glance at " + WAITER)
+
+    def test_stacks_that_are_not_shown_are_summed_by_function(self):
+        self.assertRegex(self.profile("many_paths", "--stacks", "1"), r"held by \d+ other stacks: shop::hog \d+%")
+
     def test_rwlock_readers_blame_the_writer(self):
         report = self.profile("rwlock")
         self.assertEqual([(row["name"], row["waits"]) for row in table(report)], [("shop::catalogue", 2)])

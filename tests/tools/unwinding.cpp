@@ -1,18 +1,21 @@
-// The recorders' unwinder, against glibc's backtrace. It is in a library of its own, since it leaves out its own
-// module's frames.
+// The recorders' unwinder, against glibc's backtrace. It leaves out the frames of its own module, so that is a library
+// with unwind_caller.
 #include <alloca.h>
 #include <execinfo.h>
 #include <ucontext.h>
 
 #include <array>
 #include <csignal>
+#include <cstdint>
 #include <cstdlib>
+#include <span>
 #include <vector>
 
-#include "tools/record/unwind.hpp"
 extern "C" {
 #include "suite.h"
 }
+
+std::size_t unwind_caller(std::span<std::uintptr_t> calls);
 
 namespace {
 
@@ -23,7 +26,7 @@ unsigned comparisons = 0;
 [[gnu::noinline]] void compare_with_backtrace() {
   std::array<std::uintptr_t, 512> ours{};
   std::array<void*, 512> theirs{};
-  const std::size_t depth = lock2::record::unwind(ours);
+  const std::size_t depth = unwind_caller(ours);
   CHECK(depth == static_cast<std::size_t>(backtrace(theirs.data(), theirs.size())));
   // backtrace gives return addresses, except where a signal interrupted.
   for (std::size_t index = 1; index < depth; ++index)
@@ -100,7 +103,7 @@ TEST(fiber_s_stack_ends_where_it_starts) {
 
 TEST(deep_stack_is_cut_to_the_buffer) {
   std::array<std::uintptr_t, 3> calls{};
-  assert_int_equal(lock2::record::unwind({calls.data(), 2}), 2);
+  assert_int_equal(unwind_caller({calls.data(), 2}), 2);
   assert_int_equal(calls[2], 0);
 }
 

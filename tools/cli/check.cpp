@@ -19,14 +19,14 @@ constexpr std::size_t kMostOrderings = 1'000'000;
 
 class Checker {
  public:
-  Checker(record::CheckRecording& recording, Findings& findings)
-      : recording_(recording), findings_(findings), watch_(recording) {
-    recording.reader = getpid();
+  Checker(const Recording<record::CheckRecording>& memory, Findings& findings)
+      : memory_(memory), recording_(memory.data()), findings_(findings), watch_(recording_) {
+    recording_.reader = getpid();
   }
 
   // Returns nothing if the program deadlocked. The process with the deadlock is then killed, as is the program.
-  std::optional<Ending> follow(const Program& program, const Environment& environment) {
-    Child child(program, environment);
+  std::optional<Ending> follow(const Program& program) {
+    Child child(program, memory_.environment(kCheckLibrary));
     std::optional<Ending> ending;
     Cycle deadlock;
     for (bool busy = false; !ending && deadlock.empty();) {
@@ -37,7 +37,8 @@ class Checker {
     recording_.closed = true;
     if (deadlock.empty()) return ending;
     findings_.add_deadlock(deadlock);
-    if (deadlock[0].process.pid > 0) kill(deadlock[0].process.pid, SIGKILL);
+    const pid_t process = deadlock[0].process.pid;
+    if (process != getpid() && memory_.is_mapped_by(process)) kill(process, SIGKILL);
     return ending;
   }
 
@@ -77,6 +78,7 @@ class Checker {
     return count;
   }
 
+  const SharedMemory& memory_;
   record::CheckRecording& recording_;
   Findings& findings_;
   DeadlockWatch watch_;
@@ -90,9 +92,9 @@ int check(const Program& program, const CheckOptions& options) {
   Output report(options.output);
   const Recording<record::CheckRecording> recording;
   Findings findings(recording.data().common, report, options.depth);
-  Checker checker(recording.data(), findings);
+  Checker checker(recording, findings);
 
-  const std::optional<Ending> ending = checker.follow(program, recording.environment(kCheckLibrary));
+  const std::optional<Ending> ending = checker.follow(program);
   report.write(format("lock2 check: %s; %s %s.\n", findings.summary().c_str(), printable(program.words()[0]).c_str(),
                       ending ? ending->describe().c_str() : "was killed") +
                checker.notes());

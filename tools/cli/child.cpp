@@ -63,7 +63,11 @@ int Ending::pass_on() const {
 Child::Child(const Program& program, const Environment& environment, Streams streams) {
   std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, the kernel discards the child's status.
   sigemptyset(&handled_);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) sigaddset(&handled_, signal);
+  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&handled_, signal);  // As under nohup.
+  }
   sigprocmask(SIG_BLOCK, &handled_, &previous_mask_);
   if (const int error = spawn(pid_, program, environment, streams, previous_mask_)) {
     sigprocmask(SIG_SETMASK, &previous_mask_, nullptr);

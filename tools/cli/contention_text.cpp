@@ -16,29 +16,58 @@ std::string share(record::Nanos part, const ContendedLock& lock) {
   return format("  %3.0f%% %8s  ", percent(part, lock.waits.total), time_of(part).c_str());
 }
 
+using Totals = std::map<std::string, record::Nanos>;
+
+std::vector<std::pair<std::string, record::Nanos>> largest_first(const Totals& totals) {
+  std::vector<std::pair<std::string, record::Nanos>> list(totals.begin(), totals.end());
+  std::stable_sort(list.begin(), list.end(),
+                   [](const auto& left, const auto& right) { return left.second > right.second; });
+  return list;
+}
+
+// An allocator's lock has no heavy stack, but all of its stacks end in a few functions.
+std::string summarise(const Totals& by_function, const ContendedLock& lock) {
+  constexpr unsigned kFunctions = 3;
+  constexpr double kLeastPercent = 10;
+  std::string text;
+  unsigned named = 0;
+  for (const auto& [function, total] : largest_first(by_function)) {
+    if (named == kFunctions || percent(total, lock.waits.total) < kLeastPercent) break;
+    text +=
+        format("%s %s %.0f%%", named++ == 0 ? ":" : ",", printable(function).c_str(), percent(total, lock.waits.total));
+  }
+  return text;
+}
+
 // Stacks that differ only beyond the depth shown count as one.
 std::string list_stacks(const ContendedLock& lock, const TallyByStack& tallies, const std::string& role,
                         Symbols& symbols, const ProfileOptions& options) {
   constexpr unsigned kIndent = 19;
-  std::map<std::string, record::Nanos> by_text;
-  for (const auto& [stack, tally] : tallies) by_text[symbols.describe(stack, options.depth, kIndent)] += tally.total;
-  std::vector<std::pair<std::string, record::Nanos>> stacks(by_text.begin(), by_text.end());
-  std::stable_sort(stacks.begin(), stacks.end(),
-                   [](const auto& left, const auto& right) { return left.second > right.second; });
+  Totals by_text;
+  std::map<std::string, std::string> functions;
+  for (const auto& [stack, tally] : tallies) {
+    const std::string lines = symbols.describe(stack, options.depth, kIndent);
+    by_text[lines] += tally.total;
+    const Frame* site = symbols.call_site(stack);
+    functions[lines] = site != nullptr ? site->name() : "(no stack)";
+  }
 
   std::string text;
   std::size_t shown = 0;
   record::Nanos rest = 0;
-  for (const auto& [lines, total] : stacks) {
+  Totals rest_by_function;
+  for (const auto& [lines, total] : largest_first(by_text)) {
     if (shown < options.stacks) {
       ++shown;
       text.append(share(total, lock)).append(role).append("\n").append(lines);
     } else {
       rest += total;
+      rest_by_function[functions[lines]] += total;
     }
   }
   if (rest == 0) return text;
-  return text + share(rest, lock) + role + " " + counted(stacks.size() - shown, "other stack") + "\n";
+  return text + share(rest, lock) + role + " " + counted(by_text.size() - shown, "other stack") +
+         summarise(rest_by_function, lock) + "\n";
 }
 
 std::string details(const ContendedLock& lock, Symbols& symbols, const ProfileOptions& options) {

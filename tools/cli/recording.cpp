@@ -2,12 +2,16 @@
 
 #include <sys/mman.h>
 
+#include <fstream>
+
 #include "tools/cli/failure.hpp"
 #include "tools/cli/text.hpp"
 
 namespace lock2::cli {
 
-SharedMemory::SharedMemory(std::size_t size) : file_(memfd_create("lock2-recording", MFD_CLOEXEC)), size_(size) {
+constexpr const char* kName = "lock2-recording";
+
+SharedMemory::SharedMemory(std::size_t size) : file_(memfd_create(kName, MFD_CLOEXEC)), size_(size) {
   const bool sized = file_.is_open() && ftruncate(file_.get(), static_cast<off_t>(size)) == 0;
   address_ = sized ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0) : MAP_FAILED;
   if (address_ == MAP_FAILED) fail_with_errno("cannot make the memory to record in");
@@ -17,6 +21,17 @@ SharedMemory::~SharedMemory() { munmap(address_, size_); }
 
 Environment SharedMemory::environment(const char* library) const {
   return Environment().preload(library).set(record::kPathVariable, format("/proc/%d/fd/%d", getpid(), file_.get()));
+}
+
+bool SharedMemory::is_mapped_by(pid_t process) const {
+  struct stat status {};
+  fstat(file_.get(), &status);
+  const std::string inode = " " + std::to_string(status.st_ino) + " ";
+  std::ifstream maps(format("/proc/%d/maps", process));
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find(inode) != std::string::npos && line.find(kName) != std::string::npos) return true;
+  }
+  return false;
 }
 
 std::string describe_gaps(const record::Common& common) {

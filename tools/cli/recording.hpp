@@ -19,6 +19,9 @@ class SharedMemory {
   // The environment in which `library` records here.
   [[nodiscard]] Environment environment(const char* library) const;
 
+  // A recorded pid may be from another namespace, and mean a stranger here.
+  [[nodiscard]] bool is_mapped_by(pid_t process) const;
+
  protected:
   [[nodiscard]] void* address() const { return address_; }
 

@@ -37,11 +37,10 @@ bool is_lock_wrapper(const Frame* frame) {
   return contains(name, "mutex") || contains(name, "rwlock") || contains(name, "condvar") || name.ends_with("::lock");
 }
 
-bool is_start_up(const Frame& frame) {
+bool starts_a_thread(const Frame& frame) {
   const std::string name = frame.name();
-  return frame.module.starts_with("libc.so") || frame.module.starts_with("libstdc++.so") || name == "_start" ||
-         (contains(frame.source.file, "/include/c++/") &&
-          (contains(name, "invoke") || contains(name, "operator") || contains(name, "_M_run")));
+  return contains(frame.source.file, "/include/c++/") &&
+         (contains(name, "invoke") || contains(name, "operator") || contains(name, "_M_run"));
 }
 
 }  // namespace
@@ -58,23 +57,26 @@ std::string Frame::describe() const {
 
 std::vector<const Frame*> Symbols::frames(record::Id stack) {
   std::vector<const Frame*> result;
-  const record::Stack* found = recording_.stacks.find(stack);
-  for (std::uint32_t index = 0; found != nullptr && index < std::min(found->depth, record::kMaxFrames); ++index) {
-    const std::vector<Frame>& inlined = frames_at(found->calls[index]);
+  for (const record::Place call : calls_after_start_up(stack)) {
+    const std::vector<Frame>& inlined = frames_at(call);
     if (result.empty() && is_lock2(inlined.back())) continue;
     for (const Frame& frame : inlined) {
       if (!result.empty() || !is_locking_layer(frame)) result.push_back(&frame);
     }
   }
+  while (result.size() > 1 && starts_a_thread(*result.back())) result.pop_back();
   return result;
 }
 
-std::string Symbols::describe(record::Id stack, unsigned depth, unsigned indent) {
-  std::vector<const Frame*> shown = frames(stack);
-  const bool ends_in_start = shown.size() > 2 && shown.end()[-2]->source.function.starts_with("__libc_start_main");
-  if (ends_in_start) shown.pop_back();  // A stripped program's _start has no name.
-  while (shown.size() > 1 && is_start_up(*shown.back())) shown.pop_back();
+const Frame* Symbols::call_site(record::Id stack) {
+  const std::vector<const Frame*> calls = frames(stack);
+  const auto site = std::find_if_not(calls.begin(), calls.end(), is_lock_wrapper);
+  if (site != calls.end()) return *site;
+  return calls.empty() ? nullptr : calls[0];
+}
 
+std::string Symbols::describe(record::Id stack, unsigned depth, unsigned indent) {
+  const std::vector<const Frame*> shown = frames(stack);
   const std::string margin(indent, ' ');
   std::string text = shown.empty() ? margin + "(no stack)\n" : "";
   for (std::size_t index = 0; index < shown.size() && index < depth; ++index) {
@@ -85,12 +87,26 @@ std::string Symbols::describe(record::Id stack, unsigned depth, unsigned indent)
 
 std::string Symbols::name_lock(record::Place lock, record::Id stack) {
   Module& home = module(lock.module());
-  const std::string variable = home.binary.variable_at(lock.address());
+  const std::string variable = home.binary().variable_at(lock.address());
   if (!variable.empty()) return printable(variable);
-  const std::vector<const Frame*> calls = frames(stack);
-  const auto site = std::find_if_not(calls.begin(), calls.end(), is_lock_wrapper);
+  const Frame* site = call_site(stack);
   const std::string name = lock.module() != 0 ? printable(module_and_offset(home.name, lock.address())) : "lock";
-  return calls.empty() ? name : name + " taken in " + (site != calls.end() ? *site : calls[0])->describe();
+  return site == nullptr ? name : name + " taken in " + site->describe();
+}
+
+// It goes by modules and not by names, because reading libc's debug information can take longer than the program.
+std::span<const record::Place> Symbols::calls_after_start_up(record::Id stack) {
+  const record::Stack* found = recording_.stacks.find(stack);
+  if (found == nullptr) return {};
+  const auto is_runtime = [&](std::size_t index) {
+    const std::string& name = module(found->calls[index].module()).name;
+    return name.starts_with("libc.so") || name.starts_with("libstdc++.so");
+  };
+  std::size_t depth = std::min(found->depth, record::kMaxFrames);
+  const bool ends_in_start = depth > 3 && is_runtime(depth - 2) && is_runtime(depth - 3);
+  if (ends_in_start) --depth;
+  while (depth > 1 && is_runtime(depth - 1)) --depth;
+  return {found->calls.data(), depth};
 }
 
 Symbols::Module& Symbols::module(record::Id id) {
@@ -103,14 +119,14 @@ Symbols::Module& Symbols::module(record::Id id) {
   struct stat status {};
   const bool unchanged = recorded != nullptr && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
                          record::modification_time(status) == recorded->modified;
-  return modules_.emplace(id, Module{base_name(path), Binary(unchanged ? path : "")}).first->second;
+  return modules_.emplace(id, Module{base_name(path), unchanged ? path : "", {}}).first->second;
 }
 
 const std::vector<Frame>& Symbols::frames_at(record::Place call) {
   const auto [entry, is_new] = calls_.try_emplace(call.bits);
   if (!is_new) return entry->second;
   Module& home = module(call.module());
-  for (SourceLine& line : home.binary.lines_at(call.address())) {
+  for (SourceLine& line : home.binary().lines_at(call.address())) {
     entry->second.push_back({std::move(line), home.name, call.address()});
   }
   return entry->second;

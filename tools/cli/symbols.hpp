@@ -1,6 +1,9 @@
 // Names for a recording's locks and stacks.
 #pragma once
 
+#include <optional>
+#include <span>
+
 #include "tools/cli/binary.hpp"
 #include "tools/record/layout.hpp"
 
@@ -22,21 +25,29 @@ class Symbols {
  public:
   explicit Symbols(const record::Common& recording) : recording_(recording) {}
 
-  // Innermost first, from the program's own call: the layers of std::mutex and of lock2 are left out.
+  // Innermost first, from the program's own call: the layers of std::mutex and of lock2 are left out, and so is the
+  // start-up code that ends every stack.
   std::vector<const Frame*> frames(record::Id stack);
 
-  // Indented lines, without the start-up code that ends every stack.
+  // The innermost frame that is not the program's own wrapper of a lock. Null if there is no stack.
+  const Frame* call_site(record::Id stack);
+
+  // Indented lines.
   std::string describe(record::Id stack, unsigned depth, unsigned indent);
 
-  // A global's symbol. Any other lock is named by the call at the top of `stack`.
+  // A global's symbol. Any other lock is named by the call site of `stack`.
   std::string name_lock(record::Place lock, record::Id stack);
 
  private:
   struct Module {
+    Binary& binary() { return opened ? *opened : opened.emplace(path); }
+
     std::string name;
-    Binary binary;
+    std::string path;
+    std::optional<Binary> opened;
   };
 
+  std::span<const record::Place> calls_after_start_up(record::Id stack);
   Module& module(record::Id id);
   const std::vector<Frame>& frames_at(record::Place call);
 

@@ -52,12 +52,12 @@ std::uint32_t generation_of(const Attempt& attempt) {
   return spare.compare_exchange_strong(generation, fresh, std::memory_order_relaxed) ? fresh : generation;
 }
 
-Acquisition describe(CheckRecording& recording, const Attempt& attempt) {
+Acquisition describe(CheckRecording& recording, const Attempt& attempt, Origin origin) {
   const bool shared = attempt.access == Access::kRead;
   return {
       .lock = place_of(recording.common, attempt.lock),
       .generation = generation_of(attempt),
-      .stack = current_stack(recording.common, kFrames),
+      .stack = current_stack(recording.common, origin, kFrames),
       .is_rwlock = attempt.access != Access::kMutex,
       .shared = shared,
       .yields_to_writers = shared && static_cast<const pthread_rwlock_t*>(attempt.lock)->__data.__flags ==
@@ -81,7 +81,7 @@ bool is_ownerless(const CheckRecording& recording, const Acquisition& acquisitio
       mailbox.states[index].store(Mailbox::kFull, std::memory_order_release);
       return;
     }
-    if (!ThreadId{recording.reader, recording.reader}.is_alive()) recording.closed.store(true);
+    if (!ThreadId{recording.reader, recording.reader}.is_alive()) return;
     const timespec pause = platform::to_timespec(platform::kMillisecond);
     syscall(SYS_nanosleep, &pause, nullptr);  // libc's is a cancellation point.
   }
@@ -130,7 +130,7 @@ void set_waiting(Thread& thread, bool waiting) {
 // Holds that did not fit in the list. Their unlocks must not pass for another thread's.
 LOCK2_PRELOADED_TLS std::uint64_t unlisted_holds = 0;
 
-void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attempt) {
+void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attempt, Origin origin) {
   // A call that can give up completes no deadlock.
   if (attempt.blocking != Blocking::kForever) return;
   const Hold* own = own_hold(thread, attempt);
@@ -139,7 +139,7 @@ void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attem
 
   set_waiting(thread, false);
   announced = &attempt;
-  thread.wanted = describe(recording, attempt);
+  thread.wanted = describe(recording, attempt, origin);
   if (is_ownerless(recording, thread.wanted)) return;
   if (own == nullptr) note_orderings(recording, thread);
   set_waiting(thread, true);
@@ -154,7 +154,7 @@ void after_lock(CheckRecording& recording, Thread& thread, const Attempt& attemp
     ++own->depth;
     return;
   }
-  const Acquisition acquisition = is_described ? thread.wanted : describe(recording, attempt);
+  const Acquisition acquisition = is_described ? thread.wanted : describe(recording, attempt, Origin::here());
   if (is_ownerless(recording, acquisition) || Holds(thread).add(attempt.lock, acquisition)) return;
   ++unlisted_holds;
   recording.lost_holds.fetch_add(1, std::memory_order_relaxed);
@@ -191,7 +191,7 @@ namespace lock2::preload::observer {
 
 using record::dispatch;
 
-void before_lock(const Attempt& attempt) { dispatch<record::before_lock>(attempt); }
+void before_lock(const Attempt& attempt) { dispatch<record::before_lock>(attempt, record::Origin::here()); }
 
 void after_lock(const Attempt& attempt, bool acquired) { dispatch<record::after_lock>(attempt, acquired); }
 

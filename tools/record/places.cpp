@@ -11,7 +11,6 @@
 
 #include "platform/posix/posix.hpp"
 #include "tools/record/cache.hpp"
-#include "tools/record/unwind.hpp"
 
 namespace lock2::record {
 namespace {
@@ -80,9 +79,9 @@ Place place_of(Common& common, const void* address) {
   return Place::in(module, module != 0 ? number - map.l_addr : number);
 }
 
-Id current_stack(Common& common, std::uint32_t depth) {
+Id current_stack(Common& common, Origin origin, std::uint32_t depth) {
   std::array<std::uintptr_t, kMaxFrames> buffer;
-  const std::span calls(buffer.data(), unwind({buffer.data(), std::min(depth, kMaxFrames)}));
+  const std::span calls(buffer.data(), unwind(origin, {buffer.data(), std::min(depth, kMaxFrames)}));
   std::uint64_t hash = 0;
   // The multiplications do not wait for each other, as they would in mix.
   for (const std::uintptr_t call : calls) hash = std::rotl(hash, 7) + call * kGoldenRatio;

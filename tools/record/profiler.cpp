@@ -100,7 +100,7 @@ class Debt {
 
 // The row for the caller's stack, or 0.
 Id find_row(ProfileRecording& recording, const void* lock, Role role) {
-  const Id stack = current_stack(recording.common, kMaxFrames);
+  const Id stack = current_stack(recording.common, Origin::here(), kMaxFrames);
   const auto intern = [&](Place place, std::uint32_t process, bool may_add) {
     const auto fill = [&](Row& row) {
       row.lock = place;

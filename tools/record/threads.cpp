@@ -3,16 +3,11 @@
 #include <unistd.h>
 
 #include "platform/posix/posix.hpp"
-#include "tools/record/session.hpp"
 
 namespace lock2::record {
-namespace {
-
-LOCK2_PRELOADED_TLS Thread* own_record = nullptr;
-LOCK2_PRELOADED_TLS std::uint32_t claimed_in_process = 0;
 
 // A thread may lock until its very last instruction, so it never gives its record back. A new one takes it over.
-[[gnu::noinline]] Thread* claim_record(CheckRecording& recording, Process process) {
+Thread* claim_record(CheckRecording& recording, Process process) {
   const platform::KeepErrno keep_errno;
   const ThreadId self{process.pid, gettid()};
   for (std::uint32_t attempt = 0; attempt < CheckRecording::kThreads; ++attempt) {
@@ -27,17 +22,6 @@ LOCK2_PRELOADED_TLS std::uint32_t claimed_in_process = 0;
   }
   recording.lost_threads.fetch_add(1);
   return nullptr;
-}
-
-}  // namespace
-
-Thread* this_thread(CheckRecording& recording) {
-  const Process process = Session::process();
-  if (claimed_in_process != process.serial) [[unlikely]] {
-    own_record = claim_record(recording, process);
-    claimed_in_process = process.serial;
-  }
-  return own_record;
 }
 
 }  // namespace lock2::record

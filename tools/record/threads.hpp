@@ -1,12 +1,24 @@
 // The threads' records for lock2 check: what each holds, and what it waits for.
 #pragma once
 
-#include "tools/record/layout.hpp"
+#include "tools/record/session.hpp"
 
 namespace lock2::record {
 
-// Null if all the records belong to living threads. A thread in a forked child starts afresh.
-Thread* this_thread(CheckRecording& recording);
+// Null if all the records belong to living threads.
+Thread* claim_record(CheckRecording& recording, Process process);
+
+// A thread in a forked child starts afresh. So does one that a thread in another pid namespace has taken for dead.
+inline Thread* this_thread(CheckRecording& recording) {
+  LOCK2_PRELOADED_TLS static Thread* record = nullptr;
+  LOCK2_PRELOADED_TLS static std::uint32_t claimed_in = 0;
+  const Process process = Session::process();
+  if (claimed_in != process.serial || (record != nullptr && record->process != process)) [[unlikely]] {
+    record = claim_record(recording, process);
+    claimed_in = process.serial;
+  }
+  return record;
+}
 
 // A thread's list of holds. Others may remove an entry, and a signal handler may run between any two steps.
 class Holds {

@@ -121,24 +121,27 @@ class Rule {
 
 constinit Cache<12, Rule::kBits> rules;
 
-Rule rule_for(std::uintptr_t call) {
-  // This is one-to-one on 48-bit addresses, and the cache keeps 52 bits, so it never confuses two calls.
-  const std::uint64_t hash = call * kGoldenRatio << 16;
-  if (const std::uint32_t bits = rules.find(hash)) [[likely]]
-    return Rule(bits);
+[[gnu::noinline]] Rule learn_rule(std::uint64_t key, std::uintptr_t call) {
   const Rule rule = Rule::decode(call);
-  rules.add(hash, rule.bits());
+  rules.add(key, rule.bits());
   return rule;
 }
 
+// Each frame waits for this lookup, so it is not hashed: an address's low bits are spread well enough. The cache keeps
+// all the bits of the key, and so never confuses two calls.
+Rule rule_for(std::uintptr_t return_address) {
+  const std::uint64_t key = return_address << 52 | return_address >> 12 << 12;
+  const std::uint32_t bits = rules.find(key);
+  return bits != 0 ? Rule(bits) : learn_rule(key, return_address - 1);
+}
+
 // Returns nothing if it meets an unusual frame, such as a signal's.
-[[gnu::noinline]] std::optional<std::size_t> unwind_by_rules(std::span<std::uintptr_t> calls) {
-  using Words = const std::uintptr_t*;
+std::optional<std::size_t> unwind_by_rules(Origin origin, std::span<std::uintptr_t> calls) {
+  using Words = Origin::Words;
   Trace trace(calls);
-  const auto frame = static_cast<Words>(__builtin_frame_address(0));
-  auto rbp = reinterpret_cast<Words>(frame[0]);
-  for (Words rsp = frame + 2; rsp[-1] != 0 && trace.add(rsp[-1] - 1);) {
-    const Rule rule = rule_for(rsp[-1] - 1);
+  Words rbp = origin.rbp;
+  for (Words rsp = origin.rsp; rsp[-1] != 0 && trace.add(rsp[-1] - 1);) {
+    const Rule rule = rule_for(rsp[-1]);
     if (rule.kind() == Rule::kUnusual) return std::nullopt;
     const Words end = (rule.kind() == Rule::kFromRbp ? rbp : rsp) + rule.size();
     if (rule.kind() == Rule::kOutermost || end <= rsp) break;
@@ -150,8 +153,8 @@ Rule rule_for(std::uintptr_t call) {
 
 }  // namespace
 
-std::size_t unwind(std::span<std::uintptr_t> calls) {
-  const std::optional<std::size_t> size = unwind_by_rules(calls);
+std::size_t unwind(Origin origin, std::span<std::uintptr_t> calls) {
+  const std::optional<std::size_t> size = unwind_by_rules(origin, calls);
   return size ? *size : unwind_with_libgcc(calls);
 }
 
@@ -159,7 +162,7 @@ void forget_unwind_rules() { rules.clear(); }
 
 #else
 
-std::size_t unwind(std::span<std::uintptr_t> calls) { return unwind_with_libgcc(calls); }
+std::size_t unwind(Origin /*origin*/, std::span<std::uintptr_t> calls) { return unwind_with_libgcc(calls); }
 
 void forget_unwind_rules() {}
 

@@ -62,6 +62,23 @@ void heap() {
   for (std::mutex& stripe : stripes) hog(stripe);
 }
 
+// Its waiters come through the program's own wrapper.
+void wrapped() {
+  struct WrappedMutex {
+    FRAME void lock() { mutex.lock(); }
+    FRAME void unlock() { mutex.unlock(); }
+    std::mutex mutex;
+  } mutex;
+  hog(mutex);
+}
+
+void many_paths() {
+  hog(ledger);
+  hog(ledger);
+  hog(ledger);
+  hog(ledger);
+}
+
 void rwlock() { hog<std::shared_lock<std::shared_mutex>>(catalogue, 2); }
 
 void links_lock2() { hog(linked); }
@@ -125,8 +142,8 @@ void countless() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_scenario(
-      argc, argv,
-      {SCENARIO(global), SCENARIO(ranked), SCENARIO(heap), SCENARIO(rwlock), SCENARIO(links_lock2), SCENARIO(condition),
-       SCENARIO(crash), SCENARIO(hang), SCENARIO(forks), SCENARIO(plugins), SCENARIO(rapid), SCENARIO(countless)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(global), SCENARIO(ranked), SCENARIO(heap), SCENARIO(many_paths), SCENARIO(wrapped),
+                       SCENARIO(rwlock), SCENARIO(links_lock2), SCENARIO(condition), SCENARIO(crash), SCENARIO(hang),
+                       SCENARIO(forks), SCENARIO(plugins), SCENARIO(rapid), SCENARIO(countless)});
 }
