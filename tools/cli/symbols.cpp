@@ -23,9 +23,13 @@ bool is_lock2(const Frame& frame) {
   return name.starts_with("lock2::") || name.starts_with("lock2_") || frame.module.starts_with("liblock2.so");
 }
 
+// An inlined function with no linkage has no scope in its name.
+bool is_in_standard_header(const Frame& frame) { return contains(frame.source.file, "/include/c++/"); }
+
 bool is_locking_layer(const Frame& frame) {
   const std::string name = frame.name();
-  const bool is_standard = name.starts_with("std::") || name.starts_with("__gthread") || name.starts_with("__glibcxx");
+  const bool is_standard = is_in_standard_header(frame) || name.starts_with("std::") || name.starts_with("__gthread") ||
+                           name.starts_with("__glibcxx");
   return is_lock2(frame) ||
          (is_standard && (contains(name, "lock") || contains(name, "mutex") || contains(name, "cond")));
 }
@@ -34,12 +38,13 @@ bool is_locking_layer(const Frame& frame) {
 bool is_lock_wrapper(const Frame* frame) {
   std::string name = frame->name();
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return contains(name, "mutex") || contains(name, "rwlock") || contains(name, "condvar") || name.ends_with("::lock");
+  return is_locking_layer(*frame) || contains(name, "mutex") || contains(name, "rwlock") || contains(name, "condvar") ||
+         name.ends_with("::lock");
 }
 
 bool starts_a_thread(const Frame& frame) {
   const std::string name = frame.name();
-  return contains(frame.source.file, "/include/c++/") &&
+  return is_in_standard_header(frame) &&
          (contains(name, "invoke") || contains(name, "operator") || contains(name, "_M_run"));
 }
 
