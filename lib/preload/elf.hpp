@@ -9,6 +9,9 @@
 
 namespace lock2::preload {
 
+// What follows `prefix` in `text`, or null if it starts otherwise. Another library's strcmp may not be ready yet.
+const char* after_prefix(const char* text, const char* prefix);
+
 class LoadedObject {
  public:
   using Symbol = ElfW(Sym);
@@ -18,8 +21,11 @@ class LoadedObject {
   // The object that this code is in.
   static const link_map& own_map();
 
-  // The address of the default version of `name`, or null.
+  // The address of the default version of `name`. Null if there is none, or if it is chosen by the CPU.
   [[nodiscard]] void* find(const char* name) const;
+
+  // Makes this object's calls go straight to `library`, whatever else defines them. Calls to the allocator stay.
+  void bind_calls_to(const LoadedObject& library) const;
 
   // Calls `visit` with each version of `name` that the object defines.
   template <class Visit>
@@ -48,6 +54,7 @@ class LoadedObject {
  private:
   static constexpr ElfW(Half) kOldVersion = 0x8000;
 
+  [[nodiscard]] std::span<const ElfW(Phdr)> segments() const;
   [[nodiscard]] ElfW(Half) version_of(const Symbol& symbol) const;
   [[nodiscard]] bool defines(const Symbol& symbol, const char* name) const;
   [[nodiscard]] std::uint32_t first_candidate(const char* name) const;
@@ -57,6 +64,7 @@ class LoadedObject {
   Symbol* symbols_ = nullptr;
   const char* names_ = nullptr;
   const ElfW(Half) * versions_ = nullptr;
+  std::span<const ElfW(Rela)> calls_;
   std::span<const std::uint32_t> buckets_;  // Empty if the object has no GNU hash table.
   const std::uint32_t* hashes_ = nullptr;   // Indexed by symbol. The low bit ends a bucket.
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <initializer_list>
 
 #include "lib/preload/elf.hpp"
 #include "platform/posix/posix.hpp"
@@ -84,8 +85,9 @@ bool rwlock_is_as_built() {
 }
 
 bool is_lock_function(const char* name) {
+  while (*name == '_') ++name;
   for (const char* family : {"pthread_mutex_", "pthread_cond_", "pthread_rwlock_", "mtx_", "cnd_"}) {
-    if (std::strstr(name, family) != nullptr) return true;
+    if (after_prefix(name, family) != nullptr) return true;
   }
   return false;
 }
@@ -93,6 +95,7 @@ bool is_lock_function(const char* name) {
 // RTLD_DEEPBIND, dlvsym and dlsym on libc's handle all look past a preload, and would give one lock two
 // implementations. So libc's own symbols are made to name our functions.
 void redirect(const LoadedObject& from, const LoadedObject& to) {
+  const platform::KeepErrno keep_errno;
   if (!from.set_writable(true)) return;
   to.for_each_export([&](const LoadedObject::Symbol& ours) {
     if (!is_lock_function(to.name_of(ours))) return;
@@ -108,7 +111,6 @@ void redirect(const LoadedObject& from, const LoadedObject& to) {
 // That is before libc's own, which is what sets environ. Of two copies, the one that gets the calls runs last.
 [[gnu::constructor(101)]] void start_at_load(int /*count*/, char** /*arguments*/, char** environment) {
   if (environ == nullptr) environ = environment;
-  const platform::KeepErrno keep_errno;
   const link_map& own = LoadedObject::own_map();
   const link_map* overridden = first_libc_from(&own);
   if (start() && overridden != nullptr) redirect(LoadedObject(*overridden), LoadedObject(own));
@@ -120,6 +122,8 @@ void redirect(const LoadedObject& from, const LoadedObject& to) {
 bool start() {
   if (is_running() || gave_up.load(std::memory_order_acquire)) return is_running();
   const LoadedObject object = find_libc();
+  // glibc's locks call nothing that a program can replace. A wrapper may lock, or not be initialised yet.
+  LoadedObject(LoadedObject::own_map()).bind_calls_to(object);
 #define LOCK2_FIND(name) libc.name = reinterpret_cast<decltype(libc.name)>(object.find(#name));
   LOCK2_LIBC_FUNCTIONS(LOCK2_FIND)
 #undef LOCK2_FIND

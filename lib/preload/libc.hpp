@@ -13,7 +13,6 @@
 #define LOCK2_OLD_ALIAS(name) asm(".globl __" #name "\n.set __" #name ", " #name);
 
 #define LOCK2_LIBC_FUNCTIONS(X) \
-  X(clock_gettime)              \
   X(pthread_mutex_init)         \
   X(pthread_mutex_destroy)      \
   X(pthread_mutex_lock)         \

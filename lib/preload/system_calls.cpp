@@ -1,7 +1,6 @@
 // In place of platform/posix/system_calls.cpp: a sandbox may kill for any call that glibc's locks would not make.
 #include <atomic>
 
-#include "lib/preload/libc.hpp"
 #include "lib/reader_slots.hpp"
 #include "platform/posix/posix.hpp"
 
@@ -13,10 +12,9 @@ alignas(4096) unsigned char reader_table[internal::ReaderSlots::kTableBytes];
 
 }  // namespace
 
-// Deadlines go to the kernel, so they are compared with its clock, whatever another preload tells the program.
 Nanos now(Timeout::Kind clock) {
   timespec time{};
-  preload::libc.clock_gettime(to_clockid(clock), &time);
+  clock_gettime(to_clockid(clock), &time);
   return time.tv_sec * kSecond + time.tv_nsec;
 }
 

@@ -148,6 +148,10 @@ TEST(locks_work_in_an_earlier_constructor_and_inside_malloc) {
   assert_string_equal(errors_of((launch_t){.scenario = release_early_lock, .after = getenv("EARLY")}), "");
 }
 
+TEST(locks_call_no_function_that_another_library_has_wrapped) {
+  assert_string_equal(errors_of((launch_t){.scenario = use_locks_as_preloaded, .before = getenv("WRAPPERS")}), "");
+}
+
 TEST(jemalloc_may_be_preloaded_on_either_side) {
   assert_string_equal(errors_of((launch_t){.scenario = use_jemalloc, .before = "libjemalloc.so.2"}), "");
   assert_string_equal(errors_of((launch_t){.scenario = use_jemalloc, .after = "libjemalloc.so.2"}), "");
@@ -217,6 +221,7 @@ int main(int count, char **arguments) {
       CASE(nothing_is_printed),
       CASE(the_spin_setting_is_read),
       CASE(locks_work_in_an_earlier_constructor_and_inside_malloc),
+      CASE(locks_call_no_function_that_another_library_has_wrapped),
       CASE(jemalloc_may_be_preloaded_on_either_side),
       CASE(locks_work_in_thread_destructors_and_at_exit),
       CASE(shared_locks_work_with_a_process_that_is_not_preloaded),

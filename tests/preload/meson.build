@@ -11,7 +11,12 @@ preload_program = {'link_with': preload_harness, 'dependencies': preload_test_de
 
 preload_plugin = shared_module('plugin', 'plugin.c')
 preload_early = shared_module('early', 'early.c', c_args: preload_test_args, link_args: '-Wl,-z,initfirst')
-preload_test_env = {'PLUGIN': preload_plugin.full_path(), 'EARLY': preload_early.full_path()}
+preload_wrappers = shared_module('wrappers', 'wrappers.c')
+preload_test_env = {
+  'PLUGIN': preload_plugin.full_path(),
+  'EARLY': preload_early.full_path(),
+  'WRAPPERS': preload_wrappers.full_path(),
+}
 
 preload_tests = {
   'unwinding': executable('unwinding', 'cancellation.c', c_args: preload_test_args + '-fexceptions',
@@ -28,7 +33,7 @@ endforeach
 foreach name, program : preload_tests
   foreach way, env : {'on glibc': {}, 'preloaded': {'LD_PRELOAD': lock2_preload.full_path()}}
     test(name + ' ' + way, program, env: preload_test_env + env,
-      depends: [lock2_preload, preload_plugin, preload_early], suite: 'preload', timeout: 180)
+      depends: [lock2_preload, preload_plugin, preload_early, preload_wrappers], suite: 'preload', timeout: 180)
   endforeach
 endforeach
 
