@@ -2,6 +2,8 @@
 // a job queue, an allocator and a read-mostly table.
 #pragma once
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -55,6 +57,12 @@ class Engine {  // NOLINT(clang-analyzer-optin.performance.Padding): each lock h
     exclusive(lost_[kMain], queue_mutex_, [&] { stopping_ = true; });
     jobs_queued_.notify_all();
     for (std::thread& thread : threads_) thread.join();
+  }
+
+  // Returns false if the process is not allowed to.
+  bool make_audio_real_time() {
+    const sched_param priority{.sched_priority = 1};
+    return pthread_setschedparam(threads_.front().native_handle(), SCHED_FIFO, &priority) == 0;
   }
 
   // Updates the table, queues the frame's jobs in batches, helps with them and waits for the last.

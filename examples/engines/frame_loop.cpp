@@ -34,9 +34,13 @@ unsigned usable_cores() {
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : std::thread::hardware_concurrency();
 }
 
-template <class Family>
+template <class Family, bool real_time_audio = false>
 void frames(benchmark::State& state) {
   Engine<Family> engine(usable_cores());
+  if (real_time_audio && !engine.make_audio_real_time()) {
+    state.SkipWithError("SCHED_FIFO needs CAP_SYS_NICE or an rtprio limit");
+    return;
+  }
   Samples times;
   Samples lost_by_main;
   Samples lost_by_all;
@@ -72,6 +76,10 @@ using Lock2 = Locks<lock2::mutex, lock2::shared_mutex, lock2::condition_variable
 BENCHMARK(frames<Standard>)->Name("std")->Apply(by_frame);
 BENCHMARK(frames<Spinning>)->Name("spinlock")->Apply(by_frame);
 BENCHMARK(frames<Lock2>)->Name("lock2")->Apply(by_frame);
+
+// No spinlock here: a real-time thread that spins keeps the holder off its CPU.
+BENCHMARK(frames<Standard, true>)->Name("std_fifo_audio")->Apply(by_frame);
+BENCHMARK(frames<Lock2, true>)->Name("lock2_fifo_audio")->Apply(by_frame);
 
 }  // namespace
 
