@@ -66,5 +66,5 @@ BUGS = [
     Bug("a monitor is deflated under a pin", "lib/monitor/records.cpp",
         "idle >= kPin || ", "", "monitor_"),
     Bug("a deflater overlooks a keeper's entry", "lib/monitor/records.cpp",
-        "if (is_locked(*this) || ", "if (", "monitor_deflation"),
+        "if (is_locked(*this) || ", "if (", "unpinned_entry"),
 ]

@@ -99,6 +99,26 @@ SCENARIO(monitor_deflation_races_with_entry, kNothing) {
   for (Monitor& monitor : monitors) monitor.check_idle();
 }
 
+// A thread that enters one record again and again keeps it, and then enters without a pin.
+SCENARIO(monitor_deflation_races_with_unpinned_entry, kNothing) {
+  std::array<Monitor, 2> monitors;
+  Monitor& kept = monitors[0];
+  kept.lock();
+  const timespec now = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 0);
+  call([&] { lock2_monitor_wait_until(&kept.monitor, LOCK2_CLOCK_MONOTONIC, &now); });
+  kept.unlock();
+  for (int entry = 0; entry < 3; ++entry) kept.use();
+  spawn_some(1, 3, [&] {
+    repeat(2, [&] {
+      lock2_monitor_deflate_idle();
+      use_somehow(monitors[one_in(4) ? 1 : 0]);
+    });
+  });
+  repeat(4, [&] { kept.use(); });
+  join_all();
+  for (Monitor& monitor : monitors) monitor.check_idle();
+}
+
 SCENARIO(monitors_nest_while_records_move, kNothing) {
   std::array<Monitor, 3> monitors;
   spawn_some(2, 4, [&] {
