@@ -31,7 +31,7 @@ Explorer::Explorer(bool punctual)
       drain_odds_(choose({3U, 20U})) {
   finds_races = true;
   buffers_stores = one_in(2);
-  has_process_barrier = !one_in(8);
+  if (one_in(4)) barriers_left = choose(3);
   for (int& priority : priorities_) priority = static_cast<int>(choose(kPriorities));
 }
 
@@ -60,6 +60,11 @@ void Explorer::disturb() {
 }
 
 Thread* Explorer::pick() {
+  // No CPU keeps a store to itself for long, which a revoker relies on if barriers fail.
+  if (machine.now - drained_at_ > kMillisecond) {
+    drain_all();
+    drained_at_ = machine.now;
+  }
   if (Thread* thread = best_runnable()) return thread;
   const Nanos idle_since = machine.now;
   if (!skip_to_next_timer()) return nullptr;

@@ -35,6 +35,7 @@ class Explorer : public Policy {
   std::array<int, races::kMaxThreads> priorities_{};
   int lowest_priority_ = 0;
   bool wrote_ = false;
+  Nanos drained_at_ = kSecond;
   unsigned steps_ = 0;
   unsigned long_waits_ = 0;
 };

@@ -20,6 +20,7 @@ foreach source : import('fs').read(root / 'sources.txt').split()
 endforeach
 
 # Compiled with the sanitizer's calls but linked without it: sim/memory.cpp takes them.
+# It is linked -Bsymbolic, so that no unwatched copy of an inline function replaces its own.
 library_args = ['-fsanitize=thread'] + cpp.get_supported_arguments('--param=tsan-instrument-func-entry-exit=0')
 
 simulator = static_library('sim',
@@ -33,7 +34,7 @@ scenario_sources = files(
 libraries = {}
 foreach unlock, args : {'shipped': [], 'strict': ['-DLOCK2_TEST_STRICT_UNLOCK']}
   libraries += {unlock: shared_library('lock2_' + unlock, library_sources,
-    include_directories: includes, cpp_args: library_args + args, link_args: ['-Wl,-z,relro,-z,now'])}
+    include_directories: includes, cpp_args: library_args + args, link_args: ['-Wl,-z,relro,-z,now,-Bsymbolic'])}
   executable(unlock, scenario_sources, include_directories: includes, cpp_args: args,
     link_whole: simulator, link_with: libraries[unlock], export_dynamic: true, override_options: ['optimization=1'])
 endforeach

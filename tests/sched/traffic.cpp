@@ -82,9 +82,9 @@ Counts measure(const Workload& workload, unsigned threads) {
 
 bool grows(double few, double many) { return many > 1.25 * few + 0.1; }
 
+// The most spinners at once has a bound of its own.
 bool grows(const Counts& few, const Counts& many) {
-  return grows(few.spinners, many.spinners) || grows(few.most_spinners, many.most_spinners) ||
-         grows(few.writes, many.writes) || grows(few.wakeups, many.wakeups);
+  return grows(few.spinners, many.spinners) || grows(few.writes, many.writes) || grows(few.wakeups, many.wakeups);
 }
 
 }  // namespace

@@ -22,10 +22,16 @@ struct Monitor {
 
   // For the owner, at depth 1.
   void use_and_exit() {
-    const unsigned depth = one_in(4) ? 2 + choose(2) : 1;
-    for (unsigned held = 1; held < depth; ++held) lock();
+    // A thin mark overflows beyond a depth of 32.
+    const unsigned depth = one_in(64) ? 34 : one_in(4) ? 2 + choose(2) : 1;
+    unsigned held = 1;
+    for (; held < depth; ++held) {
+      const int error = lock2_monitor_enter(&monitor);
+      if (error == ENOMEM && held >= 32) break;
+      check(error == 0, "the owner could not enter again");
+    }
     guarded.use();
-    for (unsigned held = depth; held != 0; --held) {
+    for (; held != 0; --held) {
       if (one_in(4)) check(lock2_monitor_depth(&monitor) == held, "the depth is wrong");
       unlock();
     }
@@ -58,7 +64,17 @@ struct Monitor {
 
   void destroy() { sim::destroy(monitor); }
 
-  lock2_monitor_t& monitor = make<lock2_monitor_t>("monitor");
+  // Half of all monitors need the same hold of a bias.
+  static lock2_monitor_t& make_monitor() {
+    static lock2_bias_t bias;
+    const bool collides = one_in(2);
+    for (lock2_monitor_t& monitor : make<std::array<lock2_monitor_t, 512>>("monitor")) {
+      if ((lock2_bias_hold(&bias, &monitor) == bias.holds) == collides) return monitor;
+    }
+    fail("no address for a monitor");
+  }
+
+  lock2_monitor_t& monitor = make_monitor();
   Guarded guarded;
 };
 

@@ -14,8 +14,11 @@ struct Rwlock {
   explicit Rwlock(Policy chosen = choose({Policy::kFair, Policy::kPreferReaders, Policy::kPreferWriters}))
       : policy(chosen) {
     if (one_in(16)) exhaust_memory();
-    if (one_in(3)) return;
-    // Readers that overlap bring the bias, at once or in the middle of the scenario.
+    if (!one_in(3)) overlap_readers();
+  }
+
+  // That brings the bias, at once or in the middle of the scenario.
+  void overlap_readers() {
     lock_shared();
     for (unsigned left = choose({7U, 8U, 16U}); left != 0; --left) {
       lock_shared();
@@ -25,6 +28,10 @@ struct Rwlock {
   }
 
   int acquire(bool exclusive, lock2_clock_t clock = LOCK2_CLOCK_MONOTONIC, const timespec* deadline = nullptr) {
+    if (policy == Policy::kFair && deadline == nullptr) {
+      (exclusive ? lock2_rwlock_wrlock : lock2_rwlock_rdlock)(&rwlock);
+      return 0;
+    }
     if (policy == Policy::kFair) {
       return (exclusive ? lock2_rwlock_wrlock_until : lock2_rwlock_rdlock_until)(&rwlock, clock, deadline);
     }
@@ -154,6 +161,16 @@ SCENARIO(rwlock_keeps_new_readers_behind_a_sleeping_writer, kPunctualThreads) {
     });
   });
   rwlock.unlock_shared();
+  finish(rwlock);
+}
+
+SCENARIO(rwlock_that_is_zeroed_while_read_locked_has_no_reader, kNothing) {
+  Rwlock rwlock;
+  rwlock.lock_shared();
+  write(&rwlock.rwlock, sizeof rwlock.rwlock);
+  rwlock.rwlock = {};
+  rwlock.overlap_readers();
+  spawn_some(2, 3, [&] { repeat(3, [&] { use_somehow(rwlock); }); });
   finish(rwlock);
 }
 

@@ -75,7 +75,7 @@ class Policy {
 
   bool finds_races = false;
   bool buffers_stores = false;
-  bool has_process_barrier = true;
+  unsigned barriers_left = ~0U;  // Until a sandbox forbids them.
   Nanos wake_latency = 0;
 };
 

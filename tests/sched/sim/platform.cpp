@@ -92,13 +92,15 @@ std::uint32_t fork_epoch() { return machine.epoch; }
 
 void* map_forever(std::size_t bytes) { return machine.can_map ? sim::allocate(bytes, 4096, "mapping") : nullptr; }
 
-bool has_process_barrier() { return machine.policy->has_process_barrier; }
+bool has_process_barrier() { return machine.policy->barriers_left != 0; }
 
 bool process_barrier() {
   sim::work(kMicrosecond);
+  if (!has_process_barrier()) return false;
+  --machine.policy->barriers_left;
   sim::trace::add("makes all pass a barrier");
-  if (has_process_barrier()) sim::drain_all();
-  return has_process_barrier();
+  sim::drain_all();
+  return true;
 }
 
 const char* environment(const char* /*name*/) { return nullptr; }
