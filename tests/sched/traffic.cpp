@@ -51,9 +51,9 @@ Counts measure(const Workload& workload, unsigned threads) {
   const auto failure = sim::run(cores, [&] {
     Lock& lock = sim::make<Lock>("lock");
     cores.watch(&lock);
-    bool done = false;
+    const Nanos end = sim::machine.now + kWarmUp + kMeasured;
     const auto loop = [&] {
-      while (!done) {
+      while (sim::machine.now < end) {
         sim::work(sim::choose(2 * static_cast<unsigned>(workload.outside)));
         lock.lock();
         cores.acquired();
@@ -66,7 +66,6 @@ Counts measure(const Workload& workload, unsigned threads) {
     cores.traffic = {};
     sim::sleep_for(kMeasured);
     traffic = cores.traffic;
-    done = true;
     sim::join_all();
   });
   if (failure || traffic.acquisitions == 0) {

@@ -221,8 +221,10 @@ void may_be_unlocked_by_another_thread() {
   finish(lock);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `behaviour` names a template.
 #define LOCK_SCENARIO(kind, Lock, behaviour, needs) \
   SCENARIO(kind##_##behaviour, needs) { behaviour<Lock>(); }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define LOCK_SCENARIOS(kind, Lock)                                                 \
   LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)                \
