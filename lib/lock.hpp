@@ -45,18 +45,19 @@ class Wait {
     if (turn_ != 0 || Spin::is_off(schedule_)) return false;
     set_may_be_spinner(true);
     const bool we_spin = gate_.list().try_hold(kSpinner);
-    const bool acquired = we_spin && spin([this](const Spin& spin) {
-                            const bool asks = gate_.traits().asking != Asking::kNever && !spin.within(kColdPatience);
-                            if (gate_.try_take(asks ? Rank::kAskingSpinner : Rank::kNewcomer)) return true;
-                            std::uint32_t& flags = gate_.list().flags();
-                            if (asks && (load<kRelaxed>(flags) & kSpinnerWants) == 0)
-                              change<kRelaxed>(flags, 0, kSpinnerWants);
-                            return false;
-                          });
+    const bool acquired = we_spin && spin([this](const Spin& spin) { return try_as_spinner(spin); });
     if (we_spin) stop_spinning();
     has_spun_ = we_spin;
     set_may_be_spinner(false);
     return acquired;
+  }
+
+  bool try_as_spinner(const Spin& spin) {
+    const bool asks = gate_.traits().asking != Asking::kNever && !spin.within(kColdPatience);
+    if (gate_.try_take(asks ? Rank::kAskingSpinner : Rank::kNewcomer)) return true;
+    std::uint32_t& flags = gate_.list().flags();
+    if (asks && (load<kRelaxed>(flags) & kSpinnerWants) == 0) change<kRelaxed>(flags, 0, kSpinnerWants);
+    return false;
   }
 
   bool wait_in_line(bool yielding) {
@@ -79,7 +80,7 @@ class Wait {
   }
 
   bool spin_as_head() {
-    if (turn_ != 0) return wait_out_turn();
+    if (turn_ != 0 && this_thread_slot().lock_spins.allows_spin()) return wait_out_turn();
     if (place_.try_acquire()) return true;
     // A starving head keeps its ask in its sleep, so spinning would gain it nothing.
     if (has_spun_ || Spin::is_off(schedule_) || place_.is_starving()) return false;
@@ -102,7 +103,7 @@ class Wait {
     const Nanos turn = has_slept_ ? kTurnAfterSleep : gap * kLooks;
     for (const Stopwatch stopwatch; !place_.is_hurried();) {
       poll_for(gap, [] { return false; });
-      if (!stopwatch.within(turn)) break;
+      if (!stopwatch.within(turn) || deadline_.has_passed()) break;
       if (!acquire_if_idle(kIdleProof)) continue;
       contention_.cool();
       return true;
