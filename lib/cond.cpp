@@ -68,8 +68,13 @@ void signal(lock2_cond_t& cond, bool all) {
 
 }  // namespace
 
-CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter, bool cancellable) : cond_(cond), record_(waiter) {
+CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter, bool cancellable)
+    : cond_(cond), record_(waiter, list_of(cond).is_empty(0) ? nullptr : &cond) {
   record_.cancellable = cancellable;
+  // Where threads wait for each other, turns end early and the lock lies idle, so nobody should be patient.
+  ThreadSlot& slot = this_thread_slot();
+  slot.heat.set(0);
+  slot.turn_was_hot.set(false);
   // Claimed from the start, on behalf of whoever signals it: then a signalled record is always owed its post.
   record_.claim();
   adopt(list_of(cond));

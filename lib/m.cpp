@@ -5,7 +5,8 @@
 
 namespace lock2::internal {
 
-M::M(const lock2_waiter_t* waiter) : waiter_(waiter) {
+M::M(const lock2_waiter_t* waiter, const void* crowd) : waiter_(waiter) {
+  sema_.crowd = crowd;
   if (is_thread()) platform::semacreate(sema_);
 }
 
@@ -13,11 +14,12 @@ M::~M() {
   if (is_thread()) platform::semadestroy(sema_);
 }
 
-void M::post() {
+void M::post(platform::WakeBatch& batch) {
   // Release: the waker's use of the record comes before its end. An awake record may be gone after this step; a
   // sleeping one stays until it is woken.
   if ((change<kAcqRel>(state_, 0, kPosted) & kAsleep) == 0) return;
   if (is_thread()) {
+    sema_.batch = &batch;
     platform::semawakeup(sema_);
   } else {
     waiter_->resume(waiter_->context);
@@ -80,10 +82,12 @@ void Wakeups::add(M& m) {
 }
 
 void Wakeups::post() {
+  platform::WakeBatch batch;
   while (M* m = first_) {
     first_ = m->next_wakeup;
-    m->post();
+    m->post(batch);
   }
+  if (batch.flush != nullptr) batch.flush(batch);
   end_ = &first_;
 }
 

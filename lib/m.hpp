@@ -14,8 +14,8 @@ namespace lock2::internal {
 
 class M {
  public:
-  // `waiter` may be null, for a thread.
-  explicit M(const lock2_waiter_t* waiter);
+  // `waiter` may be null, for a thread. For `crowd`, see platform::Sema.
+  explicit M(const lock2_waiter_t* waiter, const void* crowd = nullptr);
   M(const M&) = delete;
   M& operator=(const M&) = delete;
   ~M();
@@ -24,7 +24,7 @@ class M {
   bool claim() { return (change<kAcqRel>(state_, 0, kClaimed) & kClaimed) == 0; }
 
   // The last that a waker does with the record.
-  void post();
+  void post(platform::WakeBatch& batch);
 
   // Consumes the post and returns true, or returns false at the timeout.
   bool park(platform::Timeout timeout);

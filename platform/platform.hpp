@@ -26,8 +26,21 @@ struct Timeout {
 
 // Parking: platform/park/. A Sema serves one wait of one thread, and has at most one wake-up outstanding.
 
+// Wake-ups that a back end has put off, to deliver them in one system call. Whoever passes one in calls `flush` soon
+// after, if it is set.
+struct WakeBatch {
+  void (*flush)(WakeBatch&) = nullptr;
+  void* address = nullptr;
+  std::uint32_t bits = 0;
+};
+
 struct Sema {
   alignas(16) unsigned char storage[128];
+
+  // Hints, which a back end may ignore.
+  const void* crowd =
+      nullptr;  // For semacreate: the same for sleepers that may be woken together. No relative timeouts.
+  WakeBatch* batch = nullptr;  // For semawakeup.
 };
 
 void semacreate(Sema& sema);
