@@ -1,7 +1,9 @@
 /* usage: soak_scaling RUNS
  * Prints what it costs to get one waiter out of a line of 200 and of 2,000: the CPU time of the whole process, from
- * when all are asleep until the last is out, divided by their number. glibc's rows show what the kernel adds. */
+ * when all are asleep until the last is out, divided by their number. Thousands of threads are dearer to
+ * wake whatever they wait for, which the last rows show: glibc's mutex, and a relay with no list at all. */
 #define _GNU_SOURCE
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -66,7 +68,7 @@ static double microseconds_per_waiter(const kind_t *kind, exit_t exit, uint32_t 
   CHECK(pthread_barrier_init(&trial.gate, NULL, waiters + 1) == 0);
   for (uint32_t index = 0; index < waiters; index++) threads[index] = start_small_thread(stand_in_line, &trial);
   if (!waits_on_condition(&trial)) CHECK(kind->exclusive.lock(&trial.lock, NULL) == 0);
-  trial.begins_at = now_ns() + SETTLING + waiters * 20 * MICROSECOND;
+  trial.begins_at = now_ns() + SETTLING + 20 * MICROSECOND * waiters;
   pthread_barrier_wait(&trial.gate);
   AWAIT(lock2_atomic_load_u32(&trial.arrived) == waiters);
   sleep_ns(trial.begins_at - now_ns());
@@ -91,8 +93,33 @@ static double median(double *values, size_t count) {
   return values[count / 2];
 }
 
+/* A ticket lock in which each waiter sleeps on a semaphore of its own. It has no deadlines. */
+static sem_t batons[MANY + 2];
+static uint32_t tickets_taken; /* Atomic. */
+static uint32_t tickets_served;
+
+static void relay_init(lock_t *lock) {
+  (void)lock;
+  tickets_taken = tickets_served = 0;
+  for (size_t index = 0; index < COUNT_OF(batons); index++) CHECK(sem_init(&batons[index], 0, index == 0) == 0);
+}
+
+static int relay_lock(lock_t *lock, const struct timespec *deadline) {
+  (void)lock;
+  (void)deadline;
+  return sem_wait(&batons[lock2_atomic_add_u32(&tickets_taken, 1) - 1]);
+}
+
+static void relay_unlock(lock_t *lock) {
+  (void)lock;
+  CHECK(sem_post(&batons[++tickets_served]) == 0);
+}
+
+static const kind_t relay = {.name = "relay", .init = relay_init, .exclusive = {relay_lock, NULL, relay_unlock}};
+
 static void print_rows(const kind_t *kind, size_t runs) {
-  for (exit_t exit = 0; exit < (kind->wait == NULL ? SIGNAL : EXITS); exit++) {
+  const exit_t end = kind == &relay ? TIMEOUT : kind->wait == NULL ? SIGNAL : EXITS;
+  for (exit_t exit = 0; exit < end; exit++) {
     double few[MOST_RUNS];
     double many[MOST_RUNS];
     for (size_t run = 0; run < runs; run++) {
@@ -110,7 +137,7 @@ int main(int argc, char **argv) {
   CHECK(runs >= 1 && runs <= MOST_RUNS);
   printf("CPU microseconds for each waiter, median of %zu runs\n", runs);
   printf("%-14s %-13s %8d %8d %6s\n", "lock", "way out", FEW, MANY, "ratio");
-  const kind_t *const kinds[] = {&lock2_kinds[0], &lock2_kinds[2], &lock2_kinds[3], &pthread_kinds[0]};
+  const kind_t *const kinds[] = {&lock2_kinds[0], &lock2_kinds[2], &lock2_kinds[3], &pthread_kinds[0], &relay};
   for (size_t index = 0; index < COUNT_OF(kinds); index++) print_rows(kinds[index], runs);
   return 0;
 }
