@@ -100,38 +100,12 @@ TEST(a_child_reuses_a_condition_and_a_rwlock_that_had_waiters) {
   join_thread(reader.thread);
 }
 
-static void time_out_repeatedly(void *argument) {
-  flag_t *flag = argument;
-  CHECK(pthread_mutex_lock(&flag->mutex) == 0);
-  while (!event_is_set(&done)) pthread_cond_timedwait(&flag->cond, &flag->mutex, &(struct timespec){0});
-  CHECK(pthread_mutex_unlock(&flag->mutex) == 0);
-}
-
-enum { SHARED_COND_ONLY = 2 };
-
-static void use_mixed_pairing(void *unused) {
-  (void)unused;
-  flag_t flag;
-  init_flag(&flag, SHARED_COND_ONLY);
-  reuse_flag(&flag);
-}
-
-TEST(a_child_uses_a_shared_condition_whatever_the_parent_did_with_another) {
-  flag_t flag;
-  init_flag(&flag, SHARED_COND_ONLY);
-  const pthread_t waiter = start_thread(time_out_repeatedly, &flag);
-  for (int round = 0; round < 30; round++) assert_true(child_succeeds(fork, use_mixed_pairing, NULL));
-  event_set(&done);
-  join_thread(waiter);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(a_child_reuses_a_mutex_that_had_sleeping_waiters),
       CASE(atfork_handlers_pass_on_a_mutex_that_others_spin_for),
       CASE(a_child_does_not_own_an_inherited_checking_mutex),
       CASE(a_child_reuses_a_condition_and_a_rwlock_that_had_waiters),
-      CASE(a_child_uses_a_shared_condition_whatever_the_parent_did_with_another),
   };
   return RUN_TESTS(tests);
 }

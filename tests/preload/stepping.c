@@ -124,11 +124,57 @@ TEST(a_free_mutex_can_be_taken_wherever_a_waiter_has_stopped) {
   }
 }
 
+static flag_t flag;
+static event_t released;
+static event_t forked;
+
+static void use_another_flag(void *pairing) {
+  flag_t other;
+  init_flag(&other, *(int *)pairing);
+  const blocked_t waiter = start_blocked(await_flag, &other);
+  raise_flag(&other);
+  join_thread(waiter.thread);
+}
+
+static void fork_and_signal(void *pairing) {
+  event_wait(&released);
+  CHECK(child_succeeds(fork, use_another_flag, pairing));
+  event_set(&forked);
+  raise_flag(&flag);
+}
+
+static void pause_once_released(bool after_atomic) {
+  (void)after_atomic;
+  if (event_is_set(&released) || pthread_mutex_trylock(&flag.mutex) != 0) return;
+  CHECK(pthread_mutex_unlock(&flag.mutex) == 0);
+  event_set(&released);
+  event_wait(&forked);
+  sleep_ns(20 * MILLISECOND);
+}
+
+static void wait_for_flag(void *unused) {
+  (void)unused;
+  while (!flag.raised) CHECK(pthread_cond_wait(&flag.cond, &flag.mutex) == 0);
+}
+
+TEST(neither_a_signal_nor_a_fork_suffers_the_moment_that_a_wait_releases_its_mutex) {
+  EACH_PAIRING {
+    init_flag(&flag, pairing);
+    released = forked = (event_t){0};
+    const pthread_t signaller = start_thread(fork_and_signal, &pairing);
+    assert_int_equal(pthread_mutex_lock(&flag.mutex), 0);
+    step_through(wait_for_flag, NULL, pause_once_released);
+    assert_int_equal(pthread_mutex_unlock(&flag.mutex), 0);
+    join_thread(signaller);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(one_thread_pays_no_atomic_instruction_and_its_lock_outlasts_the_first_thread),
       CASE(an_unlock_does_not_touch_a_lock_that_another_could_have_freed),
       CASE(a_free_mutex_can_be_taken_wherever_a_waiter_has_stopped),
+      CASE(neither_a_signal_nor_a_fork_suffers_the_moment_that_a_wait_releases_its_mutex),
   };
   return RUN_TESTS(tests);
 }
