@@ -102,11 +102,6 @@ bool BiasedHold::revoke(lock2_monitor_t& monitor) const {
   return false;
 }
 
-void reset_biases() {
-  biasing = {};
-  threads = {};
-}
-
 }  // namespace lock2::internal::monitor
 
 void lock2_bias_leave_slow(lock2_bias_t* bias, lock2_hold_t* hold) {

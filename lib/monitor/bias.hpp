@@ -46,7 +46,4 @@ class BiasedHold {
   lock2_hold_t& hold_;
 };
 
-// Forgets every bias, for a test that has also forgotten every monitor.
-void reset_biases();
-
 }  // namespace lock2::internal::monitor

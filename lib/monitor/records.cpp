@@ -193,8 +193,6 @@ void release_records_left_by(Mark revoking) {
   });
 }
 
-void reset_records() { pool = {}; }
-
 }  // namespace lock2::internal::monitor
 
 std::size_t lock2_monitor_deflate_idle() {

@@ -121,7 +121,4 @@ bool inflate(lock2_monitor_t& monitor, Mark held);
 // Releases each record that is locked for the bias of `revoking` although its thread has left.
 void release_records_left_by(Mark revoking);
 
-// Forgets every record, for a test that has also forgotten every monitor.
-void reset_records();
-
 }  // namespace lock2::internal::monitor
