@@ -1,9 +1,18 @@
 #include "lib/m.hpp"
 
 #include "lib/deadline.hpp"
+#include "lib/lock_word.hpp"
 #include "lib/spin.hpp"
 
 namespace lock2::internal {
+
+namespace {
+
+// A post that is owed always comes, unless a signal handler forks and leaves the poster behind.
+constexpr platform::Timeout kUntilPosted =
+    kStrictUnlock ? platform::Timeout{} : platform::Timeout{platform::Timeout::Kind::kRelative, kLongestNap};
+
+}  // namespace
 
 M::M(const lock2_waiter_t* waiter, const void* crowd) : waiter_(waiter) {
   sema_.crowd = crowd;
@@ -44,9 +53,10 @@ bool M::begin_sleep() {
 
 bool M::end_sleep(bool resumed) {
   while (!resumed) {
+    if (is_orphan()) return false;
     const std::uint32_t state = load<kRelaxed>(state_);
     if ((state & kPosted) != 0) {
-      resumed = sleep({});  // The poster saw it asleep, so a wake-up is coming.
+      resumed = sleep(kUntilPosted);  // The poster saw it asleep, so a wake-up is coming.
     } else if (cas<kRelaxed>(state_, state, state & ~kAsleep)) {
       return false;
     }
@@ -65,7 +75,7 @@ void M::settle() {
   if ((load<kAcquire>(state_) & kClaimed) == 0) return;
   for (Retry retry; !is_posted() && retry.spin();) {
   }
-  while (!park({})) {
+  while (!park(kUntilPosted) && !is_orphan()) {
   }
 }
 

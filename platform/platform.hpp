@@ -38,9 +38,8 @@ struct Sema {
   alignas(16) unsigned char storage[128];
 
   // Hints, which a back end may ignore.
-  const void* crowd =
-      nullptr;  // For semacreate: the same for sleepers that may be woken together. No relative timeouts.
-  WakeBatch* batch = nullptr;  // For semawakeup.
+  const void* crowd = nullptr;  // For semacreate: the same for sleepers that may be woken together.
+  WakeBatch* batch = nullptr;   // For semawakeup.
 };
 
 void semacreate(Sema& sema);
