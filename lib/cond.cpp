@@ -52,7 +52,6 @@ bool try_signal(lock2_cond_t& cond, bool all, Wakeups& wakeups) {
 
 void signal(lock2_cond_t& cond, bool all) {
   const WaitList list = list_of(cond);
-  adopt(list);
   Wakeups wakeups;
   const auto attempt = [&] {
     list.guard();
@@ -114,7 +113,7 @@ bool CondWait::try_leave() {
   }
   const WaitList list = list_of(cond_);
   list.guard();
-  list.remove(0, record_);
+  if (list.contains(0, record_)) list.remove(0, record_);
   list.unguard();
   return true;
 }

@@ -45,10 +45,11 @@ class M {
   [[nodiscard]] bool is_orphan() const { return epoch_ != platform::fork_epoch(); }
 
   // The waiter sets these before it joins a list. From then on they belong to whoever holds the guard.
-  M* nextwaitm = nullptr;  // The next older record.
-  M* newer = nullptr;      // Filled in lazily.
-  M* oldest = nullptr;     // Right in the newest record that has it, and null in all newer ones.
-  bool batched = false;    // It may be woken with its like ahead of it, and then races them.
+  M* nextwaitm = nullptr;      // The next older record.
+  M* newer = nullptr;          // Filled in lazily.
+  M* oldest = nullptr;         // Right in the newest record that has it, and null in all newer ones.
+  std::uintptr_t line_id = 0;  // The same all along a line, and new each time that one starts. Filled in lazily.
+  bool batched = false;        // It may be woken with its like ahead of it, and then races them.
   bool came_along = false;
   std::uint32_t head_flags = 0;  // Flags that stand while this record sleeps at the head.
 

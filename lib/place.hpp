@@ -97,12 +97,19 @@ class Place {
   }
 
   // Leaves the line without the lock, passing on whatever was meant for this waiter.
-  void leave() { leave_empty_handed(/*surely_joined=*/true); }
+  void leave() {
+    if (m_.is_orphan()) return;
+    const NoCancel no_cancel(m_.is_thread());
+    enter(Stage::kGuarding);
+    list().guard();
+    unlink();
+    finish(Stage::kOutside);
+  }
 
   // The same from a clean-up handler, whichever instruction the waiter had reached. Only in the few under the guard,
   // which cancellation cannot interrupt but a longjmp can, is there nothing safe to do.
   void abandon() {
-    if (stage_ == Stage::kInLine) leave_empty_handed(/*surely_joined=*/false);
+    if (stage_ == Stage::kInLine) leave();
     if (stage_ == Stage::kGuarding) return;
     if (!m_.is_orphan()) m_.settle();
     if (stage_ == Stage::kOwner) gate_.give_back();
@@ -143,16 +150,8 @@ class Place {
     return keeps_lock;
   }
 
-  void leave_empty_handed(bool surely_joined) {
-    if (m_.is_orphan()) return;
-    const NoCancel no_cancel(m_.is_thread());
-    enter(Stage::kGuarding);
-    list().guard();
-    if (surely_joined || list().contains(line(), m_)) unlink();
-    finish(Stage::kOutside);
-  }
-
   bool overtake() {
+    if (!list().contains(line(), m_)) return true;
     const M& head = *list().oldest(line());
     if (&head == &m_) return true;
     // A waiter that yielded goes on if the head has not run since.
@@ -162,6 +161,7 @@ class Place {
   }
 
   void unlink() {
+    if (!list().contains(line(), m_)) return;
     // A head drops its flags while it is still in line: once the line is empty they may be a new head's. It also
     // drops the spinner's ask, which a stopped spinner would keep for ever.
     const std::uint32_t as_head = wake(line()) | want(line()) | m_.head_flags | kSpinnerWants | kCalled;

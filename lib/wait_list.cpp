@@ -8,6 +8,11 @@ namespace lock2::internal {
 
 namespace {
 
+std::uintptr_t new_line_id(const M& first) {
+  const auto time = static_cast<std::uint64_t>(platform::spin_clock());
+  return (reinterpret_cast<std::uintptr_t>(&first) ^ spread<64>(static_cast<std::uintptr_t>(time))) | 1;
+}
+
 // Woken one by one, each would wait for the whole wake-up of the one before, with the lock idle. A record comes along
 // only once, so that a busy lock does not wake it in vain again and again.
 void claim_with_batch(M& head, Wakeups& wakeups) {
@@ -46,6 +51,7 @@ void WaitList::push(unsigned line, M& m) const {
     void* newest = load<kRelaxed>(waitm_[line]);
     m.nextwaitm = static_cast<M*>(newest);
     m.oldest = newest == nullptr ? &m : nullptr;
+    m.line_id = newest == nullptr ? new_line_id(m) : 0;
     // Release publishes the record. Acquire: the last head cleared its flags before it emptied the line.
     if (!cas<kAcqRel>(waitm_[line], newest, &m)) continue;
     if (newest == nullptr) store<kRelaxed>(m.head, 1);
@@ -61,17 +67,20 @@ bool WaitList::try_hold(std::uint32_t bit) const {
   }
 }
 
+// The lock may have been overwritten since its waiter adopted it.
+bool WaitList::try_guard() const { return adopt() && try_hold(kGuard); }
+
 bool WaitList::try_guard_briefly() const {
-  if (try_hold(kGuard)) return true;
+  if (try_guard()) return true;
   for (Retry retry; retry.spin();) {
-    if (try_hold(kGuard)) return true;
+    if (try_guard()) return true;
   }
   return false;
 }
 
 void WaitList::guard() const {
-  if (try_hold(kGuard)) return;
-  for (Retry retry; !try_hold(kGuard);) retry.pause();
+  if (try_guard()) return;
+  for (Retry retry; !try_guard();) retry.pause();
 }
 
 void WaitList::wake_heads_and_unguard(Wakeups& wakeups) const {
@@ -96,6 +105,7 @@ M* WaitList::link(unsigned line) const {
   M* m = newest;
   for (; m->oldest == nullptr; m = m->nextwaitm) m->nextwaitm->newer = m;
   newest->oldest = m->oldest;
+  for (; m != newest; m = m->newer) m->newer->line_id = m->line_id;
   return newest;
 }
 
@@ -105,9 +115,8 @@ M* WaitList::oldest(unsigned line) const {
 }
 
 bool WaitList::contains(unsigned line, const M& m) const {
-  const M* other = link(line);
-  while (other != nullptr && other != &m) other = other->nextwaitm;
-  return other != nullptr;
+  const M* newest = link(line);
+  return newest != nullptr && newest->line_id == m.line_id;
 }
 
 M* WaitList::remove(unsigned line, M& m) const {

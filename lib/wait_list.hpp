@@ -45,7 +45,7 @@ class WaitList {
 
   [[nodiscard]] M* oldest(unsigned line) const;
 
-  // Walks the line. For a waiter that cannot know whether its push went through.
+  // For a record that has not been removed: false if its push never went through, or the lock was overwritten since.
   [[nodiscard]] bool contains(unsigned line, const M& m) const;
 
   // Returns the record that becomes the oldest by this, if one does.
@@ -53,6 +53,7 @@ class WaitList {
 
  private:
   [[nodiscard]] bool reset() const;
+  [[nodiscard]] bool try_guard() const;
   [[nodiscard]] M* link(unsigned line) const;
 
   lock2_word_t* word_;
