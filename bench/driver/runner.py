@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-PEERS = ("glibc", "adaptive", "abseil", "nsync", "tbb", "go")
+PEERS = ("glibc", "adaptive", "abseil", "nsync", "tbb", "go", "boost_fiber", "eventfd")
 
 Figures = dict[str, float]
 Outcome = dict[str, Figures]  # By contestant.
@@ -27,21 +27,21 @@ class Job:
 
 class Runner:
     def __init__(self, build: Path, runs: int, milliseconds: float) -> None:
-        self.program = str(build / "bench/locks")
+        self.programs = [str(build / "bench/locks"), str(build / "bench/waiters/waiters")]
         self.preload = str((build / "lib/preload/liblock2_preload.so").resolve())
         self.runs = runs
         self.environment = {**os.environ, "LOCK2_BENCH_MS": str(milliseconds)}
 
     def commands(self, environment: dict[str, str]) -> dict[str, dict[str, list[str]]]:
-        """The command for each workload and contestant that the program offers."""
-        listing = self._output([self.program, "--benchmark_list_tests"], environment)
+        """The command for each workload and contestant that the programs offer."""
         found: dict[str, dict[str, list[str]]] = defaultdict(dict)
-        for line in listing.split():
-            workload, contestant = line.split("/")[:2]
-            command = [self.program, f"--benchmark_filter=^{workload}/{contestant}/", "--benchmark_format=json"]
-            found[workload][contestant] = command
-            if contestant == "glibc":
-                found[workload]["preload"] = ["env", f"LD_PRELOAD={self.preload}", *command]
+        for program in self.programs:
+            for line in self._output([program, "--benchmark_list_tests"], environment).split():
+                workload, contestant = line.partition("/iterations")[0].rsplit("/", 1)
+                command = [program, f"--benchmark_filter=^{workload}/{contestant}/", "--benchmark_format=json"]
+                found[workload][contestant] = command
+                if contestant == "glibc":
+                    found[workload]["preload"] = ["env", f"LD_PRELOAD={self.preload}", *command]
         return found
 
     def measure(self, job: Job, progress: str, runs: int | None = None) -> Outcome:
@@ -68,8 +68,8 @@ def medians(runs: list[Figures]) -> Figures:
     return {key: statistics.median(run[key] for run in runs) for key in keys}
 
 
-def best_peer(outcome: Outcome, key: str) -> str | None:
-    return min((name for name in PEERS if name in outcome), key=lambda name: outcome[name][key], default=None)
+def best_peer(outcome: Outcome, key: str) -> str:
+    return min((outcome[name][key], name) for name in PEERS if name in outcome)[1]
 
 
 def show_progress(text: str) -> None:

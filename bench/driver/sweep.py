@@ -45,7 +45,7 @@ class Measured:
     ideal_ns: float  # With a lock that costs nothing, the sections still running one at a time.
 
     def best(self) -> float:
-        return self.outcome[best_peer(self.outcome, "ns") or "glibc"]["ns"]
+        return self.outcome[best_peer(self.outcome, "ns")]["ns"]
 
     def lock_is_the_cost(self) -> bool:
         return self.best() > 2 * self.ideal_ns

@@ -28,7 +28,9 @@ def key_of(workload: str) -> str:
 
 def ratio(outcome: Outcome, name: str, key: str) -> float | None:
     rival = "glibc" if name == "preload" else best_peer(outcome, key)
-    return outcome[rival][key] / outcome[name][key] if name in outcome and rival in outcome else None
+    if name not in outcome or rival not in outcome:
+        return None
+    return outcome[rival][key] / outcome[name][key]
 
 
 def load(figures: Figures) -> str:
@@ -43,12 +45,12 @@ WORKLOAD_HEADER = header(
 def workload_row(workload: str, outcome: Outcome) -> str:
     key = key_of(workload)
     peer = best_peer(outcome, key)
-    times = [duration(outcome[name][key]) if name in outcome else "" for name in ("lock2", peer or "", "glibc")]
+    times = [duration(outcome[name][key]) if name in outcome else "" for name in ("lock2", peer, "glibc")]
     ratios = [ratio(outcome, name, key) for name in OURS]
     return row(
         workload,
         times[0],
-        f"{times[1]} {peer or ''}",
+        f"{times[1]} {peer}",
         times[2],
         *("" if value is None else f"{value:.2f}" for value in ratios),
         load(outcome["lock2"]) if "lock2" in outcome else "",
