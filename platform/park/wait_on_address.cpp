@@ -1,5 +1,7 @@
 // Parking on WaitOnAddress, from Windows 8.
-#include "platform/park/wakeup_count.hpp"
+#include <atomic>
+#include <new>
+
 #include "platform/windows/win32.hpp"
 
 #ifdef _MSC_VER
@@ -8,6 +10,10 @@
 
 namespace lock2::platform {
 namespace {
+
+using WakeupCount = std::atomic<std::uint32_t>;
+
+WakeupCount& wakeup_count(Sema& sema) { return *std::launder(reinterpret_cast<WakeupCount*>(sema.storage)); }
 
 // Rounded up, so that the end of a wait is not spent spinning.
 DWORD milliseconds_left(Timeout until) {
