@@ -19,11 +19,18 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    parser.add_argument("pattern", nargs="?", type=re.compile, default=".*", help="workloads, 'start-up' or 'sweep'")
+    parser.add_argument("pattern", nargs="?", type=pattern, default=".*", help="workloads, 'start-up' or 'sweep'")
     parser.add_argument("--runs", type=positive, default=7, help="runs of each contestant; the median counts")
     parser.add_argument("--ms", type=positive, default=60, help="length of a run")
     parser.add_argument("--seed", type=int, default=2027, help="of the sweep")
