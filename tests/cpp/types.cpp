@@ -184,6 +184,7 @@ TEST(a_callable_that_throws_lets_the_next_caller_try) {
 }
 #endif
 
+#ifndef _WIN32
 bool aborts_with(const char* message, thread_function_t* function) {
   const child_t child = run_child(fork, function, nullptr);
   return child.signal == SIGABRT && std::strstr(child.errors, message) != nullptr;
@@ -202,6 +203,7 @@ TEST(misuse_aborts_with_its_cause) {
     lock2::condition_variable().wait(empty);  // NOLINT(bugprone-spuriously-wake-up-functions)
   }));
 }
+#endif
 
 }  // namespace
 
@@ -217,7 +219,9 @@ int main() {
 #ifdef __cpp_exceptions
       CPP_CASE(a_callable_that_throws_lets_the_next_caller_try),
 #endif
+#ifndef _WIN32
       CPP_CASE(misuse_aborts_with_its_cause),
+#endif
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
