@@ -26,7 +26,7 @@ typedef struct lock2_uring {
 
 /* Readies `request` for any number of waits, whose completions will carry `user_data`. It needs no destroy call.
  * Returns 0, or an error that lock2_uring_strerror explains:
- *   ENOSYS   `ring` is zeroed or its set-up failed, as where io_uring is disabled.
+ *   ENOSYS   `ring` was zeroed and then not set up, as happens where io_uring is disabled.
  *   ENOTSUP  The kernel has no futex requests.
  *   EINVAL   The ring has only one entry, or is for polled I/O.
  * After an error the lock calls return EBADF. */
