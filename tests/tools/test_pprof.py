@@ -21,7 +21,7 @@ class Pprof(Case):
     def test_delay_is_the_default_and_lies_on_the_holder_s_line(self):
         self.record("global")
         top = self.pprof("-top", "-lines", "-unit=ms")
-        self.assertIn("Type: delay", top)
+        self.assertIn("File: contended\nType: delay", top)
         self.assertGreaterEqual(float(re.search(rf"([\d.]+)ms .*shop::hog.*{HOLDER}", top)[1]), 149.9)
         self.assertRegex(top, r"% +main ")
 

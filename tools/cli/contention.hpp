@@ -35,6 +35,7 @@ std::vector<ContendedLock> rank_locks(const record::ProfileRecording& recording,
 std::string to_text(const std::vector<ContendedLock>& locks, Symbols& symbols, const ProfileOptions& options);
 
 // In the format of pprof's profile.proto.
-std::string to_pprof(const std::vector<ContendedLock>& locks, Symbols& symbols, record::Nanos elapsed);
+std::string to_pprof(const std::vector<ContendedLock>& locks, Symbols& symbols, const std::string& program,
+                     record::Nanos elapsed);
 
 }  // namespace lock2::cli

@@ -15,7 +15,7 @@ enum Field : protozero::pbf_tag_type {
   kTypeName = 1, kTypeUnit = 2,
   kSampleLocations = 1, kSampleValues = 2, kSampleLabel = 3,
   kLabelKey = 1, kLabelText = 2,
-  kMappingId = 1, kMappingHasFunctions = 7, kMappingHasFiles = 8, kMappingHasLines = 9,
+  kMappingId = 1, kMappingFile = 5, kMappingHasFunctions = 7, kMappingHasFiles = 8, kMappingHasLines = 9,
   kLocationId = 1, kLocationMapping = 2, kLocationLine = 4,
   kLineFunction = 1, kLineNumber = 2,
   kFunctionId = 1, kFunctionName = 2, kFunctionFile = 4,
@@ -24,7 +24,7 @@ enum Field : protozero::pbf_tag_type {
 
 class Encoder {
  public:
-  explicit Encoder(record::Nanos elapsed) {
+  Encoder(const std::string& program, record::Nanos elapsed) {
     string("");
     // The first two are those of Go's mutex profile, and belong to the holders' stacks.
     add_type("contentions", "count");
@@ -35,7 +35,9 @@ class Encoder {
     profile_.add_int64(kDuration, elapsed);
 
     // It tells pprof that there is nothing left to look up.
+    const std::uint64_t file = string(program);
     pbf_writer mapping(profile_, kMapping);
+    mapping.add_uint64(kMappingFile, file);
     mapping.add_uint64(kMappingId, kOnlyMapping);
     for (const Field has : {kMappingHasFunctions, kMappingHasFiles, kMappingHasLines}) mapping.add_bool(has, true);
   }
@@ -110,9 +112,10 @@ class Encoder {
 
 }  // namespace
 
-std::string to_pprof(const std::vector<ContendedLock>& locks, Symbols& symbols, record::Nanos elapsed) {
-  const Frame unknown{{"[holder unknown]", "", 0}, "", 0};
-  Encoder encoder(elapsed);
+std::string to_pprof(const std::vector<ContendedLock>& locks, Symbols& symbols, const std::string& program,
+                     record::Nanos elapsed) {
+  const Frame unknown{{"holder_unknown", "", 0}, "", 0};
+  Encoder encoder(program, elapsed);
   for (const ContendedLock& lock : locks) {
     const std::string name = lock.name(symbols);
     for (const auto& [stack, tally] : lock.holders) {

@@ -76,7 +76,7 @@ std::string details(const ContendedLock& lock, Symbols& symbols, const ProfileOp
     text += "  " + counted(lock.unfinished_waits, "thread") + " still waiting at the end\n";
   text += list_stacks(lock, lock.holders, "held by", symbols, options);
   if (percent(lock.unblamed(), lock.waits.total) >= 1) {
-    text += share(lock.unblamed(), lock) + "holder unknown (the waits were very short, or ended without the lock)\n";
+    text += share(lock.unblamed(), lock) + "holder unknown (brief waits, time to wake up, or no unlock came)\n";
   }
   return text + list_stacks(lock, lock.waiters, "waited in", symbols, options);
 }

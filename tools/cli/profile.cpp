@@ -51,7 +51,7 @@ int profile(const Program& program, const ProfileOptions& options) {
   report.write(format("lock2 profile: %s %s after %s.\n", printable(program.words()[0]).c_str(),
                       ending.describe().c_str(), duration(static_cast<double>(end - start)).c_str()) +
                to_text(locks, symbols, options) + notes(recording.data(), locks));
-  if (pprof) pprof->write(to_pprof(locks, symbols, end - start));
+  if (pprof) pprof->write(to_pprof(locks, symbols, program.path(), end - start));
   return ending.pass_on();
 }
 
