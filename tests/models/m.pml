@@ -3,6 +3,7 @@
  * Operations  p    Park, with a timeout that may fire. The thread leaves the list and settles after its last.
  *             j    The same, but it may jump out at any step, straight to leaving.
  *             u    Claim the record if it is still listed, and post it.
+ * Options     crowd    The sleeper waits on a shared bell, and not on its own count.
  *
  * The futex may return spuriously. A sleeper with a post owed to it must get it without its timeout. */
 #define SHOW_STATE printf(" claimed %d posted %d asleep %d word %d\n", claimed, posted, asleep, word)
@@ -10,7 +11,9 @@
 
 bit claimed, posted, asleep;  /* M::state_, with `sleeps` */
 byte sleeps;
-byte word;                    /* The futex's count of wake-ups. */
+byte word;                    /* The count of wake-ups. */
+byte bell;
+#define FUTEX (OPTION(crowd) -> bell : word)
 bit in_kernel;
 
 bit listed = true, alive = true;
@@ -21,9 +24,11 @@ bit listed = true, alive = true;
 inline semasleep(timed) {
   do
   :: OWN_STEP;
+     seen = FUTEX;
+     OWN_STEP;
      WHEN(word != sleeps) resumed = true; break END;
      OWN_STEP;
-     WHEN(word == sleeps || BUG(futex_does_not_compare))
+     WHEN(FUTEX == seen || BUG(futex_does_not_compare))
        in_kernel = true;
        STEP;
        if
@@ -67,10 +72,12 @@ inline claim_and_post() {
     TOUCH;
     posted = true;
     WHEN(asleep || BUG(always_wakes))
+      WHEN(BUG(rings_before_counting)) STEP; bell++ END;
       TOUCH;
       word++;
       /* The semaphore and fiber back ends rely on this. */
       REQUIRE(leftovers, word == sleeps + 1);
+      WHEN(OPTION(crowd) && !BUG(rings_before_counting)) STEP; bell++ END;
       STEP;  /* The system call uses only the address. */
       in_kernel = false
     END
@@ -78,7 +85,7 @@ inline claim_and_post() {
 }
 
 proctype thread(byte me) {
-  byte done;
+  byte done, seen;
   bit resumed;
   atomic {
     do
