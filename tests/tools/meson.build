@@ -1,13 +1,14 @@
-if not lock2_command.found()
+# A sanitizer's runtime replaces the same lock calls.
+if not lock2_command.found() or get_option('b_sanitize') != 'none'
   subdir_done()
 endif
 
-# The tests read names and lines from these, whatever the build type. A sanitizer would replace the lock calls.
+# The tests read names and lines from these, whatever the build type.
 planted_settings = {
   'dependencies': [test_support, lock2_dep],
   'cpp_args': ['-fomit-frame-pointer', '-fno-optimize-sibling-calls'],
 }
-planted_options = ['debug=true', 'b_sanitize=none']
+planted_options = ['debug=true']
 planted = [
   executable('contended', 'planted/contended.cpp', override_options: planted_options + 'optimization=2', kwargs: planted_settings),
   executable('contended_unoptimised', 'planted/contended.cpp', override_options: planted_options + 'optimization=0',
