@@ -13,7 +13,8 @@ namespace {
 // From the kernel's ABI, as musl comes without <linux/futex.h>. All are private to the process.
 constexpr int kFutexWaitRelative = 128;
 constexpr int kFutexWaitAbsolute = 128 | 9;
-constexpr int kFutexWake = 128 | 10;
+constexpr int kFutexWake = 128 | 1;
+constexpr int kFutexWakeBits = 128 | 10;
 constexpr int kFutexRealtime = 256;
 constexpr std::uint32_t kAllBits = ~0U;
 
@@ -56,7 +57,7 @@ void join_crowd(Sleeper& sleeper, const void* crowd) {
 // A sleeper's own word may be gone by now. The kernel uses only its address, and futex users allow for stray wake-ups.
 void futex_wake(void* address, std::uint32_t bits) {
   const KeepErrno keep_errno;
-  syscall(SYS_futex, address, kFutexWake, INT32_MAX, nullptr, nullptr, bits);
+  syscall(SYS_futex, address, bits == kAllBits ? kFutexWake : kFutexWakeBits, INT32_MAX, nullptr, nullptr, bits);
 }
 
 void flush(WakeBatch& batch) {
