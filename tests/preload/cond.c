@@ -80,6 +80,26 @@ TEST(a_destroyed_condition_goes_on_working) {
   join_thread(waiter.thread);
 }
 
+static void time_out_until_raised(void *argument) {
+  flag_t *flag = argument;
+  CHECK(pthread_mutex_lock(&flag->mutex) == 0);
+  while (!flag->raised) {
+    const struct timespec deadline = time_in(CLOCK_REALTIME, 200 * MILLISECOND);
+    CHECK(pthread_cond_timedwait(&flag->cond, &flag->mutex, &deadline) == ETIMEDOUT);
+  }
+  CHECK(pthread_mutex_unlock(&flag->mutex) == 0);
+}
+
+TEST(init_under_a_timed_waiter_leaves_it_to_time_out) {
+  flag_t flag = {0};
+  const blocked_t waiter = start_blocked(time_out_until_raised, &flag);
+  assert_int_equal(pthread_mutex_lock(&flag.mutex), 0);
+  flag.raised = true;
+  assert_int_equal(pthread_cond_init(&flag.cond, NULL), 0);
+  assert_int_equal(pthread_mutex_unlock(&flag.mutex), 0);
+  join_thread(waiter.thread);
+}
+
 TEST(a_timed_wait_uses_the_conditions_clock) {
   EACH_PAIRING {
     for (clockid_t clock = CLOCK_REALTIME; clock <= CLOCK_MONOTONIC; clock++) {
@@ -202,6 +222,7 @@ int main(void) {
       CASE(a_wait_passes_on_eownerdead),
       CASE(a_mutex_cannot_be_destroyed_under_a_waiter),
       CASE(a_destroyed_condition_goes_on_working),
+      CASE(init_under_a_timed_waiter_leaves_it_to_time_out),
       CASE(a_timed_wait_uses_the_conditions_clock),
       CASE(a_wait_gives_up_one_level_of_a_recursive_mutex),
       CASE(a_later_waiter_does_not_steal_a_signal),

@@ -99,6 +99,20 @@ TEST(init_overwrites_garbage_and_a_held_mutex) {
   contend_for_mutex(&mutex);
 }
 
+/* glibc leaves the old waiter asleep until an unlock finds the mutex contended. */
+TEST(init_under_a_sleeping_waiter_harms_neither_it_nor_new_ones) {
+  pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  assert_int_equal(pthread_mutex_lock(&mutex), 0);
+  const pthread_t old[] = {start_blocked(pass_mutex, &mutex).thread, start_blocked(pass_mutex, &mutex).thread};
+  assert_int_equal(pthread_mutex_init(&mutex, NULL), 0);
+  AWAIT(pthread_mutex_trylock(&mutex) == 0);
+  const blocked_t young = start_blocked(pass_mutex, &mutex);
+  assert_int_equal(pthread_mutex_unlock(&mutex), 0);
+  join_thread(young.thread);
+  join_threads(old, COUNT_OF(old));
+  contend_for_mutex(&mutex);
+}
+
 TEST(a_copy_of_a_held_mutex_can_be_unlocked) {
   EACH_TYPE {
     pthread_mutex_t original;
@@ -204,6 +218,7 @@ int main(void) {
       CASE(the_owner_field_holds_the_kernel_thread_id),
       CASE(destroy_refuses_a_held_mutex_and_invalidates_a_free_one),
       CASE(init_overwrites_garbage_and_a_held_mutex),
+      CASE(init_under_a_sleeping_waiter_harms_neither_it_nor_new_ones),
       CASE(a_copy_of_a_held_mutex_can_be_unlocked),
       CASE(a_bad_time_matters_only_on_a_held_mutex_and_a_bad_clock_always),
       CASE(a_timed_lock_lasts_until_its_deadline_on_either_clock),
