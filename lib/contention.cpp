@@ -15,7 +15,13 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] const lock2_hooks_t lock2_p
 namespace lock2::internal {
 namespace {
 
-constinit std::atomic<const lock2_hooks_t*> installed_hooks{LOCK2_INITIAL_HOOKS};
+// Stands for the initial hooks, as GNU ld zeroes a weak symbol that only an initialiser names.
+constexpr lock2_hooks_t kNeverSet{};
+constinit std::atomic<const lock2_hooks_t*> installed_hooks{&kNeverSet};
+
+const lock2_hooks_t* resolved(const lock2_hooks_t* hooks) { return hooks == &kNeverSet ? LOCK2_INITIAL_HOOKS : hooks; }
+
+const lock2_hooks_t* current_hooks() { return resolved(installed_hooks.load(std::memory_order_acquire)); }
 
 void restart_turn(ThreadSlot& slot, Nanos now) {
   slot.turn_since.set(now);
@@ -34,7 +40,7 @@ unsigned heat_on_entry(const ThreadSlot& slot, const void* lock, Nanos now) {
 
 }  // namespace
 
-Contention::Contention(const void* lock) : lock_(lock), hooks_(installed_hooks.load(std::memory_order_acquire)) {
+Contention::Contention(const void* lock) : lock_(lock), hooks_(current_hooks()) {
   ThreadSlot& slot = this_thread_slot();
   const Nanos now = began_at_;
   heat_ = heat_on_entry(slot, lock, now);
@@ -80,12 +86,13 @@ bool check_turn(ThreadSlot& slot, bool hurried) {
 }
 
 void report_contended_release(const void* lock) {
-  const lock2_hooks_t* hooks = installed_hooks.load(std::memory_order_acquire);
+  const lock2_hooks_t* hooks = current_hooks();
   if (hooks != nullptr && hooks->contended_release != nullptr) hooks->contended_release(hooks->context, lock);
 }
 
 }  // namespace lock2::internal
 
 const lock2_hooks_t* lock2_hooks_set(const lock2_hooks_t* hooks) {
-  return lock2::internal::installed_hooks.exchange(hooks, std::memory_order_acq_rel);
+  using namespace lock2::internal;
+  return resolved(installed_hooks.exchange(hooks, std::memory_order_acq_rel));
 }
