@@ -78,7 +78,8 @@ def draw(seed: int, count: int) -> list[Point]:
 
 @contextlib.contextmanager
 def busy_neighbour(confine: list[str]) -> Iterator[None]:
-    with subprocess.Popen([*confine, "timeout", "600", "sh", "-c", "while :; do :; done"]) as process:
+    # It also ends if this process is killed.
+    with subprocess.Popen([*confine, "sh", "-c", "while kill -0 $PPID; do :; done"]) as process:
         try:
             yield
         finally:
