@@ -23,11 +23,6 @@ bool try_pin(lock2_cond_t& cond) {
   }
 }
 
-void adopt(const WaitList& list) {
-  if (list.adopt()) return;
-  for (Retry retry; !list.adopt();) retry.pause();
-}
-
 // Signals the oldest waiter, or all. Returns false if it has to be called again, after one that is leaving has left.
 bool try_signal(lock2_cond_t& cond, bool all, Wakeups& wakeups) {
   const WaitList list = list_of(cond);
@@ -53,15 +48,12 @@ bool try_signal(lock2_cond_t& cond, bool all, Wakeups& wakeups) {
 void signal(lock2_cond_t& cond, bool all) {
   const WaitList list = list_of(cond);
   Wakeups wakeups;
-  const auto attempt = [&] {
+  retry_until([&] {
     list.guard();
     const bool done = try_signal(cond, all, wakeups);
     list.unguard();
     return done;
-  };
-  if (!attempt()) {
-    for (Retry retry; !attempt();) retry.pause();
-  }
+  });
   wakeups.post();
 }
 
@@ -76,7 +68,7 @@ CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter, bool cancel
   slot.turn_was_hot.set(false);
   // Claimed from the start, on behalf of whoever signals it: then a signalled record is always owed its post.
   record_.claim();
-  adopt(list_of(cond));
+  retry_until([&] { return list_of(cond).adopt(); });
   list_of(cond).push(0, record_);
 }
 

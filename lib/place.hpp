@@ -100,8 +100,7 @@ class Place {
   void leave() {
     if (m_.is_orphan()) return;
     const NoCancel no_cancel(m_.is_thread());
-    enter(Stage::kGuarding);
-    list().guard();
+    retry_until([this] { return try_guard(); });
     unlink();
     finish(Stage::kOutside);
   }
@@ -111,6 +110,7 @@ class Place {
   void abandon() {
     if (stage_ == Stage::kInLine) leave();
     if (stage_ == Stage::kGuarding) return;
+    wakeups_.post();
     if (!m_.is_orphan()) m_.settle();
     if (stage_ == Stage::kOwner) gate_.give_back();
   }
@@ -128,6 +128,13 @@ class Place {
     LOCK2_COMPILER_FENCE();
   }
 
+  bool try_guard() {
+    enter(Stage::kGuarding);
+    if (list().try_guard()) return true;
+    enter(Stage::kInLine);
+    return false;
+  }
+
   void await_guard() const {
     for (Retry retry; (load<kRelaxed>(list().flags()) & kGuard) != 0 && !m_.is_orphan();) retry.pause();
   }
@@ -136,16 +143,16 @@ class Place {
   bool leave_as_owner(bool overtaking) {
     if (m_.is_orphan()) return true;
     const NoCancel no_cancel(m_.is_thread());
-    enter(Stage::kGuarding);
-    const bool guarded = list().try_guard_briefly();
+    const bool guarded =
+        try_guard() || poll_for(allowed_spin(usable_schedule(), kFewSteps), [this] { return try_guard(); });
     const bool keeps_lock = guarded && (!overtaking || overtake());
     if (keeps_lock) {
       unlink();
       finish(Stage::kOwner);
     } else {
       if (guarded) list().unguard();
-      gate_.give_back();
       enter(Stage::kInLine);
+      gate_.give_back();
     }
     return keeps_lock;
   }
@@ -174,19 +181,19 @@ class Place {
   }
 
   void finish(Stage stage) {
-    Wakeups wakeups;
     if (stage == Stage::kOwner && !traits().shared) {
       list().unguard();  // Its own unlock will wake the next head.
     } else {
-      list().wake_heads_and_unguard(wakeups);
+      list().wake_heads_and_unguard(wakeups_);
     }
-    wakeups.post();
     enter(stage);
+    wakeups_.post();
     m_.settle();
   }
 
   G gate_;
   M m_;
+  Wakeups wakeups_;
   Stage stage_ = Stage::kOutside;
   bool hot_;
   bool hurries_ = false;

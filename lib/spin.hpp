@@ -72,4 +72,10 @@ class Retry {
   Nanos nap_ = kFirstRetryNap;
 };
 
+template <class Predicate>
+void retry_until(Predicate done) {
+  if (done()) return;
+  for (Retry retry; !done();) retry.pause();
+}
+
 }  // namespace lock2::internal

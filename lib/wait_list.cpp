@@ -70,17 +70,8 @@ bool WaitList::try_hold(std::uint32_t bit) const {
 // The lock may have been overwritten since its waiter adopted it.
 bool WaitList::try_guard() const { return adopt() && try_hold(kGuard); }
 
-bool WaitList::try_guard_briefly() const {
-  if (try_guard()) return true;
-  for (Retry retry; retry.spin();) {
-    if (try_guard()) return true;
-  }
-  return false;
-}
-
 void WaitList::guard() const {
-  if (try_guard()) return;
-  for (Retry retry; !try_guard();) retry.pause();
+  retry_until([this] { return try_guard(); });
 }
 
 void WaitList::wake_heads_and_unguard(Wakeups& wakeups) const {

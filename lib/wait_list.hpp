@@ -32,8 +32,7 @@ class WaitList {
   // Sets `bit`, which one thread holds at a time. Returns false if it is set already.
   [[nodiscard]] bool try_hold(std::uint32_t bit) const;
 
-  // Gives up after a short spin, because the holder may have been stopped.
-  [[nodiscard]] bool try_guard_briefly() const;
+  [[nodiscard]] bool try_guard() const;
   void guard() const;
   void unguard() const { add<kRelease>(flags(), 0 - kGuard); }
 
@@ -53,7 +52,6 @@ class WaitList {
 
  private:
   [[nodiscard]] bool reset() const;
-  [[nodiscard]] bool try_guard() const;
   [[nodiscard]] M* link(unsigned line) const;
 
   lock2_word_t* word_;
