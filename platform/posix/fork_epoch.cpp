@@ -27,7 +27,13 @@ std::atomic<std::uint32_t>& epoch_word() {
 
 [[gnu::constructor(101)]] void watch_forks() {
   prepare_fork_epoch();
-  pthread_atfork(nullptr, nullptr, [] { epoch_word().store(0, std::memory_order_relaxed); });
+  static std::atomic<std::uint32_t> parents_epoch;
+  pthread_atfork([] { parents_epoch.store(fork_epoch()); }, nullptr,
+                 [] {
+                   // If the kernel has wiped it, an earlier handler may have begun the child's epoch already.
+                   std::uint32_t inherited = parents_epoch.load();
+                   epoch_word().compare_exchange_strong(inherited, 0);
+                 });
 }
 
 }  // namespace
