@@ -58,6 +58,18 @@ WAY_TEST(a_waiter_may_be_torn_from_any_place_in_line) {
   }
 }
 
+static void enter_and_stay_cancellable(void *subject) {
+  if (sigsetjmp(way_out, 1) == 0) enter(subject);
+  int state = PTHREAD_CANCEL_DISABLE;
+  CHECK(pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state) == 0 && state == PTHREAD_CANCEL_ENABLE);
+}
+
+WAY_TEST(a_jump_out_of_a_sleep_leaves_cancellation_enabled) {
+  block(subject);
+  abandon(start_parked(enter_and_stay_cancellable, subject), BY_JUMP);
+  unblock(subject);
+}
+
 WAY_TEST(a_waiter_may_be_torn_from_its_spin) {
   const lock2_spin_t before = lock2_spin_get();
   for (means_t means = 0; means < MEANS; means++) {
@@ -108,6 +120,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       WAY_CASES(a_waiter_may_be_torn_from_any_place_in_line),
       WAY_CASES(a_waiter_may_be_torn_from_its_spin),
+      WAY_CASES(a_jump_out_of_a_sleep_leaves_cancellation_enabled),
       WAY_CASES(a_waiter_that_was_woken_and_then_jumps_out_passes_the_wake_up_on),
       CASE(a_waiter_may_be_torn_from_a_condition_which_leaves_the_mutex_unlocked),
   };
