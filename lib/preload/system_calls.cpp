@@ -13,12 +13,6 @@ alignas(4096) unsigned char futex_bells[4096];
 
 }  // namespace
 
-Nanos now(Timeout::Kind clock) {
-  timespec time{};
-  clock_gettime(to_clockid(clock), &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
-
 // A child inherits the count, so its epoch is later than those of all its ancestors.
 std::uint32_t new_epoch() { return epochs_begun.fetch_add(1) % kMaxEpoch + 1; }
 

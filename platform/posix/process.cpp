@@ -18,6 +18,12 @@ extern "C" void _pthread_cleanup_pop(_pthread_cleanup_buffer* buffer, int execut
 
 namespace lock2::platform {
 
+Nanos now(Timeout::Kind clock) {
+  timespec time{};
+  clock_gettime(to_clockid(clock), &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
 void osyield() { sched_yield(); }
 
 unsigned usable_cpus() {

@@ -1,16 +1,10 @@
-// The calls that a sandbox may forbid or another preload may fake. The preload brings its own versions.
+// The calls that a sandbox may forbid. The preload brings its own versions.
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "platform/posix/posix.hpp"
 
 namespace lock2::platform {
-
-Nanos now(Timeout::Kind clock) {
-  timespec time{};
-  clock_gettime(to_clockid(clock), &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
-}
 
 // The process id is the one value on which separate copies of the library agree. Linux keeps it within kMaxEpoch.
 std::uint32_t new_epoch() { return static_cast<std::uint32_t>(getpid() - 1) % kMaxEpoch + 1; }
