@@ -82,10 +82,14 @@ void CondWait::spin(const Deadline& deadline) {
   record_.is_spinning.set(false);
 }
 
-bool CondWait::finish(bool posted) {
+bool CondWait::finish(bool posted, bool slept) {
   if (!posted && try_leave()) return false;
   unpin();
-  if (record_.in_herd) this_thread_slot().broadcast_at.set(platform::spin_clock());
+  if (slept) {
+    ThreadSlot& slot = this_thread_slot();
+    slot.woken_at.set(platform::spin_clock());
+    slot.woken_in_herd.set(record_.in_herd);
+  }
   return true;
 }
 

@@ -22,7 +22,8 @@ class CondWait {
   template <class Park>
   bool sleep(const Deadline& deadline, Park park) {
     spin(deadline);
-    return finish(park(static_cast<M&>(record_), deadline.timeout()));
+    const bool sleeps = !record_.is_posted();
+    return finish(park(static_cast<M&>(record_), deadline.timeout()), sleeps);
   }
 
   bool sleep(const Deadline& deadline) {
@@ -45,7 +46,7 @@ class CondWait {
 
  private:
   void spin(const Deadline& deadline);
-  bool finish(bool posted);
+  bool finish(bool posted, bool slept);
   bool try_leave();
   void unpin();
 

@@ -29,13 +29,18 @@ void restart_turn(ThreadSlot& slot, Nanos now) {
   slot.turn_was_hot.set(false);
 }
 
-unsigned heat_on_entry(const ThreadSlot& slot, const void* lock, Nanos now) {
-  if (slot.turn_was_hot.get() && slot.last_lock.get() == lock) return kHottest;
-  const auto away = static_cast<std::uint64_t>(now - slot.left_at.get());
-  if (slot.last_lock.get() != lock || away >= kColdReturn) return slot.heat.get() / 2;
+unsigned heat_on_entry(ThreadSlot& slot, const void* lock, Nanos now) {
   const unsigned heat = slot.heat.get();
-  if (static_cast<Nanos>(away) < std::max(kHotReturn, slot.trade.get())) return std::min(heat + 1, kHottest);
-  return heat < kHot ? heat : heat - 1;
+  if (slot.last_lock.get() != lock) return heat / 2;
+  if (slot.turn_was_hot.get()) return kHottest;
+  const auto away = static_cast<std::uint64_t>(now - slot.left_at.get());
+  if (away >= kColdReturn) return heat / 2;
+  if (static_cast<Nanos>(away) < std::max(kHotReturn, slot.trade.get())) {
+    return std::clamp(heat + 1, slot.was_displaced.get() ? kHot + 1 : 0, kHottest);
+  }
+  if (heat >= kHot) return heat - 1;
+  slot.warm_returns.set(slot.warm_returns.get() + 1);
+  return heat;
 }
 
 }  // namespace
@@ -46,10 +51,18 @@ Contention::Contention(const void* lock) : lock_(lock), hooks_(current_hooks()) 
   heat_ = heat_on_entry(slot, lock, now);
   yields_ = slot.turn_is_over.get() && slot.last_lock.get() == lock;
   slot.turn_is_over.set(false);
-  in_herd_ = static_cast<std::uint64_t>(now - slot.broadcast_at.get()) < kFewSteps;
+  just_woken_ = static_cast<std::uint64_t>(now - slot.woken_at.get()) < kFewSteps;
+  in_herd_ = just_woken_ && slot.woken_in_herd.get();
   restart_turn(slot, now);  // A thread that meets others does not have the lock to itself.
   count(Counter::kContendedAttempts);
   if (hooks_ != nullptr && hooks_->wait_begin != nullptr) token_ = hooks_->wait_begin(hooks_->context, lock);
+}
+
+void Contention::try_turn_if_due() {
+  Hint<unsigned>& warm_returns = this_thread_slot().warm_returns;
+  if (warm_returns.get() < kTurnProbe) return;
+  warm_returns.set(0);
+  heat_ = std::max(heat_, kHot);
 }
 
 void Contention::end(bool acquired, bool brief) {
@@ -63,8 +76,9 @@ void Contention::end(bool acquired, bool brief) {
   }
 }
 
-void note_departure(const void* lock) {
+void note_departure(const void* lock, bool displaced) {
   ThreadSlot& slot = this_thread_slot();
+  slot.was_displaced.set(displaced);
   slot.last_lock.set(lock);
   slot.left_at.set(platform::spin_clock());
 }

@@ -19,13 +19,17 @@ class Contention {
     return heat_ < kHot ? 0 : kShortestTurn << std::min(heat_ - kHot, kTurnDoublings);
   }
 
+  // See kTurnProbe. Only for an empty line, where a turn costs no sleep.
+  void try_turn_if_due();
+
   // The lock turned out to be idle while this thread left it alone.
   void cool() { heat_ -= std::min(heat_, 3U); }
 
   // Whether this thread has had its turn, and should let a head that is waiting for a CPU have one.
   [[nodiscard]] bool yields() const { return yields_; }
 
-  // Whether this thread has just been woken by a broadcast.
+  // Whether this thread has just been woken from a condition, and whether by a broadcast.
+  [[nodiscard]] bool just_woken() const { return just_woken_; }
   [[nodiscard]] bool in_herd() const { return in_herd_; }
 
   // `brief`: it got the lock in its first polls.
@@ -38,6 +42,7 @@ class Contention {
   std::uint64_t token_ = 0;
   unsigned heat_ = 0;
   bool yields_ = false;
+  bool just_woken_ = false;
   bool in_herd_ = false;
 };
 
@@ -46,7 +51,7 @@ void report_contended_release(const void* lock);
 
 // The thread leaves a slow path. After such an unlock, this is how one that has run a whole turn on the fast path
 // learns that it is still hot. Otherwise it would take the lock straight back from the waiter whose turn it is.
-void note_departure(const void* lock);
+void note_departure(const void* lock, bool displaced = false);
 
 // The thread has woken the lock's head.
 void begin_turn(const void* lock);

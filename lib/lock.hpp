@@ -131,13 +131,15 @@ class Wait {
   template <class Attempt>
   bool spin(Attempt attempt) {
     lock2_spin_t schedule = schedule_;
-    // A herd finds the lock held by the thread that is busy waking it.
-    if (contention_.in_herd() || !this_thread_slot().lock_spins.allows_spin()) {
+    // A thread woken from a condition finds the lock held by its waker, whose CPU it may well have taken.
+    if (contention_.just_woken() || !this_thread_slot().lock_spins.allows_spin()) {
       schedule.nanoseconds = static_cast<std::uint32_t>(allowed_spin(schedule, kFewSteps));
     }
     bool acquired = false;
-    for (Spin spin(schedule); !acquired && spin.next();) acquired = attempt(spin);
-    this_thread_slot().lock_spins.record(acquired);
+    Spin spin(schedule);
+    while (!acquired && spin.next()) acquired = attempt(spin);
+    // What a brief spin would have won too says nothing for a long one, unless it ends a turn.
+    if (!acquired || contention_.turn() != 0 || !spin.within(kFewSteps)) this_thread_slot().lock_spins.record(acquired);
     count(acquired ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
     return acquired;
   }
@@ -194,6 +196,7 @@ int lock2(G gate, const lock2_waiter_t* waiter, const Deadline& deadline) {
   // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
   if (waiter != nullptr) schedule = {static_cast<std::uint32_t>(allowed_spin(schedule, kBriefPoll)), 0, 0, 0};
   Contention contention(&gate.list().word());
+  if (gate.list().is_empty(gate.traits().line)) contention.try_turn_if_due();
   const bool polled =
       contention.turn() == 0 && !contention.yields() && poll_briefly(gate, allowed_spin(schedule, kBriefPoll));
   const bool acquired = polled || wait(gate, waiter, deadline, contention, schedule);

@@ -54,6 +54,8 @@ class SpinCredit {
 struct alignas(128) ThreadSlot {
   Hint<const void*> last_lock;  // The lock whose slow path the thread left last,
   Hint<Nanos> left_at;          // and when.
+  Hint<bool> was_displaced;     // It left by reserving the lock for another.
+  Hint<unsigned> warm_returns;  // See kTurnProbe.
   Hint<Nanos> trade;            // What its brief waits take on average: mostly cache misses.
   Hint<unsigned> heat;          // See kHotReturn.
   Hint<const void*> turn_lock;  // The lock whose head it woke last,
@@ -61,7 +63,8 @@ struct alignas(128) ThreadSlot {
   Hint<unsigned> turn_unlocks;  // and how often it has unlocked it since. See kLongestTurn.
   Hint<bool> turn_was_hot;      // See kHotPeriod.
   Hint<bool> turn_is_over;
-  Hint<Nanos> broadcast_at;  // When a broadcast last woke it, with others.
+  Hint<Nanos> woken_at;      // When it last woke from a sleep on a condition,
+  Hint<bool> woken_in_herd;  // and whether with others.
   SpinCredit lock_spins;
   SpinCredit cond_spins;
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Counter::kCount)> counters{};

@@ -25,11 +25,15 @@ inline constexpr Nanos kColdPatience = 1 * kMicrosecond;
 // of the first few degrees.
 inline constexpr Nanos kSlowestTrade = 500;
 inline constexpr Nanos kHotReturn = 150;
-inline constexpr Nanos kColdReturn = 1 * kMicrosecond;
+inline constexpr Nanos kColdReturn = 2 * kMicrosecond;
 inline constexpr unsigned kHot = 3;
 inline constexpr unsigned kHottest = 10;
 inline constexpr unsigned kTurnDoublings = 4;
 inline constexpr Nanos kShortestTurn = 2 * kMicrosecond;
+
+// Cache misses hide how little a contending thread does, so one in this many returns that are neither hot nor cold
+// tries a turn. The holder then runs without misses, and is hot at once if it comes straight back from being displaced.
+inline constexpr unsigned kTurnProbe = 64;
 
 // While a head wakes up, its waker counts its own unlocks. One in every kHotPeriod proves it hot at once.
 inline constexpr Nanos kHotPeriod = 60;
