@@ -56,6 +56,7 @@ if(NOT MSVC)
   target_compile_options(lock2 PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables)
 endif()
 if(BUILD_SHARED_LIBS AND NOT WIN32 AND NOT APPLE)
+  target_compile_options(lock2 PRIVATE -fno-semantic-interposition)
   target_link_options(lock2 PRIVATE -Wl,--as-needed)
 endif()
 

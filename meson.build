@@ -15,7 +15,8 @@ internal_includes = include_directories('.', 'include')
 
 # The libraries need libc alone, so they are linked as C. Cancellation unwinds through them.
 lib_args = cpp.get_supported_arguments(
-  '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fasynchronous-unwind-tables', '-Wconversion', '-Wshadow')
+  '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-semantic-interposition',
+  '-fasynchronous-unwind-tables', '-Wconversion', '-Wshadow')
 
 portable_sources = files(fs.read('sources.txt').split())
 subdir('platform')
