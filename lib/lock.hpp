@@ -194,11 +194,15 @@ int lock2(G gate, const lock2_waiter_t* waiter, const Deadline& deadline) {
   }
   lock2_spin_t schedule = usable_schedule();
   // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
-  if (waiter != nullptr) schedule = {static_cast<std::uint32_t>(allowed_spin(schedule, kBriefPoll)), 0, 0, 0};
+  if (waiter != nullptr) {
+    const Nanos limit = this_thread_slot().lock_spins.allows_spin() ? kBriefPoll : 0;
+    schedule = {static_cast<std::uint32_t>(allowed_spin(schedule, limit)), 0, 0, 0};
+  }
   Contention contention(&gate.list().word());
   if (gate.list().is_empty(gate.traits().line)) contention.try_turn_if_due();
   const bool polled =
       contention.turn() == 0 && !contention.yields() && poll_briefly(gate, allowed_spin(schedule, kBriefPoll));
+  if (waiter != nullptr) this_thread_slot().lock_spins.record(polled);
   const bool acquired = polled || wait(gate, waiter, deadline, contention, schedule);
   contention.end(acquired, polled);
   return acquired ? 0 : ETIMEDOUT;

@@ -54,7 +54,7 @@ class SpinCredit {
 struct alignas(128) ThreadSlot {
   Hint<const void*> last_lock;  // The lock whose slow path the thread left last,
   Hint<Nanos> left_at;          // and when.
-  Hint<bool> was_displaced;     // It left by reserving the lock for another.
+  Hint<bool> was_displaced;     // It left by reserving its exclusive hold for another.
   Hint<unsigned> warm_returns;  // See kTurnProbe.
   Hint<Nanos> trade;            // What its brief waits take on average: mostly cache misses.
   Hint<unsigned> heat;          // See kHotReturn.

@@ -23,7 +23,7 @@ bool serve_and_release(const WaitList& list, std::uint32_t held, std::uint32_t r
   if (contended) report_contended_release(&list.word());
   wakeups.post();
   if (wakes) begin_turn(&list.word());
-  if (contended) note_departure(&list.word(), /*displaced=*/reserves);
+  if (contended) note_departure(&list.word(), /*displaced=*/reserves && held == kLocked);
   return committed;
 }
 
