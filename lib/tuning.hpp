@@ -78,10 +78,11 @@ inline constexpr Nanos kFewSteps = 2 * kMicrosecond;
 inline constexpr Nanos kFirstRetryNap = 10 * kMicrosecond;
 inline constexpr Nanos kLongestRetryNap = 10 * kMillisecond;
 
-// The longest that a condition's first waiter spins for a signal.
-inline constexpr Nanos kCondSpin = 8 * kMicrosecond;
+// The longest that a condition's first waiter spins for a signal. With more threads than CPUs, the signaller may be
+// waiting for this one: at 20 µs a bounded queue took half as long again.
+inline constexpr Nanos kCondSpin = 5 * kMicrosecond;
 
 // A probe spins this many times as long, since the signaller may have to wake up first.
-inline constexpr Nanos kCondProbeFactor = 5;
+inline constexpr Nanos kCondProbeFactor = 8;
 
 }  // namespace lock2::internal
