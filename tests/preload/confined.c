@@ -12,6 +12,7 @@ enum { THREADS = 4, ROUNDS = 1500 };
 static flag_t flag;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_barrier_t barrier;
+static bool skips_rwlock;
 
 /* Sleeps in futex alone. */
 static void nap(void) {
@@ -27,6 +28,7 @@ static void use_every_lock(int round) {
   if (slow) nap();
   if (round % 10 == 0) pthread_cond_timedwait(&flag.cond, &flag.mutex, &deadline);
   CHECK(pthread_mutex_unlock(&flag.mutex) == 0 && pthread_cond_signal(&flag.cond) == 0);
+  if (skips_rwlock) return;
   CHECK(pthread_rwlock_rdlock(&rwlock) == 0);
   for (int read = 0; read < 20; read++) pass_as_reader(&rwlock);
   if (slow) nap();
@@ -100,6 +102,8 @@ static void work_in_real_time(void *unused) {
 
 static void work_on_one_cpu(void *unused) {
   (void)unused;
+  /* glibc's own pthread_rwlock_rdlock can spin for ever here, waiting for the lower priority. */
+  skips_rwlock = !is_preloaded();
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
