@@ -120,7 +120,7 @@ void CondWait::unpin() {
 
 void await_cancellable_waits(lock2_cond_t& cond) {
   if ((load<kAcquire>(cond.word.key) & kMaxPins) == 0) return;
-  for (Retry retry; pins_in(load<kAcquire>(cond.word.key)) != 0;) retry.pause();
+  retry_until([&] { return pins_in(load<kAcquire>(cond.word.key)) == 0; });
 }
 
 }  // namespace lock2::internal

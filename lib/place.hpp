@@ -136,7 +136,7 @@ class Place {
   }
 
   void await_guard() const {
-    for (Retry retry; (load<kRelaxed>(list().flags()) & kGuard) != 0 && !m_.is_orphan();) retry.pause();
+    retry_until([this] { return (load<kRelaxed>(list().flags()) & kGuard) == 0 || m_.is_orphan(); });
   }
 
   // Gives the lock back and returns false if the guard's holder is slow, or if the head should not be overtaken.

@@ -136,7 +136,7 @@ int notify(pthread_cond_t* cond) {
 int destroy(Cond& cond) {
   const internal::WaitList list(cond.core.word, &cond.core.waitm, 1);
   if (!lock2_cond_is_idle(&cond.core)) {
-    for (internal::Retry retry; !list.adopt() || !lock2_cond_is_idle(&cond.core);) retry.pause();
+    internal::retry_until([&] { return list.adopt() && lock2_cond_is_idle(&cond.core); });
   }
   internal::await_cancellable_waits(cond.core);
   return 0;
