@@ -38,7 +38,7 @@ void barrier() {
   if (platform::process_barrier() || (platform::has_process_barrier() && platform::process_barrier())) return;
   store<kRelaxed>(biasing.barrier, kMissing);
   const Stopwatch stopwatch;
-  for (Retry retry; stopwatch.within(kStoresDrained);) retry.pause();
+  retry_until([&] { return !stopwatch.within(kStoresDrained); });
 }
 
 // For the bias's own thread, before a sequentially consistent step on a mark. That step then shows it every

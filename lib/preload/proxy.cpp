@@ -24,7 +24,7 @@ Proxy& current() {
       proxy = {};
       store<internal::kRelease>(stamp, ready);
     }
-    for (internal::Retry retry; load<kAcquire>(stamp) == resetting;) retry.pause();
+    internal::retry_until([&] { return load<kAcquire>(stamp) != resetting; });
   }
   return proxy;
 }

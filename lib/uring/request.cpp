@@ -84,7 +84,7 @@ class Request {
 
   // The M calls this only for a post that is already on its way, and with no deadline.
   static bool suspend(void* futex, lock2_clock_t /*clock*/, const timespec* /*deadline*/) {
-    for (Retry retry; !consume(*static_cast<std::uint32_t*>(futex));) retry.pause();
+    retry_until([&] { return consume(*static_cast<std::uint32_t*>(futex)); });
     return true;
   }
 
@@ -115,7 +115,7 @@ int lock2_request_start(lock2_request_t* request, lock2_mutex_t* mutex, lock2_cl
   if (!until.is_valid()) return gate.try_take(Rank::kAboveAll) ? 0 : EINVAL;
   if (until.has_passed()) return gate.try_take(Rank::kAboveAll) ? 0 : ETIMEDOUT;
   if (gate.try_take(Rank::kNewcomer)) return 0;
-  for (Retry retry; !gate.list().adopt();) retry.pause();
+  retry_until([&] { return gate.list().adopt(); });
   return (new (request->state) Request(*request, *mutex, until))->start();
 }
 
