@@ -25,7 +25,7 @@ LOCK2_API int lock2_cond_wait_slow(lock2_cond_t *cond, lock2_mutex_t *mutex, con
                                    lock2_clock_t clock, const struct timespec *deadline);
 
 /* A waiter that timed out counts until it has let go of the list's guard, since the caller may free `cond` next. */
-static inline bool lock2_cond_is_idle(const lock2_cond_t *cond) {
+LOCK2_HELPER bool lock2_cond_is_idle(const lock2_cond_t *cond) {
   return lock2_atomic_load_ptr_explicit(&cond->waitm, LOCK2_ACQUIRE) == LOCK2_NULL &&
          (lock2_atomic_load_u32_explicit(&cond->word.flags, LOCK2_ACQUIRE) & LOCK2_FLAG_GUARD) == 0;
 }

@@ -28,11 +28,11 @@ LOCK2_INLINE uint32_t lock2_recursive_depth(const lock2_recursive_t *mutex) {
   return lock2_recursive_held(mutex) ? mutex->reentries + 1 : 0;
 }
 
-static inline void lock2_recursive_set_owner(lock2_recursive_t *mutex, uintptr_t owner) {
+LOCK2_HELPER void lock2_recursive_set_owner(lock2_recursive_t *mutex, uintptr_t owner) {
   lock2_atomic_store_ptr_explicit(&mutex->owner, (void *)owner, LOCK2_RELAXED);
 }
 
-static inline int lock2_recursive_reenter(lock2_recursive_t *mutex) {
+LOCK2_HELPER int lock2_recursive_reenter(lock2_recursive_t *mutex) {
   if (LOCK2_UNLIKELY(mutex->reentries == LOCK2_RECURSIVE_MAX_DEPTH - 1)) return EAGAIN;
   mutex->reentries++;
   return 0;

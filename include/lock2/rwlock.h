@@ -38,18 +38,18 @@ LOCK2_API int lock2_rwlock_wrlock_until_slow(lock2_rwlock_t *rwlock, lock2_clock
 LOCK2_API void lock2_rwlock_wrunlock_slow(lock2_rwlock_t *rwlock);
 
 /* These load before they try, because a failed CAS would take the line away from every other reader. */
-static inline bool lock2_rwlock_rdlock_fast(lock2_rwlock_t *rwlock) {
+LOCK2_HELPER bool lock2_rwlock_rdlock_fast(lock2_rwlock_t *rwlock) {
   const uint32_t key = lock2_atomic_load_u32_explicit(&rwlock->word.key, LOCK2_RELAXED);
   return (key & ~LOCK2_KEY_OVERLAPS) == 0 && lock2_word_move(&rwlock->word, key, key + LOCK2_KEY_READER, LOCK2_ACQUIRE);
 }
 
-static inline bool lock2_rwlock_rdunlock_fast(lock2_rwlock_t *rwlock) {
+LOCK2_HELPER bool lock2_rwlock_rdunlock_fast(lock2_rwlock_t *rwlock) {
   const uint32_t key = lock2_atomic_load_u32_explicit(&rwlock->word.key, LOCK2_RELAXED);
   return (key & ~LOCK2_KEY_OVERLAPS) == LOCK2_KEY_READER && lock2_word_is_quiet(&rwlock->word) &&
          lock2_word_move(&rwlock->word, key, key - LOCK2_KEY_READER, LOCK2_RELEASE);
 }
 
-static inline bool lock2_rwlock_wrlock_fast(lock2_rwlock_t *rwlock) {
+LOCK2_HELPER bool lock2_rwlock_wrlock_fast(lock2_rwlock_t *rwlock) {
   return lock2_word_move(&rwlock->word, LOCK2_KEY_FREE, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE);
 }
 

@@ -30,7 +30,7 @@ typedef struct lock2_uring {
  *   ENOTSUP  The kernel has no futex requests.
  *   EINVAL   The ring has only one entry, or is for polled I/O.
  * After an error the lock calls return EBADF. */
-static inline int lock2_uring_init(lock2_uring_t *request, struct io_uring *ring, uint64_t user_data) {
+LOCK2_HELPER int lock2_uring_init(lock2_uring_t *request, struct io_uring *ring, uint64_t user_data) {
   request->ring = LOCK2_NULL;
   request->user_data = user_data;
   request->mutex = LOCK2_NULL;
@@ -46,7 +46,7 @@ static inline int lock2_uring_init(lock2_uring_t *request, struct io_uring *ring
 }
 
 /* What a result of the calls in this header means. */
-static inline const char *lock2_uring_strerror(int error) {
+LOCK2_HELPER const char *lock2_uring_strerror(int error) {
   switch (error) {
     case 0:
       return "success";
@@ -75,14 +75,14 @@ static inline const char *lock2_uring_strerror(int error) {
 
 /* Leaves the line at once, so that the mutex may be freed. The completion that was due still comes, and
  * lock2_uring_continue then returns ECANCELED. Does nothing if the request is not waiting. */
-static inline void lock2_uring_cancel(lock2_uring_t *request) {
+LOCK2_HELPER void lock2_uring_cancel(lock2_uring_t *request) {
   if (request->mutex == LOCK2_NULL) return;
   lock2_request_cancel(&request->request);
   request->mutex = LOCK2_NULL;
 }
 
 /* Queues the sleep that a step asked for. Returns false if there is no room. Not part of the API. */
-static inline bool lock2_uring_queue_sleep(lock2_uring_t *request) {
+LOCK2_HELPER bool lock2_uring_queue_sleep(lock2_uring_t *request) {
   /* From the kernel's ABI, as older headers lack them. */
   const int private_32_bit_futex = 0x80 | 0x02;
   const uint32_t any_waker = UINT32_MAX;
@@ -113,7 +113,7 @@ static inline bool lock2_uring_queue_sleep(lock2_uring_t *request) {
 }
 
 /* Acts on the result of a step. Not part of the API. */
-static inline int lock2_uring_follow(lock2_uring_t *request, lock2_mutex_t *mutex, int result) {
+LOCK2_HELPER int lock2_uring_follow(lock2_uring_t *request, lock2_mutex_t *mutex, int result) {
   LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
   LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY, result == 0);
   request->mutex = result == EINPROGRESS ? mutex : LOCK2_NULL;
@@ -126,8 +126,8 @@ static inline int lock2_uring_follow(lock2_uring_t *request, lock2_mutex_t *mute
 
 /* As lock2_uring_lock, with a deadline: this call or a later lock2_uring_continue may also return ETIMEDOUT, and this
  * one EINVAL (see deadline.h). */
-static inline int lock2_uring_lock_until(lock2_uring_t *request, lock2_mutex_t *mutex, lock2_clock_t clock,
-                                         const struct timespec *deadline) {
+LOCK2_HELPER int lock2_uring_lock_until(lock2_uring_t *request, lock2_mutex_t *mutex, lock2_clock_t clock,
+                                        const struct timespec *deadline) {
   if (request->ring == LOCK2_NULL) return EBADF;
   if (request->completion_due) return EALREADY;
   const bool was_free = lock2_word_move(&mutex->word, LOCK2_KEY_FREE, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE);
@@ -138,13 +138,13 @@ static inline int lock2_uring_lock_until(lock2_uring_t *request, lock2_mutex_t *
 /* Returns 0 holding the mutex, which lock2_mutex_unlock releases. Or returns EINPROGRESS, having queued two entries:
  * submit them, and pass their one completion to lock2_uring_continue. If the queue is full it submits what is there,
  * and returns EBUSY, waiting for nothing, if that fails. Returns EALREADY while a completion is due. */
-static inline int lock2_uring_lock(lock2_uring_t *request, lock2_mutex_t *mutex) {
+LOCK2_HELPER int lock2_uring_lock(lock2_uring_t *request, lock2_mutex_t *mutex) {
   return lock2_uring_lock_until(request, mutex, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
 }
 
 /* Call it once for each of the request's completions, with that completion's `res`. Returns as lock2_uring_lock does,
  * or ECANCELED, or the error with which the kernel refused the sleep. All but EINPROGRESS end the wait. */
-static inline int lock2_uring_continue(lock2_uring_t *request, int32_t res) {
+LOCK2_HELPER int lock2_uring_continue(lock2_uring_t *request, int32_t res) {
   if (!request->completion_due) return EINVAL;
   request->completion_due = false;
   if (request->mutex == LOCK2_NULL) return ECANCELED;

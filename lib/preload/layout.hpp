@@ -2,11 +2,12 @@
 // and glibc's own init calls make objects of either kind.
 #pragma once
 
-#include <lock2/cond.h>
+#include <lock2/mutex.h>
 #include <lock2/rwlock.h>
 #include <pthread.h>
 
 #include "lib/atomic.hpp"
+#include "lib/preload/cond_layout.hpp"
 
 namespace lock2::preload {
 
@@ -34,19 +35,6 @@ struct [[gnu::may_alias]] Mutex {
   lock2_mutex_t core;
 };
 
-struct [[gnu::may_alias]] Cond {
-  static constexpr std::uint32_t kShared = 1;
-  static constexpr std::uint32_t kMonotonic = 2;
-
-  [[nodiscard]] std::uint32_t attributes() const {
-    return load<kRelaxed>(reinterpret_cast<const pthread_cond_t*>(this)->__data.__wrefs);
-  }
-  [[nodiscard]] bool is_ours() const { return (attributes() & kShared) == 0; }
-  [[nodiscard]] clockid_t clock() const { return (attributes() & kMonotonic) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME; }
-
-  lock2_cond_t core;
-};
-
 struct [[gnu::may_alias]] Rwlock {
   // The field lies over the upper half of `core.slots`, which is never 1.
   [[nodiscard]] bool is_ours() const {
@@ -61,14 +49,12 @@ struct [[gnu::may_alias]] Rwlock {
 };
 
 inline Mutex& view(pthread_mutex_t* mutex) { return *reinterpret_cast<Mutex*>(mutex); }
-inline Cond& view(pthread_cond_t* cond) { return *reinterpret_cast<Cond*>(cond); }
 inline Rwlock& view(pthread_rwlock_t* rwlock) { return *reinterpret_cast<Rwlock*>(rwlock); }
 
 static_assert(sizeof(Mutex) <= sizeof(pthread_mutex_t));
 static_assert(offsetof(Mutex, depth) == offsetof(pthread_mutex_t, __data.__count));
 static_assert(offsetof(Mutex, owner) == offsetof(pthread_mutex_t, __data.__owner));
 static_assert(offsetof(Mutex, kind) == offsetof(pthread_mutex_t, __data.__kind));
-static_assert(sizeof(Cond) <= offsetof(pthread_cond_t, __data.__wrefs));
 static_assert(offsetof(Rwlock, core.slots) + 4 == offsetof(pthread_rwlock_t, __data.__shared));
 static_assert(offsetof(Rwlock, kind) == offsetof(pthread_rwlock_t, __data.__flags));
 static_assert(LOCK2_CLOCK_REALTIME == CLOCK_REALTIME && LOCK2_CLOCK_MONOTONIC == CLOCK_MONOTONIC);

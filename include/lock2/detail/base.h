@@ -34,6 +34,9 @@
 #define LOCK2_INLINE static inline
 #endif
 
+/* A function that is only ever inlined. */
+#define LOCK2_HELPER static inline
+
 #if defined(__GNUC__) || defined(__clang__)
 #define LOCK2_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LOCK2_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

@@ -59,12 +59,12 @@ typedef struct lock2_bias {
 
 LOCK2_API void lock2_bias_leave_slow(lock2_bias_t *bias, lock2_hold_t *hold);
 
-static inline uint64_t lock2_mark_thin(uintptr_t owner) {
+LOCK2_HELPER uint64_t lock2_mark_thin(uintptr_t owner) {
   return (uint64_t)owner << LOCK2_MARK_OWNER_SHIFT | LOCK2_MARK_THIN;
 }
 
 /* The one hold in which `bias` can note the monitor at `mark`. */
-static inline lock2_hold_t *lock2_bias_hold(lock2_bias_t *bias, const void *mark) {
+LOCK2_HELPER lock2_hold_t *lock2_bias_hold(lock2_bias_t *bias, const void *mark) {
   return &bias->holds[(uint64_t)(uintptr_t)mark * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK2_BIAS_HOLD_BITS)];
 }
 

@@ -44,16 +44,16 @@
 
 LOCK2_BEGIN_C
 
-static inline void *lock2_tsan_readers_of(void *lock) { return (char *)lock + sizeof(uint32_t); }
+LOCK2_HELPER void *lock2_tsan_readers_of(void *lock) { return (char *)lock + sizeof(uint32_t); }
 
 /* The sanitizer sees this load, and so reports a lock that is used while another thread frees or overwrites it. */
-static inline uint64_t lock2_tsan_touch(void *lock) {
+LOCK2_HELPER uint64_t lock2_tsan_touch(void *lock) {
   return lock2_atomic_load_u64_explicit((uint64_t *)lock, LOCK2_RELAXED);
 }
 
 /* There is no init or destroy call, so a new lock at an old address is told by its zeros. A monitor loses those when
  * it is first entered. The others get a fork epoch, which means nothing while their lines are empty. */
-static inline void lock2_tsan_before_lock(void *lock, unsigned how, bool is_monitor) {
+LOCK2_HELPER void lock2_tsan_before_lock(void *lock, unsigned how, bool is_monitor) {
   const uint32_t some_epoch = 1U << 31;
   uint32_t *flags = &((lock2_word_t *)lock)->flags;
   const uint64_t word = lock2_tsan_touch(lock);
@@ -65,7 +65,7 @@ static inline void lock2_tsan_before_lock(void *lock, unsigned how, bool is_moni
   if ((how & (LOCK2_TSAN_TRY | LOCK2_TSAN_FIBER)) == 0) lock2_order_check(lock, how);
 }
 
-static inline void lock2_tsan_after_lock(void *lock, unsigned how, bool acquired) {
+LOCK2_HELPER void lock2_tsan_after_lock(void *lock, unsigned how, bool acquired) {
   if (acquired && (how & LOCK2_TSAN_FIBER) == 0) lock2_order_hold(lock, how);
   LOCK2_TSAN_END_IGNORE(lock);
   if (!acquired) return;
@@ -73,14 +73,14 @@ static inline void lock2_tsan_after_lock(void *lock, unsigned how, bool acquired
   if ((how & LOCK2_TSAN_READ) == 0) __tsan_acquire(lock2_tsan_readers_of(lock));
 }
 
-static inline void lock2_tsan_before_unlock(void *lock, unsigned how) {
+LOCK2_HELPER void lock2_tsan_before_unlock(void *lock, unsigned how) {
   (void)lock2_tsan_touch(lock);
   __tsan_release((how & LOCK2_TSAN_READ) == 0 ? lock : lock2_tsan_readers_of(lock));
   LOCK2_TSAN_BEGIN_IGNORE(lock);
   lock2_order_release(lock);
 }
 
-static inline bool lock2_tsan_suspend(void *context, lock2_clock_t clock, const struct timespec *deadline) {
+LOCK2_HELPER bool lock2_tsan_suspend(void *context, lock2_clock_t clock, const struct timespec *deadline) {
   const lock2_waiter_t *waiter = (const lock2_waiter_t *)context;
   __tsan_mutex_pre_divert(context, 0);
   const bool resumed = waiter->suspend(waiter->context, clock, deadline);
@@ -88,7 +88,7 @@ static inline bool lock2_tsan_suspend(void *context, lock2_clock_t clock, const 
   return resumed;
 }
 
-static inline void lock2_tsan_resume(void *context) {
+LOCK2_HELPER void lock2_tsan_resume(void *context) {
   const lock2_waiter_t *waiter = (const lock2_waiter_t *)context;
   waiter->resume(waiter->context);
 }

@@ -44,18 +44,18 @@ __attribute__((weak, visibility("default"))) __thread lock2_proxy_holds_t lock2_
 /* Not inlined, so that a fiber that changes threads looks up its thread's holds anew. */
 #define LOCK2_ORDER_CALL static __attribute__((noinline, unused))
 
-static inline lock2_proxy_t *lock2_proxy_for(const void *lock) {
+LOCK2_HELPER lock2_proxy_t *lock2_proxy_for(const void *lock) {
   return &lock2_proxies[(uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK2_ORDER_PROXY_BITS)];
 }
 
-static inline bool lock2_proxy_serves(const void *lock) {
+LOCK2_HELPER bool lock2_proxy_serves(const void *lock) {
   return lock2_atomic_load_ptr(&lock2_proxy_for(lock)->lock) == lock;
 }
 
-static inline void lock2_proxy_unpin(lock2_proxy_t *proxy) { (void)lock2_atomic_add_u32(&proxy->pins, UINT32_MAX); }
+LOCK2_HELPER void lock2_proxy_unpin(lock2_proxy_t *proxy) { (void)lock2_atomic_add_u32(&proxy->pins, UINT32_MAX); }
 
 /* Returns null if the proxy is in use for another lock, or for this one's past. */
-static inline lock2_proxy_t *lock2_proxy_pin(void *lock) {
+LOCK2_HELPER lock2_proxy_t *lock2_proxy_pin(void *lock) {
   lock2_proxy_t *proxy = lock2_proxy_for(lock);
   for (;;) {
     const uint32_t pins = lock2_atomic_load_u32(&proxy->pins);
@@ -73,7 +73,7 @@ static inline lock2_proxy_t *lock2_proxy_pin(void *lock) {
 }
 
 /* Unlocks the caller's proxies that were cut loose, and one hold of `unlocked`. Returns whether it had such a hold. */
-static inline bool lock2_proxy_drop(lock2_proxy_holds_t *holds, const void *unlocked) {
+LOCK2_HELPER bool lock2_proxy_drop(lock2_proxy_holds_t *holds, const void *unlocked) {
   bool found = false;
   for (uint32_t index = holds->count; index-- != 0;) {
     const lock2_proxy_hold_t hold = holds->all[index];
@@ -92,12 +92,12 @@ static inline bool lock2_proxy_drop(lock2_proxy_holds_t *holds, const void *unlo
   return found;
 }
 
-static inline bool lock2_order_begin(void) { return lock2_atomic_swap_u32(&lock2_thread_holds.busy, 1) == 0; }
+LOCK2_HELPER bool lock2_order_begin(void) { return lock2_atomic_swap_u32(&lock2_thread_holds.busy, 1) == 0; }
 
-static inline void lock2_order_end(void) { lock2_atomic_store_u32(&lock2_thread_holds.busy, 0); }
+LOCK2_HELPER void lock2_order_end(void) { lock2_atomic_store_u32(&lock2_thread_holds.busy, 0); }
 
 /* Forgets who holds `lock`, and the order in which it was taken. */
-static inline void lock2_order_forget(void *lock) {
+LOCK2_HELPER void lock2_order_forget(void *lock) {
   (void)lock2_atomic_cas_ptr(&lock2_proxy_for(lock)->lock, lock, LOCK2_NULL);
 }
 
