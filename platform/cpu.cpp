@@ -3,6 +3,9 @@
 #if defined(_MSC_VER)
 #include <intrin.h>
 #endif
+#if defined(__aarch64__)
+#include "platform/counter.hpp"
+#endif
 
 namespace lock2::platform {
 
@@ -39,9 +42,7 @@ Nanos spin_clock() {
   std::uint64_t ticks = 0;
   std::uint64_t hertz = 0;
   asm volatile("mrs %0, cntvct_el0\n\tmrs %1, cntfrq_el0" : "=r"(ticks), "=r"(hertz));
-  // Nanoseconds a tick, in fixed point: counters run at anything from 1 MHz to over 1 GHz.
-  const std::uint64_t scale = (std::uint64_t{kSecond} << 16) / hertz;
-  return static_cast<Nanos>(static_cast<__uint128_t>(ticks) * scale >> 16);
+  return ticks_to_nanos(ticks, hertz);
 }
 
 #else

@@ -1,8 +1,10 @@
 // Shared by the files that run on a POSIX system.
 #pragma once
 
+#include <algorithm>
 #include <cerrno>
 #include <ctime>
+#include <limits>
 
 #include "platform/timeout.hpp"
 
@@ -19,9 +21,10 @@ class KeepErrno {
   int saved_ = errno;
 };
 
+// A time past the end of a 32-bit time_t becomes its last second.
 inline timespec to_timespec(Nanos nanos) {
   timespec time{};
-  time.tv_sec = static_cast<time_t>(nanos / kSecond);
+  time.tv_sec = static_cast<time_t>(std::min<Nanos>(nanos / kSecond, std::numeric_limits<time_t>::max()));
   time.tv_nsec = static_cast<long>(nanos % kSecond);
   return time;
 }
