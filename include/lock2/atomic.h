@@ -24,13 +24,6 @@
 
 #include <lock2/detail/primitives.h>
 
-/* Always inlined: an order that is not a constant would be compiled as sequentially consistent. */
-#if defined(__GNUC__) || defined(__clang__)
-#define LOCK2_ATOMIC_INLINE static inline __attribute__((always_inline, unused))
-#else
-#define LOCK2_ATOMIC_INLINE static __forceinline
-#endif
-
 /* NOLINTBEGIN(bugprone-macro-parentheses, readability-non-const-parameter): T is a type; builtins write to `at`. */
 #define LOCK2_DEFINE_ATOMICS(suffix, bits, T, Delta)                                                               \
   LOCK2_ATOMIC_INLINE T lock2_atomic_load_##suffix##_explicit(T const *at, int order) {                            \

@@ -1,6 +1,9 @@
 // The types of <condition_variable>, on lock2_cond_t.
 #pragma once
 
+#include <lock2/detail/cxx17.hpp>
+#if LOCK2_HAS_CXX17
+
 #include <lock2/cond.h>
 
 #include <condition_variable>
@@ -11,8 +14,8 @@ namespace lock2 {
 using std::condition_variable_any;  // NOLINT(misc-unused-using-decls)
 using std::cv_status;
 
-// The waits take a std::unique_lock or a lock2::unique_lock that holds a lock2::mutex. One that returns
-// cv_status::timeout has consumed no notification.
+// The waits take a unique_lock that holds a lock2::mutex. One that returns cv_status::timeout has consumed no
+// notification.
 class condition_variable {
  public:
   using native_handle_type = lock2_cond_t*;
@@ -81,3 +84,5 @@ class condition_variable {
 };
 
 }  // namespace lock2
+
+#endif

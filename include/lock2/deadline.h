@@ -11,7 +11,7 @@
 LOCK2_BEGIN_C
 
 typedef int lock2_clock_t;
-enum {
+enum lock2_clock_name {
   LOCK2_CLOCK_REALTIME = 0, /* The wall clock. A wait follows changes to it. */
   LOCK2_CLOCK_MONOTONIC = 1
 };

@@ -1,14 +1,13 @@
-// The standard's guards, with the attributes that Clang's -Wthread-safety needs and libstdc++ lacks. Each derives from
-// its namesake and adds no behaviour.
+// The standard's guards, with the attributes that Clang's -Wthread-safety needs and libstdc++ lacks. unique_lock and
+// shared_lock are the standard's own types. The other two derive from their namesakes and add no behaviour.
 #pragma once
 
-#include <lock2/detail/base.h>
+#include <lock2/detail/cxx17.hpp>
+#if LOCK2_HAS_CXX17
 
+#include <lock2/detail/analysed_locks.hpp>
 #include <mutex>
 #include <shared_mutex>
-#include <utility>
-
-#define LOCK2_SCOPED LOCK2_TSA(scoped_lockable)
 
 namespace lock2 {
 
@@ -18,9 +17,11 @@ using std::adopt_lock_t;
 using std::defer_lock;
 using std::defer_lock_t;
 using std::lock;
+using std::shared_lock;
 using std::try_lock;
 using std::try_to_lock;
 using std::try_to_lock_t;
+using std::unique_lock;
 // NOLINTEND(misc-unused-using-decls)
 
 template <class Mutex>
@@ -57,57 +58,6 @@ class LOCK2_SCOPED scoped_lock<A, B> : public std::scoped_lock<A, B> {
   ~scoped_lock() LOCK2_RELEASES() {}
 };
 
-// The analysis cannot follow a constructor that may fail, or a move, and takes the mutex as not held after them.
-template <class Mutex>
-class LOCK2_SCOPED unique_lock : public std::unique_lock<Mutex> {
-  using base = std::unique_lock<Mutex>;
-
- public:
-  unique_lock() noexcept LOCK2_UNCHECKED {}
-  explicit unique_lock(Mutex& lockable) LOCK2_ACQUIRES(lockable) : base(lockable) {}
-  unique_lock(Mutex& lockable, adopt_lock_t tag) LOCK2_REQUIRES(lockable) : base(lockable, tag) {}
-  unique_lock(Mutex& lockable, defer_lock_t tag) noexcept LOCK2_TSA(locks_excluded(lockable)) : base(lockable, tag) {}
-
-  // With try_to_lock, a duration or a time point.
-  template <class Limit>
-  unique_lock(Mutex& lockable, const Limit& limit) LOCK2_TSA(locks_excluded(lockable)) : base(lockable, limit) {}
-
-  unique_lock(unique_lock&& other) noexcept LOCK2_UNCHECKED : base(std::move(other)) {}
-  unique_lock(base&& other) noexcept LOCK2_UNCHECKED : base(std::move(other)) {}
-  unique_lock& operator=(unique_lock&&) noexcept = default;
-  ~unique_lock() LOCK2_RELEASES() {}
-
-  void lock() LOCK2_ACQUIRES() { base::lock(); }
-  bool try_lock() LOCK2_TRY_ACQUIRES(true) { return base::try_lock(); }
-  void unlock() LOCK2_RELEASES() { base::unlock(); }
-};
-
-template <class Mutex>
-class LOCK2_SCOPED shared_lock : public std::shared_lock<Mutex> {
-  using base = std::shared_lock<Mutex>;
-
- public:
-  shared_lock() noexcept LOCK2_UNCHECKED {}
-  explicit shared_lock(Mutex& lockable) LOCK2_ACQUIRES_SHARED(lockable) : base(lockable) {}
-  shared_lock(Mutex& lockable, adopt_lock_t tag) LOCK2_REQUIRES_SHARED(lockable) : base(lockable, tag) {}
-  shared_lock(Mutex& lockable, defer_lock_t tag) noexcept LOCK2_TSA(locks_excluded(lockable)) : base(lockable, tag) {}
-
-  template <class Limit>
-  shared_lock(Mutex& lockable, const Limit& limit) LOCK2_TSA(locks_excluded(lockable)) : base(lockable, limit) {}
-
-  shared_lock(shared_lock&& other) noexcept LOCK2_UNCHECKED : base(std::move(other)) {}
-  shared_lock(base&& other) noexcept LOCK2_UNCHECKED : base(std::move(other)) {}
-  shared_lock& operator=(shared_lock&&) noexcept = default;
-  ~shared_lock() LOCK2_RELEASES() {}
-
-  void lock() LOCK2_ACQUIRES_SHARED() { base::lock(); }
-  bool try_lock() LOCK2_TRY_ACQUIRES_SHARED(true) { return base::try_lock(); }
-  void unlock() LOCK2_RELEASES() { base::unlock(); }
-};
-
-template <class Mutex>
-unique_lock(std::unique_lock<Mutex>&&) -> unique_lock<Mutex>;
-template <class Mutex>
-shared_lock(std::shared_lock<Mutex>&&) -> shared_lock<Mutex>;
-
 }  // namespace lock2
+
+#endif

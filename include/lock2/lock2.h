@@ -13,6 +13,7 @@
 #include <lock2/recursive.h>
 #include <lock2/rwlock.h>
 #include <lock2/spin.h>
+#include <lock2/version.h>
 #include <lock2/waiter.h>
 
 #endif

@@ -2,6 +2,9 @@
 // std:: do; each header below says where they differ.
 #pragma once
 
+#include <lock2/detail/cxx17.hpp>
+#if LOCK2_HAS_CXX17
+
 #include <lock2/lock2.h>
 
 #include <lock2/condition_variable.hpp>
@@ -17,3 +20,5 @@ namespace lock2 {
 using std::thread;  // NOLINT(misc-unused-using-decls)
 
 }  // namespace lock2
+
+#endif

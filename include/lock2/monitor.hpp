@@ -2,6 +2,9 @@
 // timeout, these abort with a message.
 #pragma once
 
+#include <lock2/detail/cxx17.hpp>
+#if LOCK2_HAS_CXX17
+
 #include <lock2/monitor.h>
 
 #include <functional>
@@ -20,9 +23,9 @@ class LOCK2_CAPABILITY("monitor") monitor {
   monitor(const monitor&) = delete;
   monitor& operator=(const monitor&) = delete;
 
-  void lock() noexcept LOCK2_ACQUIRES() { check(lock2_monitor_enter(&monitor_)); }
+  void lock() noexcept LOCK2_ACQUIRES() { abort_on(lock2_monitor_enter(&monitor_)); }
   [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_monitor_try_enter(&monitor_); }
-  void unlock() noexcept LOCK2_RELEASES() { check(lock2_monitor_exit(&monitor_)); }
+  void unlock() noexcept LOCK2_RELEASES() { abort_on(lock2_monitor_exit(&monitor_)); }
 
   template <class Rep, class Period>
   [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) LOCK2_TRY_ACQUIRES(true) {
@@ -34,7 +37,7 @@ class LOCK2_CAPABILITY("monitor") monitor {
     return detail::try_lock_by(lock2_monitor_enter_until, &monitor_, detail::clock_deadline<Clock>(time));
   }
 
-  void wait() noexcept { check(lock2_monitor_wait(&monitor_)); }
+  void wait() noexcept { abort_on(lock2_monitor_wait(&monitor_)); }
 
   template <class Predicate>
   void wait(Predicate ready) {
@@ -52,8 +55,8 @@ class LOCK2_CAPABILITY("monitor") monitor {
     return wait_by(detail::clock_deadline<Clock>(time), ready);
   }
 
-  void notify_one() noexcept { check(lock2_monitor_notify(&monitor_)); }
-  void notify_all() noexcept { check(lock2_monitor_notify_all(&monitor_)); }
+  void notify_one() noexcept { abort_on(lock2_monitor_notify(&monitor_)); }
+  void notify_all() noexcept { abort_on(lock2_monitor_notify_all(&monitor_)); }
 
   [[nodiscard]] bool held() const noexcept { return lock2_monitor_held(&monitor_); }
   [[nodiscard]] lock2_monitor_snapshot_t inspect() const noexcept { return lock2_monitor_inspect(&monitor_); }
@@ -61,7 +64,7 @@ class LOCK2_CAPABILITY("monitor") monitor {
   native_handle_type native_handle() noexcept { return &monitor_; }
 
  private:
-  static void check(int error) noexcept {
+  static void abort_on(int error) noexcept {
     if (LOCK2_LIKELY(error == 0)) return;
     if (error == EPERM) lock2_fatal("unlock, wait or notify on a monitor that this thread does not hold");
     lock2_fatal(error == EAGAIN ? "monitor locked too many times" : "no memory for a monitor's record");
@@ -73,7 +76,7 @@ class LOCK2_CAPABILITY("monitor") monitor {
       const timespec time = deadline.end_of_sleep();
       const int error = lock2_monitor_wait_until(&monitor_, Deadline::clock, &time);
       if (error != ETIMEDOUT) {
-        check(error);
+        abort_on(error);
       } else if (deadline.has_passed()) {
         return static_cast<bool>(ready());
       }
@@ -92,3 +95,5 @@ decltype(auto) synchronized(monitor& object, Callable&& callable) {
 }
 
 }  // namespace lock2
+
+#endif

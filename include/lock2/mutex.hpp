@@ -2,6 +2,9 @@
 // main and after it. None allocates or throws.
 #pragma once
 
+#include <lock2/detail/cxx17.hpp>
+#if LOCK2_HAS_CXX17
+
 #include <lock2/once.h>
 #include <lock2/recursive.h>
 
@@ -114,3 +117,5 @@ void call_once(once_flag& flag, Callable&& callable, Arguments&&... arguments) {
 }
 
 }  // namespace lock2
+
+#endif

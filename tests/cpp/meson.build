@@ -24,6 +24,19 @@ foreach source, standard : {'misuse.c': 'c11', 'misuse.cpp': 'c++17'}
   ])
 endforeach
 
+# Clang gets unique_lock and shared_lock from detail/analysed_locks.hpp.
+clang_types = custom_target(output: 'clang_types.o', input: 'types.cpp', depfile: 'clang_types.d', command: [
+  find_program('clang++'), '-std=c++17', '-fPIE', '-I', meson.project_source_root() / 'include',
+  '-I', meson.project_source_root() / 'tests/unit/support', '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+])
+test('C++ types under Clang', executable('clang_types', clang_types, dependencies: cpp_test_deps, link_language: 'cpp'),
+  suite: 'cpp', timeout: 120)
+
+foreach name : ['macros', 'mixed_settings', 'module', 'old_standard']
+  test('headers ' + name, find_program('headers' / name + '.sh'), args: [meson.project_source_root(), lock2_static],
+    suite: 'cpp', timeout: 120)
+endforeach
+
 debuggee = executable('debuggee', 'debuggee.cpp', dependencies: cpp_test_deps,
   override_options: ['optimization=0', 'debug=true'])
 # One arena keeps the core file small.

@@ -48,6 +48,36 @@ void moving_and_trying_pass() {
   const lock2::unique_lock<lock2::mutex> empty;
 }
 
+// As LevelDB wraps its mutex and condition.
+class LOCK2_CAPABILITY("mutex") Wrapped {
+ public:
+  void lock() LOCK2_TSA(acquire_capability()) { inner_.lock(); }
+  void unlock() LOCK2_TSA(release_capability()) { inner_.unlock(); }
+  void wait() {
+    lock2::unique_lock<lock2::mutex> adopted(inner_, std::adopt_lock);
+    cond.wait(adopted);
+    adopted.release();
+  }
+
+ private:
+  lock2::mutex inner_;
+};
+
+void ported(lock2::unique_lock<lock2::mutex>& held, lock2::shared_lock<lock2::shared_timed_mutex>& reading);
+
+void the_standards_locks_pass_and_are_followed() {
+  std::unique_lock<lock2::mutex> held(mutex);
+  std::shared_lock<lock2::shared_timed_mutex> reading(shared);
+  ported(held, reading);
+  counter = table;
+}
+
+void an_adopted_unique_lock_unlocks() {
+  mutex.lock();
+  const lock2::unique_lock adopted(mutex, lock2::adopt_lock);
+  ++counter;
+}
+
 void write_without_the_lock() { counter = 1; /* expected-error {{requires holding mutex 'mutex'}} */ }
 
 void write_under_the_wrong_lock() {

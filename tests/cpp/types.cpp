@@ -25,6 +25,9 @@ static_assert(is_static_friendly<lock2::recursive_mutex>() && is_static_friendly
 static_assert(is_static_friendly<lock2::shared_mutex>() && is_static_friendly<lock2::shared_timed_mutex>());
 static_assert(is_static_friendly<lock2::condition_variable>() && is_static_friendly<lock2::once_flag>());
 static_assert(sizeof(lock2::timed_mutex) == sizeof(lock2_mutex_t));
+static_assert(std::is_same_v<lock2::unique_lock<lock2::mutex>, std::unique_lock<lock2::mutex>>);
+static_assert(std::is_same_v<lock2::shared_lock<lock2::shared_mutex>, std::shared_lock<lock2::shared_mutex>>);
+static_assert(sizeof(lock2::unique_lock<lock2::mutex>) == sizeof(std::unique_lock<std::mutex>));
 
 template <class Function>
 void on_four_threads(Function function) {
@@ -123,7 +126,7 @@ TEST(notify_all_wakes_waiters_with_either_kind_of_guard) {
   lock2::mutex mutex;
   lock2::condition_variable changed;
   int arrived = 0;
-  const auto meet = [&](auto held) {
+  const auto meet = [&](lock2::unique_lock<lock2::mutex> held) {
     if (++arrived == 4) changed.notify_all();
     changed.wait(held, [&] { return arrived == 4; });
     CHECK(!is_free(mutex));

@@ -27,26 +27,74 @@
 #endif
 #endif
 
+#if defined(__SANITIZE_THREAD__)
+#define LOCK2_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define LOCK2_THREAD_SANITIZER
+#endif
+#endif
+
+/* The settings that change what an inline function does. Files of one program may differ in them. */
+#ifdef NDEBUG
+#define LOCK2_TAG_NDEBUG "_ndebug"
+#else
+#define LOCK2_TAG_NDEBUG ""
+#endif
+#ifdef LOCK2_CHECKED
+#define LOCK2_TAG_CHECKED "_checked"
+#else
+#define LOCK2_TAG_CHECKED ""
+#endif
+#if !defined(LOCK2_THREAD_SANITIZER)
+#define LOCK2_TAG_TSAN ""
+#elif defined(LOCK2_NO_TSAN_ANNOTATIONS)
+#define LOCK2_TAG_TSAN "_bare_tsan"
+#else
+#define LOCK2_TAG_TSAN "_tsan"
+#endif
+#define LOCK2_SETTINGS_TAG __attribute__((abi_tag("lock2" LOCK2_TAG_NDEBUG LOCK2_TAG_CHECKED LOCK2_TAG_TSAN)))
+
+/* A function that the library does not export. In C++ it cannot be static, or no module could export a class that
+ * calls it. So its symbol names the settings, and is hidden: the linker merges only equal copies, within one plugin. */
+#if !defined(__cplusplus)
+#define LOCK2_HELPER static inline
+#elif !defined(__GNUC__)
+#define LOCK2_HELPER extern "C++" inline
+#elif defined(_WIN32) || defined(__CYGWIN__)
+#define LOCK2_HELPER extern "C++" LOCK2_SETTINGS_TAG inline
+#else
+#define LOCK2_HELPER extern "C++" LOCK2_SETTINGS_TAG __attribute__((visibility("hidden"))) inline
+#endif
+
 /* A fast path: inlined into callers, and compiled once more as a symbol for other languages. */
 #ifdef LOCK2_DEFINE_EXPORTS
 #define LOCK2_INLINE LOCK2_API
 #else
-#define LOCK2_INLINE static inline
+#define LOCK2_INLINE LOCK2_HELPER
 #endif
-
-/* A function that is only ever inlined. */
-#define LOCK2_HELPER static inline
 
 #if defined(__GNUC__) || defined(__clang__)
 #define LOCK2_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define LOCK2_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LOCK2_NORETURN __attribute__((noreturn))
+#define LOCK2_NOINLINE __attribute__((noinline))
 #define LOCK2_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #else
 #define LOCK2_LIKELY(condition) (condition)
 #define LOCK2_UNLIKELY(condition) (condition)
 #define LOCK2_NORETURN __declspec(noreturn)
+#define LOCK2_NOINLINE __declspec(noinline)
 #define LOCK2_ALIGNED(bytes) __declspec(align(bytes))
+#endif
+
+/* Always inlined: a memory order that is not a constant would be compiled as sequentially consistent. */
+#if defined(__GNUC__) || defined(__clang__)
+#define LOCK2_ATOMIC_INLINE LOCK2_HELPER __attribute__((always_inline, unused))
+#elif defined(__cplusplus)
+#define LOCK2_ATOMIC_INLINE extern "C++" __forceinline
+#else
+#define LOCK2_ATOMIC_INLINE static __forceinline
 #endif
 
 /* Clang's thread-safety analysis (-Wthread-safety). */

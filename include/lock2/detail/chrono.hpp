@@ -1,6 +1,9 @@
 // From std::chrono to the deadlines of the C API. Not part of the API.
 #pragma once
 
+#include <lock2/detail/cxx17.hpp>
+#if LOCK2_HAS_CXX17
+
 #include <lock2/deadline.h>
 
 #include <chrono>
@@ -92,3 +95,5 @@ bool try_lock_by(int (*lock_until)(Lock*, lock2_clock_t, const timespec*), Lock*
 }
 
 }  // namespace lock2::detail
+
+#endif

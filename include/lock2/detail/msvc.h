@@ -14,15 +14,15 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): T and Raw are types. */
 #define LOCK2_DEFINE_MSVC_PRIMITIVES(bits, T, Delta, Raw, width)                                         \
-  static __forceinline T lock2_msvc_load_##bits(const volatile void *at) {                               \
+  LOCK2_ATOMIC_INLINE T lock2_msvc_load_##bits(const volatile void *at) {                                \
     const Raw value = *(const volatile Raw *)at;                                                         \
     LOCK2_COMPILER_FENCE();                                                                              \
     return (T)value;                                                                                     \
   }                                                                                                      \
-  static __forceinline T lock2_msvc_swap_##bits(volatile void *at, T value) {                            \
+  LOCK2_ATOMIC_INLINE T lock2_msvc_swap_##bits(volatile void *at, T value) {                             \
     return (T)_InterlockedExchange##width((volatile Raw *)at, (Raw)value);                               \
   }                                                                                                      \
-  static __forceinline void lock2_msvc_store_##bits(volatile void *at, T value, int order) {             \
+  LOCK2_ATOMIC_INLINE void lock2_msvc_store_##bits(volatile void *at, T value, int order) {              \
     if (order == LOCK2_SEQ_CST) {                                                                        \
       (void)lock2_msvc_swap_##bits(at, value);                                                           \
     } else {                                                                                             \
@@ -30,10 +30,10 @@
       *(volatile Raw *)at = (Raw)value;                                                                  \
     }                                                                                                    \
   }                                                                                                      \
-  static __forceinline T lock2_msvc_add_##bits(volatile void *at, Delta delta) {                         \
+  LOCK2_ATOMIC_INLINE T lock2_msvc_add_##bits(volatile void *at, Delta delta) {                          \
     return (T)((Delta)_InterlockedExchangeAdd##width((volatile Raw *)at, (Raw)delta) + delta);           \
   }                                                                                                      \
-  static __forceinline bool lock2_msvc_cas_##bits(volatile void *at, void *expected, T value) {          \
+  LOCK2_ATOMIC_INLINE bool lock2_msvc_cas_##bits(volatile void *at, void *expected, T value) {           \
     const T wanted = *(T *)expected;                                                                     \
     *(T *)expected = (T)_InterlockedCompareExchange##width((volatile Raw *)at, (Raw)value, (Raw)wanted); \
     return *(T *)expected == wanted;                                                                     \
