@@ -59,3 +59,12 @@ build_release() {
   need libcli11-dev nlohmann-json3-dev libdw-dev libprotozero-dev
   build release
 }
+
+# Everything, with the tests and the assertions, in build/test.
+build_tests() {
+  local packages
+  need_toolchain
+  mapfile -t packages < <(cat tests/*/packages.txt)
+  need libcmocka-dev "${packages[@]}"
+  build test -Dtests=true -Db_ndebug=false -Ddebug=true -Dwerror=true
+}

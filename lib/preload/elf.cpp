@@ -1,10 +1,8 @@
 #include "lib/preload/elf.hpp"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include <initializer_list>
+#include <algorithm>
 
 namespace lock2::preload {
 namespace {
@@ -30,11 +28,8 @@ T* table(const link_map& map, ElfW(Sxword) tag) {
   return reinterpret_cast<T*>(address != 0 && address < map.l_addr ? address + map.l_addr : address);
 }
 
-bool is_allocator(const char* name) {
-  for (const char* function : {"malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "free"}) {
-    if (after_prefix(name, function) != nullptr) return true;
-  }
-  return false;
+std::span<const ElfW(Rela)> relocation_table(const link_map& map, ElfW(Sxword) start, ElfW(Sxword) bytes) {
+  return {table<const ElfW(Rela)>(map, start), entry_of(map, bytes) / sizeof(ElfW(Rela))};
 }
 
 }  // namespace
@@ -51,7 +46,7 @@ LoadedObject::LoadedObject(const link_map& map)
       symbols_(table<Symbol>(map, DT_SYMTAB)),
       names_(table<char>(map, DT_STRTAB)),
       versions_(table<ElfW(Half)>(map, DT_VERSYM)),
-      calls_(table<const ElfW(Rela)>(map, DT_JMPREL), entry_of(map, DT_PLTRELSZ) / sizeof(ElfW(Rela))) {
+      relocations_{relocation_table(map, DT_JMPREL, DT_PLTRELSZ), relocation_table(map, DT_RELA, DT_RELASZ)} {
   const auto* header = table<const GnuHashHeader>(map, DT_GNU_HASH);
   if (header == nullptr) return;
   const auto* filter = reinterpret_cast<const ElfW(Addr)*>(header + 1);
@@ -67,49 +62,27 @@ const link_map& LoadedObject::own_map() {
 }
 
 void* LoadedObject::find(const char* name) const {
-  ElfW(Addr) found = 0;
+  const Symbol* symbol = default_version(name);
+  return symbol == nullptr ? nullptr : reinterpret_cast<void*>(address_of(*symbol));
+}
+
+void* LoadedObject::find_function(const char* name) const {
+  const Symbol* symbol = default_version(name);
+  return symbol != nullptr && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC ? find(name) : nullptr;
+}
+
+std::span<const LoadedObject::Symbol> LoadedObject::symbols() const {
+  std::uint32_t last = *std::ranges::max_element(buckets_);
+  while (next_candidate(last) != 0) ++last;
+  return {symbols_, last + 1};
+}
+
+const LoadedObject::Symbol* LoadedObject::default_version(const char* name) const {
+  const Symbol* found = nullptr;
   for_each_version(name, [&](const Symbol& symbol) {
-    if (!is_old_version(symbol) && ELF64_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC) found = address_of(symbol);
+    if (!is_old_version(symbol) && ELF64_ST_TYPE(symbol.st_info) != STT_GNU_IFUNC) found = &symbol;
   });
-  return reinterpret_cast<void*>(found);
-}
-
-void LoadedObject::bind_calls_to(const LoadedObject& library) const {
-  const auto protect = reinterpret_cast<decltype(&mprotect)>(library.find("mprotect"));
-  const auto page = static_cast<ElfW(Addr)>(reinterpret_cast<decltype(&getpagesize)>(library.find("getpagesize"))());
-  const auto protect_relocations = [&](int protection) {
-    for (const auto& segment : segments()) {
-      if (segment.p_type != PT_GNU_RELRO) continue;
-      const ElfW(Addr) first = segment.p_vaddr / page * page;
-      const ElfW(Addr) end = (segment.p_vaddr + segment.p_memsz) / page * page;
-      return protect(reinterpret_cast<void*>(base_ + first), end - first, protection) == 0;
-    }
-    return true;
-  };
-  if (!protect_relocations(PROT_READ | PROT_WRITE)) return;
-  for (const auto& call : calls_) {
-    const char* name = name_of(symbols_[ELF64_R_SYM(call.r_info)]);
-    void* function = is_allocator(name) ? nullptr : library.find(name);
-    if (function != nullptr) *reinterpret_cast<void**>(base_ + call.r_offset) = function;
-  }
-  protect_relocations(PROT_READ);
-}
-
-// A shared library's first segment starts with its headers, and holds its symbols.
-std::span<const ElfW(Phdr)> LoadedObject::segments() const {
-  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(base_);
-  return {reinterpret_cast<const ElfW(Phdr)*>(base_ + header.e_phoff), header.e_phnum};
-}
-
-bool LoadedObject::set_writable(bool writable) const {
-  const auto symbols = reinterpret_cast<ElfW(Addr)>(symbols_) - base_;
-  for (const auto& segment : segments()) {
-    if (segment.p_type != PT_LOAD || segment.p_vaddr != 0 || symbols >= segment.p_memsz) continue;
-    const int protection = PROT_READ | ((segment.p_flags & PF_X) != 0 ? PROT_EXEC : 0) |
-                           (writable || (segment.p_flags & PF_W) != 0 ? PROT_WRITE : 0);
-    return mprotect(reinterpret_cast<void*>(base_), segment.p_memsz, protection) == 0;
-  }
-  return false;
+  return found;
 }
 
 ElfW(Half) LoadedObject::version_of(const Symbol& symbol) const {

@@ -4,6 +4,7 @@
 
 #include <link.h>
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -15,6 +16,7 @@ const char* after_prefix(const char* text, const char* prefix);
 class LoadedObject {
  public:
   using Symbol = ElfW(Sym);
+  using Relocation = ElfW(Rela);
 
   explicit LoadedObject(const link_map& map);
 
@@ -24,8 +26,8 @@ class LoadedObject {
   // The address of the default version of `name`. Null if there is none, or if it is chosen by the CPU.
   [[nodiscard]] void* find(const char* name) const;
 
-  // Makes this object's calls go straight to `library`, whatever else defines them. Calls to the allocator stay.
-  void bind_calls_to(const LoadedObject& library) const;
+  // The same, but null for data too.
+  [[nodiscard]] void* find_function(const char* name) const;
 
   // Calls `visit` with each version of `name` that the object defines.
   template <class Visit>
@@ -47,14 +49,20 @@ class LoadedObject {
   [[nodiscard]] bool is_versioned(const Symbol& symbol) const { return version_of(symbol) > VER_NDX_GLOBAL; }
   [[nodiscard]] bool is_old_version(const Symbol& symbol) const { return (version_of(symbol) & kOldVersion) != 0; }
 
-  // Makes the symbols writable, or as they were loaded. Returns false if the kernel refuses.
-  [[nodiscard]] bool set_writable(bool writable) const;
+  // The table up to its last export. The object must have one.
+  [[nodiscard]] std::span<const Symbol> symbols() const;
+  [[nodiscard]] const std::array<std::span<const Relocation>, 2>& relocations() const { return relocations_; }
+  [[nodiscard]] const char* name_of(const Relocation& entry) const {
+    return name_of(symbols_[ELF64_R_SYM(entry.r_info)]);
+  }
+
+  // Only within ElfEditor::edit_symbols.
   void move(Symbol& symbol, ElfW(Addr) address) const { symbol.st_value = address - base_; }
 
  private:
   static constexpr ElfW(Half) kOldVersion = 0x8000;
 
-  [[nodiscard]] std::span<const ElfW(Phdr)> segments() const;
+  [[nodiscard]] const Symbol* default_version(const char* name) const;
   [[nodiscard]] ElfW(Half) version_of(const Symbol& symbol) const;
   [[nodiscard]] bool defines(const Symbol& symbol, const char* name) const;
   [[nodiscard]] std::uint32_t first_candidate(const char* name) const;
@@ -64,7 +72,7 @@ class LoadedObject {
   Symbol* symbols_ = nullptr;
   const char* names_ = nullptr;
   const ElfW(Half) * versions_ = nullptr;
-  std::span<const ElfW(Rela)> calls_;
+  std::array<std::span<const Relocation>, 2> relocations_;
   std::span<const std::uint32_t> buckets_;  // Empty if the object has no GNU hash table.
   const std::uint32_t* hashes_ = nullptr;   // Indexed by symbol. The low bit ends a bucket.
 };

@@ -54,6 +54,8 @@ extern Libc libc;
 // From the thread pointer to the thread's id. It is 0 before start, and for good on a libc that we do not know.
 extern std::atomic<std::ptrdiff_t> thread_id_offset;
 
+extern std::atomic<bool> gave_up;
+
 // Looks libc up, unless that is done. Returns false if the locks are to be left to it.
 bool start();
 
@@ -84,7 +86,10 @@ template <auto ours, auto theirs, class Object, class... Arguments>
 // Calls our function or libc's. Every way out is a tail call, so a fast path needs no stack frame.
 template <auto ours, auto theirs, class Object, class... Arguments>
 [[gnu::always_inline]] inline int route(Object* object, Arguments... arguments) {
-  if (LOCK2_UNLIKELY(!is_running())) return start_and_route<ours, theirs>(object, arguments...);
+  if (LOCK2_UNLIKELY(!is_running())) {
+    if (gave_up.load(std::memory_order_acquire)) return (libc.*theirs)(object, arguments...);
+    return start_and_route<ours, theirs>(object, arguments...);
+  }
   if (LOCK2_UNLIKELY(!view(object).is_ours())) return (libc.*theirs)(object, arguments...);
   return ours(view(object), arguments...);
 }

@@ -14,6 +14,8 @@ endif
 
 # A sanitizer's runtime replaces the same functions. Link-time optimisation would part aliases from their targets.
 preload_options = ['b_sanitize=none', 'b_lto=false']
+# A distribution's own flags may ask for it too. The libraries are declared by now, and keep theirs.
+lib_args += '-fno-lto'
 
 # An archive, so that only what the pthread calls need is linked.
 preload_core = static_library('lock2_preload_core', portable_sources + posix_sources + parking_sources['futex'],
@@ -21,7 +23,9 @@ preload_core = static_library('lock2_preload_core', portable_sources + posix_sou
   override_options: preload_options)
 
 preload_sources = files(
-  'c11.cpp', 'cond.cpp', 'elf.cpp', 'libc.cpp', 'mutex.cpp', 'proxy.cpp', 'rwlock.cpp', 'system_calls.cpp')
+  'binding.cpp', 'c11.cpp', 'cond.cpp', 'libc.cpp', 'mutex.cpp', 'proxy.cpp', 'rwlock.cpp', 'system_calls.cpp')
+elf_sources = files('elf.cpp', 'elf_editor.cpp')
+preload_sources += elf_sources
 preload_link_args = ['-Wl,-z,initfirst,-z,nodelete,-z,now,-Bsymbolic-functions,--hash-style=gnu,--exclude-libs,ALL']
 if host_machine.cpu_family() == 'x86_64'
   preload_sources += files('old_cond.cpp')

@@ -14,6 +14,10 @@ suite_support = {
 test('contract', executable('contract', 'contract.cpp', cpp_args: lib_args, include_directories: internal_includes,
   dependencies: port_dep, link_with: port_support, link_language: 'c'), timeout: 180)
 
+if host_machine.cpu_family() == 'aarch64'
+  static_library('counter', 'counter.cpp', include_directories: internal_includes)
+endif
+
 preload_env = {}
 if lock2_preload.found()
   suite_support += {'preload': static_library('port_harness', '../preload/harness.c', c_args: '-D_GNU_SOURCE', dependencies: port_dep)}
@@ -22,6 +26,7 @@ if lock2_preload.found()
     'QEMU_SET_ENV': 'LD_PRELOAD=' + lock2_preload.full_path(),
     'PLUGIN': shared_module('port_plugin', '../preload/plugin.c').full_path(),
   }
+  elf_test_deps = [port_dep, declare_dependency(link_with: port_support)]
 endif
 
 foreach path : get_option('port_tests')

@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 
 #include "harness.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static int (*volatile bound_at_load)(pthread_mutex_t *) = pthread_mutex_trylock;
 
 static void use_locks(void) {
   pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
@@ -28,8 +30,15 @@ static void use_locks_as_preloaded(void) {
   use_locks();
 }
 
+static bool is_in_preload(void *function) {
+  Dl_info object;
+  CHECK(dladdr(function, &object));
+  return strstr(object.dli_fname, "liblock2") != NULL;
+}
+
+/* The calls do not even pass through the preload, and so cost nothing more. */
 static void use_glibcs_locks(void) {
-  CHECK(!is_replaced());
+  CHECK(!is_replaced() && !is_in_preload(bound_at_load) && !is_in_preload(dlsym(RTLD_DEFAULT, "pthread_mutex_lock")));
   use_locks();
 }
 
@@ -94,8 +103,34 @@ static void be_peer(void) {
   pass_as_writer(&shared->rwlock);
 }
 
-static void (*const scenarios[])(void) = {use_locks_as_preloaded, use_glibcs_locks,    release_early_lock,
-                                          use_jemalloc,           lock_in_destructors, be_peer};
+static int wrapped_calls(void) {
+  const int *calls = dlsym(RTLD_DEFAULT, "wrapped_calls");
+  CHECK(calls != NULL);
+  return *calls;
+}
+
+static void use_wrapped_locks(void) {
+  int (*const looked_up)(pthread_mutex_t *) = (int (*)(pthread_mutex_t *))dlsym(RTLD_DEFAULT, "pthread_mutex_trylock");
+  const int before = wrapped_calls();
+  CHECK(pthread_mutex_trylock(&mutex) == 0 && bound_at_load(&mutex) == EBUSY && looked_up(&mutex) == EBUSY);
+  CHECK(wrapped_calls() == before + 3 && pthread_mutex_unlock(&mutex) == 0);
+  use_locks_as_preloaded();
+}
+
+/* The deadline is years ahead of the kernel's clock, unless libfaketime gets to translate it. */
+static void time_out_in_the_future(void) {
+  flag_t flag = {0};
+  const struct timespec soon = time_in(CLOCK_REALTIME, 20 * MILLISECOND);
+  struct timespec real;
+  CHECK(syscall(SYS_clock_gettime, CLOCK_REALTIME, &real) == 0 && soon.tv_sec > real.tv_sec + 1000000);
+  CHECK(pthread_cond_init(&flag.cond, NULL) == 0 && pthread_mutex_lock(&flag.mutex) == 0);
+  CHECK(pthread_cond_timedwait(&flag.cond, &flag.mutex, &soon) == ETIMEDOUT);
+  use_locks_as_preloaded();
+}
+
+static void (*const scenarios[])(void) = {use_locks_as_preloaded, use_glibcs_locks,      release_early_lock,
+                                          use_jemalloc,           lock_in_destructors,   be_peer,
+                                          use_wrapped_locks,      time_out_in_the_future};
 
 typedef struct launch {
   void (*scenario)(void);
@@ -150,6 +185,31 @@ TEST(locks_work_in_an_earlier_constructor_and_inside_malloc) {
 
 TEST(locks_call_no_function_that_another_library_has_wrapped) {
   assert_string_equal(errors_of((launch_t){.scenario = use_locks_as_preloaded, .before = getenv("WRAPPERS")}), "");
+}
+
+TEST(a_wrapper_of_the_lock_functions_gets_the_calls_on_either_side) {
+  const char *wrapper = getenv("LOCK_WRAPPER");
+  assert_string_equal(errors_of((launch_t){.scenario = use_wrapped_locks, .before = wrapper}), "");
+  assert_string_equal(errors_of((launch_t){.scenario = use_wrapped_locks, .after = wrapper}), "");
+  assert_string_equal(
+      errors_of((launch_t){.scenario = use_wrapped_locks, .after = wrapper, .setting = "LD_BIND_NOW=1"}), "");
+}
+
+TEST(a_later_wrapper_that_has_started_first_is_bypassed_with_one_line) {
+  char *after = NULL;
+  assert_true(asprintf(&after, "%s %s", getenv("LOCK_WRAPPER"), getenv("EARLY")) > 0);
+  expect_one_line_if_preloaded(errors_of((launch_t){.scenario = release_early_lock, .after = after}),
+                               "put it before lock2 in LD_PRELOAD");
+  free(after);
+}
+
+TEST(faketime_may_be_preloaded_on_either_side) {
+  const char *faketime = "/usr/$LIB/faketime/libfaketime.so.1";
+  const char *setting = "FAKETIME=+5y";
+  assert_string_equal(errors_of((launch_t){.scenario = time_out_in_the_future, .before = faketime, .setting = setting}),
+                      "");
+  assert_string_equal(errors_of((launch_t){.scenario = time_out_in_the_future, .after = faketime, .setting = setting}),
+                      "");
 }
 
 TEST(jemalloc_may_be_preloaded_on_either_side) {
@@ -222,6 +282,9 @@ int main(int count, char **arguments) {
       CASE(the_spin_setting_is_read),
       CASE(locks_work_in_an_earlier_constructor_and_inside_malloc),
       CASE(locks_call_no_function_that_another_library_has_wrapped),
+      CASE(a_wrapper_of_the_lock_functions_gets_the_calls_on_either_side),
+      CASE(a_later_wrapper_that_has_started_first_is_bypassed_with_one_line),
+      CASE(faketime_may_be_preloaded_on_either_side),
       CASE(jemalloc_may_be_preloaded_on_either_side),
       CASE(locks_work_in_thread_destructors_and_at_exit),
       CASE(shared_locks_work_with_a_process_that_is_not_preloaded),

@@ -87,14 +87,14 @@ TEST(signals_neither_end_a_wait_nor_change_errno) {
 
 static sem_t resume;
 
-static void stop(int number) {
+static void stay_in_handler(int number) {
   (void)number;
   entered++;
   while (sem_wait(&resume) != 0) continue;
 }
 
 TEST(a_stopped_waiter_does_not_hold_up_the_others) {
-  on_signal(SIGUSR1, stop);
+  on_signal(SIGUSR1, stay_in_handler);
   CHECK(sem_init(&resume, 0, 0) == 0);
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   assert_int_equal(pthread_mutex_lock(&mutex), 0);
