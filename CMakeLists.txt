@@ -1,16 +1,20 @@
 # The library alone, for FetchContent, add_subdirectory and find_package. meson builds everything else.
 cmake_minimum_required(VERSION 3.16)
 
-file(STRINGS meson.build version REGEX "^  version: ")
-string(REGEX MATCH "[0-9.]+" version "${version}")
+file(STRINGS include/lock2/version.h version REGEX "^#define LOCK2_VERSION_[A-Z]+ [0-9]+")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+file(STRINGS include/lock2/version.h abi_version REGEX "^#define LOCK2_ABI_VERSION ")
+list(TRANSFORM abi_version REPLACE ".* " "")
 project(lock2 VERSION ${version} LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/lock2/version.h)
 
 set(LOCK2_PARKING auto CACHE STRING "How to put a thread to sleep on a POSIX system: auto, futex, semaphore or pthread")
 set(LOCK2_PLATFORM_FILE "" CACHE FILEPATH "Your own definitions for platform/platform.hpp, in place of the built-in ones")
-string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
-option(LOCK2_INSTALL "Install the library and its headers" ${is_top_level})
+# On in a subproject too: a library that exports its targets can only link ones that are exported.
+option(LOCK2_INSTALL "Install and export the library and its headers" ON)
 
-if(is_top_level AND NOT CMAKE_BUILD_TYPE)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
@@ -50,10 +54,10 @@ target_include_directories(lock2
   PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(lock2 PROPERTIES
   CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
-  POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF DEFINE_SYMBOL LOCK2_BUILDING_SHARED
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF DEFINE_SYMBOL LOCK2_BUILDING_SHARED SOVERSION ${abi_version})
 if(NOT MSVC)
-  target_compile_options(lock2 PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables)
+  target_compile_options(lock2 PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
+    "-include${PROJECT_SOURCE_DIR}/platform/libc_only.h")
 endif()
 if(BUILD_SHARED_LIBS AND NOT WIN32 AND NOT APPLE)
   target_compile_options(lock2 PRIVATE -fno-semantic-interposition)
@@ -67,6 +71,7 @@ if(LOCK2_INSTALL)
   configure_file(packaging/lock2ConfigVersion.cmake.in lock2ConfigVersion.cmake @ONLY)
   install(TARGETS lock2 EXPORT lock2)
   install(EXPORT lock2 NAMESPACE lock2:: FILE lock2Config.cmake DESTINATION ${package_dir})
+  export(EXPORT lock2 NAMESPACE lock2:: FILE lock2Config.cmake)
   install(FILES ${PROJECT_BINARY_DIR}/lock2ConfigVersion.cmake DESTINATION ${package_dir})
   install(DIRECTORY include/lock2 TYPE INCLUDE)
 endif()

@@ -1,5 +1,5 @@
 project('lock2', 'c', 'cpp',
-  version: '0.1.0',
+  version: run_command('packaging/version.py', check: true).stdout().strip(),
   license: 'BSD-3-Clause',
   meson_version: '>=1.0',
   default_options: [
@@ -10,13 +10,17 @@ fs = import('fs')
 cpp = meson.get_compiler('cpp')
 threads = dependency('threads')
 
+# Reading the header also makes a change of version reconfigure the build.
+abi_version = fs.read('include/lock2/version.h').split('#define LOCK2_ABI_VERSION')[1].split()[0]
+
 public_includes = include_directories('include')
 internal_includes = include_directories('.', 'include')
 
 # The libraries need libc alone, so they are linked as C. Cancellation unwinds through them.
 lib_args = cpp.get_supported_arguments(
   '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-semantic-interposition',
-  '-fasynchronous-unwind-tables', '-Wconversion', '-Wshadow')
+  '-fasynchronous-unwind-tables', '-Wconversion', '-Wshadow',
+  '-include' + meson.current_source_dir() / 'platform/libc_only.h')
 
 portable_sources = files(fs.read('sources.txt').split())
 subdir('platform')
@@ -40,7 +44,7 @@ lock2_static = static_library('lock2', lib_sources,
 lock2_shared = shared_library('lock2', lib_sources,
   include_directories: internal_includes, cpp_args: lib_args + '-DLOCK2_BUILDING_SHARED', dependencies: lib_deps,
   override_options: lib_options, gnu_symbol_visibility: 'inlineshidden', link_language: 'c',
-  version: meson.project_version(), build_by_default: wants_shared, install: wants_shared)
+  soversion: abi_version, build_by_default: wants_shared, install: wants_shared)
 
 lock2_dep = declare_dependency(include_directories: public_includes, link_with: lock2_static, dependencies: platform_deps)
 lock2_shared_dep = declare_dependency(include_directories: public_includes, link_with: lock2_shared, dependencies: threads)
@@ -59,6 +63,9 @@ if get_option('tests')
 endif
 if get_option('port_tests').length() != 0
   subdir('tests/ports')
+  if lock2_preload.found() and not get_option('tests')
+    subdir('tests/preload/elf')
+  endif
 endif
 if get_option('examples')
   subdir('examples/monitor')

@@ -38,6 +38,7 @@ SOURCE = """\
 #define LOCK2_END_HIDE
 #endif
 
+{libc_only}
 #define LOCK2_C_API_ONLY
 #define LOCK2_DEFINE_EXPORTS
 #include "lock2.h"
@@ -95,7 +96,9 @@ def make_source(seen: set[str]) -> str:
     windows = expand(listed("platform/windows/sources.txt"), set(seen))
     posix = expand(listed("platform/posix/sources.txt"), seen)
     parking = {name: expand([f"platform/park/{name}.cpp"], set(seen)) for name in ("futex", "pthread")}
-    return hide_namespaces(SOURCE.format(portable=portable, windows=windows, posix=posix, **parking))
+    libc_only = expand(["platform/libc_only.h"], seen)
+    source = SOURCE.format(libc_only=libc_only, portable=portable, windows=windows, posix=posix, **parking)
+    return hide_namespaces(source)
 
 
 def main() -> None:

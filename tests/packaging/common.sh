@@ -21,6 +21,9 @@ needs_only() {
   if grep -Evx "libc\.so.*|ld-linux.*|$1" needed; then fail "$2 needs the libraries above"; fi
 }
 
+# version_in INCLUDE_DIRECTORY: prints LOCK2_VERSION_STRING.
+version_in() { cc -E -P -include "$1/lock2/version.h" - <<<LOCK2_VERSION_STRING | tr -d '" \n'; }
+
 # check_plugins C_COMPILER INCLUDE_DIRECTORY LIBRARY: two plugins, each with its own copy of LIBRARY, share locks.
 check_plugins() {
   local compile=("$1" -std=c11 -O2 -Wall -Wextra -Werror -pthread -I"$2")

@@ -5,6 +5,10 @@
 #include <lock2/lock2.h>
 #endif
 
+#if LOCK2_VERSION < LOCK2_VERSION_OF(0, 2, 0) || LOCK2_VERSION >= LOCK2_VERSION_OF(LOCK2_VERSION_MAJOR + 1, 0, 0)
+#error "versions do not compare"
+#endif
+
 #define REQUIRE(condition) ((condition) ? (void)0 : lock2_fatal("failed: " #condition))
 
 static void use_locks(void) {

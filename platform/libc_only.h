@@ -1,0 +1,14 @@
+/* Comes before every source file of the libraries, which need libc alone. Distributions and debug builds turn on
+ * checks in the C++ library's headers that call into its runtime. A -U option would lose to their -Wp,-D. */
+#pragma once
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+#undef _GLIBCXX_ASSERTIONS
+#undef _GLIBCXX_DEBUG
+#undef _GLIBCXX_NO_ASSERTIONS
+#define _GLIBCXX_NO_ASSERTIONS
+
+#undef _LIBCPP_ENABLE_ASSERTIONS
+#undef _LIBCPP_HARDENING_MODE
+#define _LIBCPP_HARDENING_MODE _LIBCPP_HARDENING_MODE_NONE
+/* NOLINTEND(bugprone-reserved-identifier) */
