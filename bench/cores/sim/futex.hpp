@@ -1,0 +1,27 @@
+// The simulated kernel's futexes, which lock2 and the models of its peers all sleep on.
+#pragma once
+
+#include "platform/platform.hpp"
+
+// Redundant once platform/platform.hpp declares them.
+// NOLINTBEGIN(readability-redundant-declaration)
+namespace lock2::platform {
+enum class Sleep : std::uint8_t;
+Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout);
+unsigned futexwakeup(const void* word, unsigned count);
+}  // namespace lock2::platform
+// NOLINTEND(readability-redundant-declaration)
+
+namespace lock2::cores::sim {
+
+inline constexpr platform::Sleep kWoken{0};
+inline constexpr platform::Sleep kChanged{1};
+inline constexpr platform::Sleep kTimedOut{2};
+
+// The clocks differ, so that a time on the wrong one is far off.
+inline constexpr platform::Nanos kWallClockLead = 1'000'000 * platform::kSecond;
+
+inline std::uint64_t sleeps;
+inline std::uint64_t system_calls;
+
+}  // namespace lock2::cores::sim
