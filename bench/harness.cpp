@@ -1,7 +1,6 @@
 #include "bench/harness.hpp"
 
 #include <benchmark/benchmark.h>
-#include <sched.h>
 #include <sys/time.h>
 
 #include <algorithm>
@@ -25,17 +24,6 @@ std::chrono::microseconds duration(double length) {
   const double milliseconds = setting == nullptr ? 100 : std::atof(setting);
   require(milliseconds > 0, "LOCK2_BENCH_MS must be a positive number");
   return std::chrono::microseconds(static_cast<std::int64_t>(milliseconds * 1000 * length));
-}
-
-void pin(unsigned index) {
-  cpu_set_t cpus;
-  sched_getaffinity(0, sizeof cpus, &cpus);
-  int skip = static_cast<int>(index) % CPU_COUNT(&cpus);
-  int cpu = 0;
-  while (!CPU_ISSET(cpu, &cpus) || skip-- != 0) ++cpu;
-  CPU_ZERO(&cpus);
-  CPU_SET(cpu, &cpus);
-  sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 // A timer signal ends the run: it needs no thread, and is on time however many workers crowd the CPUs.
@@ -65,32 +53,6 @@ void report(benchmark::State& state, const Result& result) {
 }
 
 }  // namespace
-
-std::int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
-
-[[gnu::noinline]] void Work::run(std::uint64_t steps) {
-  std::uint64_t value = steps;
-  for (; steps != 0; --steps) {
-    value = value * value + 1;
-    asm volatile("" : "+r"(value) : : "memory");
-  }
-}
-
-// The driver passes the first process's calibration to the others, so that all contestants do the same work.
-double Work::step_ns() {
-  static const double calibration = [] {
-    if (const char* given = std::getenv("LOCK2_BENCH_STEP_NS")) return std::atof(given);
-    constexpr std::uint64_t kSteps = 100'000;
-    std::int64_t best = INT64_MAX;
-    for (int attempt = 0; attempt < 20; ++attempt) {
-      const std::int64_t start = now_ns();
-      run(kSteps);
-      best = std::min(best, now_ns() - start);
-    }
-    return static_cast<double>(best) / kSteps;
-  }();
-  return calibration;
-}
 
 std::uint64_t Result::operations() const {
   std::uint64_t sum = 0;

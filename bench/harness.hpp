@@ -8,26 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "bench/cpus.hpp"
+#include "bench/work.hpp"
+
 namespace lock2::bench {
-
-std::int64_t now_ns();
-
-// Computation that touches no memory.
-class Work {
- public:
-  explicit Work(double nanoseconds) : steps_(static_cast<std::uint64_t>(nanoseconds / step_ns())) {}
-
-  static double step_ns();
-
-  void operator()() const {
-    if (steps_ != 0) run(steps_);
-  }
-
- private:
-  static void run(std::uint64_t steps);
-
-  std::uint64_t steps_;
-};
 
 struct alignas(128) Worker {
   [[nodiscard]] bool running() const { return !stop->load(std::memory_order_relaxed); }

@@ -2,7 +2,7 @@ google_benchmark = dependency('benchmark')
 
 # A benchmark program is the harness and some files that call bench::add from their static initialisers.
 bench_harness = declare_dependency(
-  link_with: static_library('harness', 'harness.cpp', include_directories: internal_includes,
+  link_with: static_library('harness', 'harness.cpp', 'cpus.cpp', 'work.cpp', include_directories: internal_includes,
     dependencies: google_benchmark),
   include_directories: internal_includes,
   dependencies: [lock2_dep, cpp.find_library('benchmark_main'), google_benchmark])

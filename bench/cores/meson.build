@@ -25,3 +25,9 @@ executable('simulate', library_sources,
   cpp_args: ['-DLOCK2_ATOMIC_SEAM="bench/cores/sim/seam.h"', '-DLOCK2_NO_TSAN_ANNOTATIONS', '-fcf-protection=none',
              '-fno-strict-aliasing'],
   include_directories: includes, link_with: request)
+
+# The same workloads on the real machine and the real peers, for calibration.
+abseil = dependency('absl_synchronization')
+executable('native', 'native/contestants.cpp', 'native/costs.cpp', 'native/world.cpp', '../cpus.cpp', '../work.cpp',
+  root / 'platform/cpu.cpp', include_directories: includes, link_with: request,
+  dependencies: [abseil, dependency('threads')])

@@ -73,6 +73,13 @@ class Models(unittest.TestCase):
             self.assertGreater(simulate(name, Load("rwlock", 10_000, 0, write_every=10**9), 16)["ops_per_us"], 1.4)
 
 
+class RealMachine(unittest.TestCase):
+    def test_the_peers_run_each_workload(self) -> None:
+        for shape, peer in (("short", "abseil"), ("write-in-5", "counter"), ("queue", "glibc"), ("barrier", "glibc")):
+            load = replace(SHAPES[shape], threads=2, cores=2)
+            self.assertGreater(execute("native", request(peer, load, FAST, 1, 300))["ops_per_us"], 0)
+
+
 class Sweep(unittest.TestCase):
     def test_every_contestant_ends_every_shape_and_every_target_is_judged(self) -> None:
         points = sweep(1, ["sockets"], [8]) + [point for point in sweep(1, ["sockets"], [64]) if "1000" in point.name]

@@ -19,7 +19,7 @@ class Costs:
     yield_: int = 400  # sched_yield with nothing else to run.
     context_switch: int = 1_100
     wake_call: int = 1_000  # What the waker pays for each thread that it wakes.
-    wake_latency: int = 5_000  # From then until the thread runs on a core that was idle.
+    wake_latency: int = 5_000  # From the start of that until the thread runs on a core that was idle.
 
 
 MACHINES = {

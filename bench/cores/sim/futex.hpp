@@ -6,6 +6,7 @@
 // Redundant once platform/platform.hpp declares them.
 // NOLINTBEGIN(readability-redundant-declaration)
 namespace lock2::platform {
+enum class Parker : std::uint8_t;
 enum class Sleep : std::uint8_t;
 Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout);
 unsigned futexwakeup(const void* word, unsigned count);
@@ -14,6 +15,7 @@ unsigned futexwakeup(const void* word, unsigned count);
 
 namespace lock2::cores::sim {
 
+inline constexpr platform::Parker kFutexParker{1};
 inline constexpr platform::Sleep kWoken{0};
 inline constexpr platform::Sleep kChanged{1};
 inline constexpr platform::Sleep kTimedOut{2};

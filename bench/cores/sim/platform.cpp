@@ -34,9 +34,9 @@ std::uint32_t fork_epoch() { return 1; }
 
 void* map_forever(std::size_t bytes) { return cores::allocate(bytes, 4096); }
 
-void* share_with_copies(std::size_t /*bytes*/) { return nullptr; }
+void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
 
-bool has_futex() { return true; }
+Parker parker() { return kFutexParker; }
 
 bool replaces_libc() { return false; }
 

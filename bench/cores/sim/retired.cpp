@@ -24,6 +24,8 @@ bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
   return true;
 }
 
+bool semasleep(Sema& sema, Timeout timeout) { return semasleep(sema, 0, timeout); }
+
 void semawakeup(Sema& sema) {
   lock2_atomic_add_u32(wakeups(sema), 1);
   futexwakeup(wakeups(sema), 1);
