@@ -32,6 +32,30 @@ need() {
 
 need_toolchain() { need g++ meson ninja-build pkgconf; }
 
+# choose COMMAND KIND "NAME..." [ARGUMENT...]: sets `quick`, and `chosen` to the names among the arguments, or to all.
+# shellcheck disable=SC2034 # The caller reads them.
+choose() {
+  local argument
+  quick=false
+  chosen=()
+  for argument in "${@:4}"; do
+    if [[ $argument == --quick ]]; then
+      quick=true
+    elif [[ " $3 " == *" $argument "* && $argument != *" "* ]]; then
+      chosen+=("$argument")
+    else
+      die "no such $2: '$argument'; usage: $1 [--quick] [$3]"
+    fi
+  done
+  ((${#chosen[@]})) || read -ra chosen <<<"$3"
+}
+
+# copy_checkout DIRECTORY: the working tree, with its uncommitted changes.
+copy_checkout() {
+  mkdir -p "$1"
+  tar -c --exclude=./build --exclude=./.git . | tar -x --no-same-owner -C "$1"
+}
+
 # configure NAME [MESON OPTION...]: sets up build/NAME, afresh if its options have changed.
 configure() {
   local dir=build/$1
@@ -53,10 +77,14 @@ build() {
   ninja -C "build/$1" --quiet >&2
 }
 
+need_release_packages() {
+  need_toolchain
+  need libcli11-dev nlohmann-json3-dev libdw-dev libprotozero-dev libiberty-dev zlib1g-dev
+}
+
 # The optimised libraries, preload and command, as users get them, in build/release.
 build_release() {
-  need_toolchain
-  need libcli11-dev nlohmann-json3-dev libdw-dev libprotozero-dev
+  need_release_packages
   build release
 }
 
