@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstring>
 #include <memory>
+#include <stdexcept>
 
 #include "cases.hpp"
 #include "child.h"
