@@ -21,6 +21,11 @@ std::uint32_t load(const std::uint32_t& word) {
 }
 
 template <Order order>
+std::uint64_t load(const std::uint64_t& word) {
+  return lock2_atomic_load_u64_explicit(&word, order);
+}
+
+template <Order order>
 void* load(void* const& word) {
   return lock2_atomic_load_ptr_explicit(&word, order);
 }
@@ -28,6 +33,11 @@ void* load(void* const& word) {
 template <Order order>
 void store(std::uint32_t& word, std::uint32_t value) {
   lock2_atomic_store_u32_explicit(&word, value, order);
+}
+
+template <Order order>
+void store(std::uint64_t& word, std::uint64_t value) {
+  lock2_atomic_store_u64_explicit(&word, value, order);
 }
 
 template <Order order>
@@ -41,6 +51,11 @@ bool cas(std::uint32_t& word, std::uint32_t expected, std::uint32_t value) {
 }
 
 template <Order order>
+bool cas(std::uint64_t& word, std::uint64_t expected, std::uint64_t value) {
+  return lock2_atomic_cas_u64_explicit(&word, expected, value, order);
+}
+
+template <Order order>
 bool cas(void*& word, void* expected, void* value) {
   return lock2_atomic_cas_ptr_explicit(&word, expected, value, order);
 }
@@ -51,12 +66,11 @@ std::uint32_t add(std::uint32_t& word, std::uint32_t delta) {
   return lock2_atomic_add_u32_explicit(&word, delta, order);
 }
 
-// Clears the bits `clear`, then sets the bits `set`, in one step. Returns the old value.
-template <Order order>
-std::uint32_t change(std::uint32_t& word, std::uint32_t clear, std::uint32_t set) {
-  std::uint32_t seen = load<kRelaxed>(word);
-  for (;;) {
-    const std::uint32_t found = lock2_atomic_compare_exchange_u32_explicit(&word, seen, (seen & ~clear) | set, order);
+// Replaces the value with `change` of it, in one step. Returns the old value.
+template <Order order, class Change>
+std::uint32_t update(std::uint32_t& word, Change change) {
+  for (std::uint32_t seen = load<kRelaxed>(word);;) {
+    const std::uint32_t found = lock2_atomic_compare_exchange_u32_explicit(&word, seen, change(seen), order);
     if (found == seen) return seen;
     seen = found;
   }

@@ -1,126 +1,150 @@
 #include "lib/cond.hpp"
 
+#include <bit>
+
 #include "lib/mutex.hpp"
-#include "lib/no_cancel.hpp"
-#include "lib/spin.hpp"
+#include "lib/policy/turns.hpp"
 
 namespace lock2::internal {
 namespace {
 
-WaitList list_of(lock2_cond_t& cond) { return {cond.word, &cond.waitm, 1}; }
+// The longest that a first waiter spins for a signal. With more threads than CPUs, the signaller may be waiting for
+// this one: at 20 µs a bounded queue took half as long again.
+constexpr Nanos kCondSpin = 5 * kMicrosecond;
 
-// The count of pins shares the key with the epoch in which they were made, so that a fork forgets them too.
-constexpr std::uint32_t kMaxPins = (1U << kEpochShift) - 1;
+struct CondState {
+  static CondState of(lock2_cond_t& cond) { return std::bit_cast<CondState>(load<kAcquire>(bits_of(cond))); }
 
-std::uint32_t pins_in(std::uint32_t key) { return key >> kEpochShift == platform::fork_epoch() ? key & kMaxPins : 0; }
-
-bool try_pin(lock2_cond_t& cond) {
-  for (;;) {
-    const std::uint32_t key = load<kRelaxed>(cond.word.key);
-    const std::uint32_t pins = pins_in(key);
-    if (pins == kMaxPins) return false;
-    if (cas<kRelaxed>(cond.word.key, key, platform::fork_epoch() << kEpochShift | (pins + 1))) return true;
+  bool replace(lock2_cond_t& cond, CondState next) const {
+    return cas<kSeqCst>(bits_of(cond), std::bit_cast<std::uint64_t>(*this), std::bit_cast<std::uint64_t>(next));
   }
-}
 
-// Signals the oldest waiter, or all. Returns false if it has to be called again, after one that is leaving has left.
-bool try_signal(lock2_cond_t& cond, bool all, Wakeups& wakeups) {
-  const WaitList list = list_of(cond);
-  while (M* oldest = list.oldest(0)) {
-    auto& record = static_cast<CondWait::Record&>(*oldest);
-    if (!cas<kAcqRel>(record.fate, CondWait::kWaiting, CondWait::kSignalled)) return false;
-    const bool woke_others = !wakeups.is_empty();
-    wakeups.add(record);
-    const bool others_wait = list.remove(0, record) != nullptr;
-    count(Counter::kNotifications);
-    record.in_herd = all && (others_wait || woke_others);
-    // A partner that spins is on another CPU, and will answer at once.
-    if (record.is_spinning.get()) this_thread_slot().cond_spins.allow_one();
-    if (all) continue;
-    if (!others_wait || !record.cancellable) break;
-    // With no pin to be had, waking the next one too leaves no signal to pass on.
-    record.pins_cond = try_pin(cond);
-    if (record.pins_cond) break;
-  }
-  return true;
+  static std::uint64_t& bits_of(lock2_cond_t& cond) { return reinterpret_cast<std::uint64_t&>(cond); }
+
+  // Waiters sleep on this count. It starts at a random value, so that memory that has been freed and reused under a
+  // waiter does not look like a condition that is yet to be signalled.
+  std::uint32_t signals;
+
+  // Signallers count it down, so it may include waiters that have timed out. Once full, it stays so until a broadcast.
+  std::uint32_t waiters : 30;
+
+  // The first waiter spins on its bucket's `spinner`, where it has put the token of `signals`.
+  std::uint32_t has_spinner : 1;
+
+  // A signaller has counted out the last waiter, and may have stopped before waking it. It cannot clear this bit, so it
+  // leaves a receipt in `spinner` for the next thread that comes by.
+  std::uint32_t owes_wakeup : 1;
+};
+
+constexpr std::uint32_t kMostWaiters = (1U << 30) - 1;
+
+std::uint64_t receipt(const void* cond, std::uint32_t signals) { return token(cond, signals) + 1; }
+
+// Brings in the news from threads that could not touch the condition: a receipt, and a waiter that has timed out.
+CondState updated(const lock2_cond_t& cond, CondState state) {
+  Commons::Bucket& bucket = bucket_of(&cond);
+  if (state.owes_wakeup != 0 && load<kAcquire>(bucket.spinner) == receipt(&cond, state.signals)) state.owes_wakeup = 0;
+  // With no signal since it came, that waiter is still counted.
+  const std::uint64_t own = token(&cond, state.signals);
+  const bool may_lower = state.waiters != 0 && state.waiters != kMostWaiters;
+  if (may_lower && load<kAcquire>(bucket.timed_out) == own && cas<kAcquire>(bucket.timed_out, own, 0)) --state.waiters;
+  if (state.waiters == 0) state.has_spinner = 0;
+  return state;
 }
 
 void signal(lock2_cond_t& cond, bool all) {
-  const WaitList list = list_of(cond);
-  Wakeups wakeups;
-  retry_until([&] {
-    list.guard();
-    const bool done = try_signal(cond, all, wakeups);
-    list.unguard();
-    return done;
-  });
-  wakeups.post();
+  CondState before{};
+  CondState after{};
+  for (bool done = false; !done;) {
+    const CondState seen = CondState::of(cond);
+    after = before = updated(cond, seen);
+    if (before.waiters != 0 || before.owes_wakeup != 0) {
+      ++after.signals;
+      if (all) after.waiters = 0;
+      if (after.waiters != 0 && after.waiters != kMostWaiters) --after.waiters;
+      after.has_spinner = 0;
+      if (after.waiters == 0) after.owes_wakeup = 1;
+    }
+    done = seen.replace(cond, after);
+  }
+  if (after.signals == before.signals) return;
+
+  std::uint64_t& spinner = bucket_of(&cond).spinner;
+  const bool wakes_all = after.waiters == 0;
+  if (before.has_spinner != 0) {
+    // A spinner may have stopped, so it does not take a signal that another waiter could have.
+    const bool is_alone = before.waiters == 1 && before.owes_wakeup == 0;
+    const bool told = cas<kSeqCst>(spinner, token(&cond, before.signals), is_alone ? receipt(&cond, after.signals) : 0);
+    if (told && is_alone) return;
+  }
+  unpark(&cond, wakes_all ? kAll : 1);
+  // The receipt must not push out the token of a waiter that has come since.
+  const std::uint64_t found = load<kRelaxed>(spinner);
+  if (wakes_all && found != token(&cond, after.signals)) cas<kRelease>(spinner, found, receipt(&cond, after.signals));
 }
 
 }  // namespace
 
-CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter, bool cancellable)
-    : cond_(cond), record_(waiter, list_of(cond).is_empty(0) ? nullptr : &cond) {
-  record_.cancellable = cancellable;
-  // Where threads wait for each other, turns end early and the lock lies idle, so nobody should be patient.
-  ThreadSlot& slot = this_thread_slot();
-  slot.heat.set(0);
-  slot.turn_was_hot.set(false);
-  // Claimed from the start, on behalf of whoever signals it: then a signalled record is always owed its post.
-  record_.claim();
-  retry_until([&] { return list_of(cond).adopt(); });
-  list_of(cond).push(0, record_);
-}
-
-// Only the first in line spins, and only while this thread's waits have lately been short enough for it to pay.
-void CondWait::spin(const Deadline& deadline) {
-  if (!record_.is_head() || !record_.is_thread() || deadline.has_passed()) return;
-  SpinCredit& credit = this_thread_slot().cond_spins;
-  const Nanos limit = credit.allows_spin() ? allowed_spin(usable_schedule(), kCondSpin) : 0;
-  record_.is_spinning.set(limit != 0);
-  credit.record(poll_for(credit.is_probe() ? limit * kCondProbeFactor : limit, [this] { return record_.is_posted(); }));
-  record_.is_spinning.set(false);
-}
-
-bool CondWait::finish(bool posted, bool slept) {
-  if (!posted && try_leave()) return false;
-  unpin();
-  if (slept) {
-    ThreadSlot& slot = this_thread_slot();
-    slot.woken_at.set(platform::spin_clock());
-    slot.woken_in_herd.set(record_.in_herd);
+CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter) : signals_(cond.wakeups), parking_(waiter) {
+  // Where threads wait for each other, turns end early and the lock lies idle.
+  cool_down();
+  parking_.prepare(signals_);
+  const SpinCredit credit(this_thread_slot().cond_misses);
+  // When it tries again after misses, the signaller is probably asleep and has to wake up first.
+  const Nanos spin_time = parking_.is_thread() && credit.allows_spin()
+                              ? spin_up_to(credit.is_spent() ? 2 * kSpin : kCondSpin).nanoseconds
+                              : 0;
+  for (;;) {
+    const CondState seen = CondState::of(cond);
+    CondState next = updated(cond, seen);
+    if (next.signals == 0 && next.waiters == 0) {
+      next.signals = static_cast<std::uint32_t>(spread<32>(static_cast<std::uintptr_t>(platform::spin_clock()))) | 1;
+    }
+    seen_ = next.signals;
+    spin_time_ = next.waiters == 0 ? spin_time : 0;
+    if (spin_time_ != 0 && !parking_.uses_m()) {
+      next.has_spinner = 1;
+      store<kRelease>(bucket_of(&cond).spinner, token(&cond, seen_));
+    }
+    if (next.waiters != kMostWaiters) ++next.waiters;
+    if (seen.replace(cond, next)) return;
   }
-  return true;
 }
 
-void CondWait::cancel() {
-  if (load<kRelaxed>(record_.fate) == kLeaving || try_leave()) return;
-  if (record_.pins_cond) lock2_cond_signal(&cond_);
-  unpin();
-}
-
-// Returns false, having consumed the post, if a signal came first.
-bool CondWait::try_leave() {
-  if (record_.is_orphan()) return true;
-  const NoCancel no_cancel(record_.is_thread());
-  if (!cas<kAcqRel>(record_.fate, kWaiting, kLeaving)) {
-    record_.settle();
+bool CondWait::spin() {
+  SpinCredit credit(this_thread_slot().cond_misses);
+  if (spin_time_ == 0) {
+    if (!credit.allows_spin()) credit.record(/*won=*/false);
     return false;
   }
-  const WaitList list = list_of(cond_);
-  list.guard();
-  if (list.contains(0, record_)) list.remove(0, record_);
-  list.unguard();
+  std::uint64_t& spinner = bucket_of(&signals_).spinner;
+  const std::uint64_t own = token(&signals_, seen_);
+  const auto has_news = [&] { return parking_.uses_m() ? parking_.is_woken() : load<kAcquire>(spinner) != own; };
+  Spin spin(spin_up_to(spin_time_));
+  while (!has_news() && spin.pause()) {
+  }
+  const bool won = has_news() || (!parking_.uses_m() && !cas<kSeqCst>(spinner, own, 0));
+  credit.record(won);
+  // If the token was only pushed out, the sleep tells whether there was a signal.
+  const bool signalled = won && !parking_.uses_m() && load<kAcquire>(spinner) == receipt(&signals_, seen_ + 1);
+  if (signalled) count(Counter::kNotifications);
+  return signalled;
+}
+
+bool CondWait::sleep(const Deadline& deadline) {
+  count(Counter::kParks);
+  Sleep how = Sleep::kInterrupted;
+  while (how == Sleep::kInterrupted) how = parking_.sleep(seen_, deadline.timeout());
+  if (how == Sleep::kTimedOut && !parking_.leave()) {
+    store<kRelease>(bucket_of(&signals_).timed_out, token(&signals_, seen_));
+    return false;
+  }
+  count(Counter::kNotifications);
   return true;
 }
 
-void CondWait::unpin() {
-  if (record_.pins_cond && !record_.is_orphan()) add<kRelease>(cond_.word.key, ~0U);
-}
-
-void await_cancellable_waits(lock2_cond_t& cond) {
-  if ((load<kAcquire>(cond.word.key) & kMaxPins) == 0) return;
-  retry_until([&] { return pins_in(load<kAcquire>(cond.word.key)) == 0; });
+void CondWait::cancel() const {
+  if (platform::futexsleep(&signals_, seen_, {Timeout::Kind::kRelative, 0}) != Sleep::kTimedOut) unpark(&signals_, 1);
 }
 
 }  // namespace lock2::internal
@@ -136,11 +160,7 @@ int lock2_cond_wait_slow(lock2_cond_t* cond, lock2_mutex_t* mutex, const lock2_w
   if (!until.is_valid()) return EINVAL;
   CondWait wait(*cond, waiter);
   unlock(*mutex);
-  lock2::platform::AbandonHook hook;
-  const auto cancel = [](void* argument) { static_cast<CondWait*>(argument)->cancel(); };
-  if (waiter == nullptr) lock2::platform::push_abandon_hook(hook, cancel, &wait);
-  const bool signalled = wait.sleep(until);
-  if (waiter == nullptr) lock2::platform::pop_abandon_hook(hook);
+  const bool signalled = wait.spin() || wait.sleep(until);
   lock(*mutex, waiter);
   return signalled ? 0 : ETIMEDOUT;
 }

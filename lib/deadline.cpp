@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace lock2::internal {
 namespace {
@@ -19,7 +20,7 @@ Timeout::Kind kind_of(lock2_clock_t clock) {
 
 timespec split_seconds(Nanos nanos) {
   timespec time{};
-  time.tv_sec = static_cast<time_t>(nanos / kSecond);
+  time.tv_sec = static_cast<time_t>(std::min<Nanos>(nanos / kSecond, std::numeric_limits<time_t>::max()));
   time.tv_nsec = static_cast<long>(nanos % kSecond);
   return time;
 }
@@ -30,8 +31,8 @@ Deadline::Deadline(lock2_clock_t clock, const timespec* time) {
   if (time == nullptr) return;
   valid_ = (clock == LOCK2_CLOCK_REALTIME || clock == LOCK2_CLOCK_MONOTONIC) && time->tv_nsec >= 0 &&
            time->tv_nsec < kSecond;
-  if (!valid_ || time->tv_sec > kLastSecond) return;
-  timeout_ = {kind_of(clock), time->tv_sec < 0 ? 0 : time->tv_sec * kSecond + time->tv_nsec};
+  if (!valid_ || std::cmp_greater(time->tv_sec, kLastSecond)) return;
+  timeout_ = {kind_of(clock), time->tv_sec < 0 ? 0 : Nanos{time->tv_sec} * kSecond + time->tv_nsec};
 }
 
 // The nap is on the deadline's own clock, so that setting the wall clock past the deadline ends the wait at once.

@@ -1,19 +1,34 @@
 #include "lib/mutex.hpp"
 
-#include "lib/lock.hpp"
-#include "lib/unlock.hpp"
+#include "lib/core/lock.hpp"
+#include "lib/core/unlock.hpp"
 
 static_assert(sizeof(lock2_mutex_t) <= 16);
 
-int lock2::internal::lock_slow(lock2_mutex_t& mutex, const lock2_waiter_t* waiter, const Deadline& deadline) {
+namespace lock2::internal {
+namespace {
+
+LOCK2_NOINLINE void release_to_waiters(Word& word, bool is_checkpoint) {
+  Release release(word);
+  const std::uint32_t holder = release.wake_successor(is_checkpoint);
+  State::update(word, [holder](State seen) { return seen.held_by(holder).without(kAsked); });
+  release.finish(/*has_readers=*/false);
+}
+
+}  // namespace
+
+int lock_slow(lock2_mutex_t& mutex, const lock2_waiter_t* waiter, const Deadline& deadline) {
   return lock2(MutexGate(mutex), waiter, deadline);
 }
+
+}  // namespace lock2::internal
 
 void lock2_mutex_lock_slow(lock2_mutex_t* mutex) { lock2::internal::lock_slow(*mutex, nullptr, {}); }
 
 bool lock2_mutex_trylock_slow(lock2_mutex_t* mutex) {
   using namespace lock2::internal;
-  return MutexGate(*mutex).try_take(Rank::kAboveAll);
+  MutexGate gate(*mutex);
+  return try_take(gate, Rank::kAny);
 }
 
 int lock2_mutex_wait_slow(lock2_mutex_t* mutex, const lock2_waiter_t* waiter, lock2_clock_t clock,
@@ -23,6 +38,8 @@ int lock2_mutex_wait_slow(lock2_mutex_t* mutex, const lock2_waiter_t* waiter, lo
 
 void lock2_mutex_unlock_slow(lock2_mutex_t* mutex) {
   using namespace lock2::internal;
-  // An unlocked mutex has no owner to exclude the other users of its line, and nothing to release.
-  if (load<kRelaxed>(mutex->word.key) == kLocked) unlock2(MutexGate(*mutex).list(), kLocked, kFree);
+  Word& word = mutex->word;
+  // An unlocked mutex has nothing to release.
+  if (lock2_word_holder(&word) != kLocked) return;
+  unlock2(word, /*has_readers=*/false, [&word](bool is_checkpoint) { release_to_waiters(word, is_checkpoint); });
 }

@@ -2,14 +2,14 @@
 
 #include <lock2/mutex.h>
 
+#include "lib/core/gate.hpp"
 #include "lib/deadline.hpp"
-#include "lib/gate.hpp"
 
 namespace lock2::internal {
 
 // The mutex's calls without the public wrappers' debug check and sanitizer annotations.
 
-inline bool try_lock_fast(lock2_mutex_t& mutex) { return lock2_word_move(&mutex.word, kFree, kLocked, kAcquire); }
+inline bool try_lock_fast(lock2_mutex_t& mutex) { return lock2_word_acquire(&mutex.word); }
 
 int lock_slow(lock2_mutex_t& mutex, const lock2_waiter_t* waiter, const Deadline& deadline);
 
@@ -23,28 +23,19 @@ inline void unlock(lock2_mutex_t& mutex) {
 
 class MutexGate {
  public:
-  explicit MutexGate(lock2_mutex_t& mutex) : mutex_(&mutex) {}
+  static constexpr bool kWakesAll = false;
 
-  [[nodiscard]] WaitList list() const { return {mutex_->word, &mutex_->waitm, 1}; }
-  [[nodiscard]] static GateTraits traits() { return {}; }
-  [[nodiscard]] bool is_open(Rank rank) const { return admits(load<kRelaxed>(mutex_->word.key), rank); }
+  explicit MutexGate(lock2_mutex_t& mutex) : word_(&mutex.word) {}
 
-  [[nodiscard]] bool try_take(Rank rank) const {
-    for (;;) {
-      const std::uint32_t key = load<kSeqCst>(mutex_->word.key);
-      if (!admits(key, rank)) return false;
-      if (cas<kAcquire>(mutex_->word.key, key, kLocked)) return true;
-    }
-  }
-
-  void give_back() const { unlock(*mutex_); }
+  [[nodiscard]] Word& word() const { return *word_; }
+  [[nodiscard]] State look(bool /*is_last*/) const { return State::of(*word_); }
+  static Access access(State seen, Rank rank) { return seen.is_held() ? Access::kHeld : access_by_rank(seen, rank); }
+  [[nodiscard]] bool take(State seen) const { return seen.replace(*word_, seen.held_by(kLocked).without(kAsked)); }
+  static std::uint32_t demand(State /*seen*/) { return 0; }
+  static void give_up() {}
 
  private:
-  [[nodiscard]] bool admits(std::uint32_t key, Rank rank) const {
-    return key != kLocked && !is_reserved_for_others(list(), key, rank, 0);
-  }
-
-  lock2_mutex_t* mutex_;
+  Word* word_;
 };
 
 }  // namespace lock2::internal

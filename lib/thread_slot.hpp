@@ -4,13 +4,21 @@
 
 #include <lock2/detail/thread.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 
-#include "lib/tuning.hpp"
+#include "platform/platform.hpp"
 
 namespace lock2::internal {
+
+using platform::Nanos;
+
+// A scheduler that explores every step builds with tiny tables and thresholds, so that a short run gets past them.
+#ifdef LOCK2_TINY_LIMITS
+inline constexpr bool kTinyLimits = true;
+#else
+inline constexpr bool kTinyLimits = false;
+#endif
 
 // In the order of lock2_counters_t.
 enum class Counter : std::uint8_t {
@@ -39,34 +47,11 @@ class Hint {
   std::atomic<T> value_{};
 };
 
-// Whether one kind of spin has paid lately.
-class SpinCredit {
- public:
-  [[nodiscard]] bool is_probe() const { return misses_.get() != 0 && misses_.get() % kSpinProbe == 0; }
-  [[nodiscard]] bool allows_spin() const { return misses_.get() < kSpinMisses || is_probe(); }
-  void allow_one() { misses_.set(std::min(misses_.get(), kSpinMisses - 1)); }
-  void record(bool succeeded) { misses_.set(succeeded ? 0 : misses_.get() + 1); }
-
- private:
-  Hint<unsigned> misses_;
-};
-
 struct alignas(128) ThreadSlot {
-  Hint<const void*> last_lock;  // The lock whose slow path the thread left last,
-  Hint<Nanos> left_at;          // and when.
-  Hint<bool> was_displaced;     // It left by reserving its exclusive hold for another.
-  Hint<unsigned> warm_returns;  // See kTurnProbe.
-  Hint<Nanos> trade;            // What its brief waits take on average: mostly cache misses.
-  Hint<unsigned> heat;          // See kHotReturn.
-  Hint<const void*> turn_lock;  // The lock whose head it woke last,
-  Hint<Nanos> turn_since;       // when,
-  Hint<unsigned> turn_unlocks;  // and how often it has unlocked it since. See kLongestTurn.
-  Hint<bool> turn_was_hot;      // See kHotPeriod.
-  Hint<bool> turn_is_over;
-  Hint<Nanos> woken_at;      // When it last woke from a sleep on a condition,
-  Hint<bool> woken_in_herd;  // and whether with others.
-  SpinCredit lock_spins;
-  SpinCredit cond_spins;
+  Hint<Nanos> left_at;         // When the thread last left a slow path, with a lock or giving one up.
+  Hint<unsigned> heat;         // See policy/turns.hpp.
+  Hint<unsigned> lock_misses;  // See SpinCredit,
+  Hint<unsigned> cond_misses;  // for both of these.
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Counter::kCount)> counters{};
 };
 

@@ -1,4 +1,4 @@
-// All that the algorithms need from an OS and a CPU. A port defines these functions and nothing else.
+// All that the algorithms need from an OS and a CPU. A port defines the functions for parking and the OS.
 // None of them may allocate, throw or change errno, and all must work before main.
 #pragma once
 
@@ -24,33 +24,32 @@ struct Timeout {
   Nanos nanos = 0;  // Never negative.
 };
 
-// Parking: platform/park/. A Sema serves one wait of one thread, and has at most one wake-up outstanding.
+// Parking: platform/park/.
 
-// Wake-ups that a back end has put off, to deliver them in one system call. Whoever passes one in calls `flush` soon
-// after, if it is set.
-struct WakeBatch {
-  void (*flush)(WakeBatch&) = nullptr;
-  void* address = nullptr;
-  std::uint32_t bits = 0;
-};
+// The back end. Copies of the library can share a lock only if theirs is the same.
+enum class Parker : std::uint8_t { kFutex = 1, kSemaphore, kPthread, kWindows, kCustom };
+Parker parker();
 
+enum class Sleep : std::uint8_t { kWoken, kChanged, kTimedOut, kInterrupted };
+
+// With kFutex, threads sleep in the kernel's queue for an address. Other back ends include park/no_futex.hpp.
+// futexsleep returns kChanged if `word` does not hold `value` or is unmapped. futexwakeup never
+// reads `word`, and returns how many it woke. Neither is a cancellation point.
+Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout);
+unsigned futexwakeup(const void* word, unsigned count);
+
+// With the other back ends, each thread sleeps on a semaphore. A Sema is reused for many waits.
 struct Sema {
   alignas(16) unsigned char storage[128];
-
-  // Hints, which a back end may ignore.
-  const void* crowd = nullptr;  // For semacreate: the same for sleepers that may be woken together.
-  WakeBatch* batch = nullptr;   // For semawakeup.
 };
 
 void semacreate(Sema& sema);
 void semadestroy(Sema& sema);
 
-// Consumes a wake-up and returns true, or returns false at the timeout (a relative one may end early). It is not a
-// cancellation point. `taken` counts the earlier calls that returned true: a back end that compares it with its own
-// count of wake-ups consumes nothing itself, so a thread may jump out of it at any instruction.
-bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout);
+// Consumes the wake-ups so far, or at least one of them, and returns true. It may also do so after a signal. Returns
+// false at the timeout. It is not a cancellation point.
+bool semasleep(Sema& sema, Timeout timeout);
 
-// The sleeper may destroy `sema` the moment that it can see the wake-up, even before this returns.
 void semawakeup(Sema& sema);
 
 // The CPU: platform/cpu.cpp.
@@ -67,9 +66,6 @@ Nanos spin_clock();
 Nanos now(Timeout::Kind clock);
 
 void osyield();
-
-// How many CPUs the process, not the calling thread, may run on.
-unsigned usable_cpus();
 
 // See lock2_thread_self.
 std::uintptr_t thread_self();
@@ -93,16 +89,12 @@ const char* environment(const char* name);
 // Writes "lock2: MESSAGE" as one line on standard error.
 void report(const char* message);
 
-// While pushed, a hook runs if its thread is cancelled or longjmps past it. Hooks nest. A platform with neither
-// does nothing.
-struct AbandonHook {
-  void* storage[4];
-};
-void push_abandon_hook(AbandonHook& hook, void (*function)(void*), void* argument);
-void pop_abandon_hook(AbandonHook& hook);
+// The other copies of the library: platform/copies.cpp.
 
-// Holds off asynchronous cancellation until the result is passed to resume_cancellation.
-int defer_cancellation();
-void resume_cancellation(int previous);
+// Returns the same zeroed memory to every copy in the process that passes the same `format`, or null if there is none.
+void* share_with_copies(std::size_t bytes, std::uint32_t format);
+
+// Whether this copy is the preload, which has to keep to glibc's system calls and order of waking.
+bool replaces_libc();
 
 }  // namespace lock2::platform

@@ -20,7 +20,7 @@ request = static_library('request', 'request.cpp', include_directories: includes
   dependencies: dependency('nlohmann_json'), override_options: ['optimization=0'])
 
 executable('simulate', library_sources,
-  'sim/contestants.cpp', 'sim/events.cpp', 'sim/futex.cpp', 'sim/memory.cpp', 'sim/platform.cpp', 'sim/retired.cpp',
+  'sim/contestants.cpp', 'sim/events.cpp', 'sim/futex.cpp', 'sim/memory.cpp', 'sim/platform.cpp',
   'sim/scheduler.cpp', 'sim/world.cpp',
   cpp_args: ['-DLOCK2_ATOMIC_SEAM="bench/cores/sim/seam.h"', '-DLOCK2_NO_TSAN_ANNOTATIONS', '-fcf-protection=none',
              '-fno-strict-aliasing'],

@@ -1,6 +1,7 @@
 /* The condition variable. Zeroed memory is a valid one, and it needs no destroy call: it may be freed as soon as
- * a signal or broadcast has woken its last waiter. Waiters are woken oldest first. Call the waits in a loop that
- * tests the condition. They are not cancellation points. */
+ * a signal or broadcast has woken its last waiter. Sleepers are woken oldest first, and on Linux by real-time
+ * priority before that. A wait can also return with no signal of its own, so call it in a loop that tests the
+ * condition. The waits are not cancellation points. */
 #ifndef LOCK2_COND_H
 #define LOCK2_COND_H
 
@@ -8,15 +9,14 @@
 
 LOCK2_BEGIN_C
 
-typedef struct lock2_cond {
-  lock2_word_t word;
-  void *waitm;
+/* lib/cond.cpp explains the fields. */
+typedef struct LOCK2_ALIGNED(8) lock2_cond {
+  uint32_t wakeups;
+  uint32_t waiters;
 } lock2_cond_t;
 
 #define LOCK2_COND_INIT \
-  { {0, 0}, LOCK2_NULL }
-
-#define LOCK2_FLAG_GUARD 0x20U
+  { 0, 0 }
 
 /* The out-of-line halves of the calls below. */
 LOCK2_API void lock2_cond_signal_slow(lock2_cond_t *cond);
@@ -24,13 +24,11 @@ LOCK2_API void lock2_cond_broadcast_slow(lock2_cond_t *cond);
 LOCK2_API int lock2_cond_wait_slow(lock2_cond_t *cond, lock2_mutex_t *mutex, const lock2_waiter_t *waiter,
                                    lock2_clock_t clock, const struct timespec *deadline);
 
-/* A waiter that timed out counts until it has let go of the list's guard, since the caller may free `cond` next. */
 LOCK2_HELPER bool lock2_cond_is_idle(const lock2_cond_t *cond) {
-  return lock2_atomic_load_ptr_explicit(&cond->waitm, LOCK2_ACQUIRE) == LOCK2_NULL &&
-         (lock2_atomic_load_u32_explicit(&cond->word.flags, LOCK2_ACQUIRE) & LOCK2_FLAG_GUARD) == 0;
+  return lock2_atomic_load_u32_explicit(&cond->waiters, LOCK2_ACQUIRE) == 0;
 }
 
-/* Wakes the oldest waiter, if any. The caller need not hold the mutex. */
+/* Wakes at least one waiter, if there is any. The caller need not hold the mutex. */
 LOCK2_INLINE void lock2_cond_signal(lock2_cond_t *cond) {
   LOCK2_TSAN_BEGIN_IGNORE(cond);
   if (!lock2_cond_is_idle(cond)) lock2_cond_signal_slow(cond);

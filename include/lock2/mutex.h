@@ -13,11 +13,10 @@ LOCK2_BEGIN_C
 
 typedef struct LOCK2_CAPABILITY("mutex") lock2_mutex {
   lock2_word_t word;
-  void *waitm;
 } lock2_mutex_t;
 
 #define LOCK2_MUTEX_INIT \
-  { {0, 0}, LOCK2_NULL }
+  { LOCK2_WORD_INIT }
 
 /* The out-of-line halves of the calls below. */
 LOCK2_API void lock2_mutex_lock_slow(lock2_mutex_t *mutex);
@@ -29,7 +28,7 @@ LOCK2_API void lock2_mutex_unlock_slow(lock2_mutex_t *mutex);
 /* Waits until it holds the mutex. */
 LOCK2_INLINE void lock2_mutex_lock(lock2_mutex_t *mutex) LOCK2_ACQUIRES(mutex) {
   LOCK2_TSAN_BEFORE_LOCK(mutex, 0);
-  if (LOCK2_UNLIKELY(!lock2_word_move(&mutex->word, LOCK2_KEY_FREE, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE))) {
+  if (LOCK2_UNLIKELY(!lock2_word_acquire(&mutex->word))) {
     lock2_mutex_lock_slow(mutex);
   }
   LOCK2_TSAN_AFTER_LOCK(mutex, 0, true);
@@ -38,10 +37,8 @@ LOCK2_INLINE void lock2_mutex_lock(lock2_mutex_t *mutex) LOCK2_ACQUIRES(mutex) {
 /* Takes the mutex if nobody holds it, and returns whether it did. Never fails spuriously. */
 LOCK2_INLINE bool lock2_mutex_trylock(lock2_mutex_t *mutex) LOCK2_TRY_ACQUIRES(true, mutex) {
   LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
-  const uint32_t key = lock2_atomic_load_u32_explicit(&mutex->word.key, LOCK2_RELAXED);
-  const bool acquired =
-      key != LOCK2_KEY_LOCKED &&
-      (lock2_word_move(&mutex->word, key, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE) || lock2_mutex_trylock_slow(mutex));
+  const bool acquired = lock2_word_holder(&mutex->word) != LOCK2_KEY_LOCKED &&
+                        (lock2_word_cas(&mutex->word, LOCK2_ACQUIRE) || lock2_mutex_trylock_slow(mutex));
   LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY, acquired);
   return acquired;
 }
@@ -49,12 +46,11 @@ LOCK2_INLINE bool lock2_mutex_trylock(lock2_mutex_t *mutex) LOCK2_TRY_ACQUIRES(t
 /* As lock2_mutex_lock_until, but sleeps through `waiter` (null: blocks the thread). */
 LOCK2_INLINE int lock2_mutex_lock_with(lock2_mutex_t *mutex, const lock2_waiter_t *waiter, lock2_clock_t clock,
                                        const struct timespec *deadline) LOCK2_TRY_ACQUIRES(0, mutex) {
-  int error = 0;
   LOCK2_TSAN_DIVERT(waiter);
-  LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
-  if (LOCK2_UNLIKELY(!lock2_word_move(&mutex->word, LOCK2_KEY_FREE, LOCK2_KEY_LOCKED, LOCK2_ACQUIRE))) {
-    error = lock2_mutex_wait_slow(mutex, waiter, clock, deadline);
-  }
+  LOCK2_TSAN_BEFORE_LOCK(mutex, (deadline ? LOCK2_TSAN_TRY : 0) | LOCK2_TSAN_BY(waiter));
+  const int error = LOCK2_LIKELY(lock2_word_cas(&mutex->word, LOCK2_ACQUIRE))
+                        ? 0
+                        : lock2_mutex_wait_slow(mutex, waiter, clock, deadline);
   LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY | LOCK2_TSAN_BY(waiter), error == 0);
   return error;
 }

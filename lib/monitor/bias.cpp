@@ -1,7 +1,7 @@
 #include "lib/monitor/bias.hpp"
 
 #include "lib/monitor/records.hpp"
-#include "lib/spin.hpp"
+#include "lib/retry.hpp"
 
 namespace lock2::internal::monitor {
 
@@ -37,8 +37,7 @@ bool may_bias() {
 void barrier() {
   if (platform::process_barrier() || (platform::has_process_barrier() && platform::process_barrier())) return;
   store<kRelaxed>(biasing.barrier, kMissing);
-  const Stopwatch stopwatch;
-  retry_until([&] { return !stopwatch.within(kStoresDrained); });
+  retry_until([began = platform::spin_clock()] { return !is_within(began, kStoresDrained); });
 }
 
 // For the bias's own thread, before a sequentially consistent step on a mark. That step then shows it every
@@ -54,7 +53,7 @@ bool is_active_or_resumes(Thread& bias) {
 }
 
 bool ends_burst(Thread& bias) {
-  const bool goes_on = bias.burst.get() != 0 && Stopwatch(bias.burst_began.get()).within(kBurstTime);
+  const bool goes_on = bias.burst.get() != 0 && is_within(bias.burst_began.get(), kBurstTime);
   if (!goes_on) bias.burst_began.set(platform::spin_clock());
   const unsigned burst = goes_on ? bias.burst.get() + 1 : 1;
   bias.burst.set(burst % kBurst);

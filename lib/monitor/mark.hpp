@@ -4,15 +4,9 @@
 #include <lock2/monitor.h>
 
 #include "lib/atomic.hpp"
+#include "lib/thread_slot.hpp"
 
 namespace lock2::internal::monitor {
-
-// Behind the seam every limit is tiny, so that a short schedule gets past it.
-#ifdef LOCK2_ATOMIC_SEAM
-inline constexpr bool kTinyLimits = true;
-#else
-inline constexpr bool kTinyLimits = false;
-#endif
 
 enum class Tag : std::uint8_t {
   kFresh = LOCK2_MARK_FRESH,

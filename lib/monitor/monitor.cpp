@@ -1,9 +1,8 @@
 // The slow paths of enter, exit, wait and notify. Each reads the mark, takes one step for its state, and starts again
 // if that step lost a race or only changed the state.
-#include "lib/contention.hpp"
 #include "lib/monitor/bias.hpp"
 #include "lib/monitor/records.hpp"
-#include "lib/spin.hpp"
+#include "lib/retry.hpp"
 
 static_assert(sizeof(lock2_monitor_t) == 8);
 
@@ -22,19 +21,11 @@ bool take_thin(lock2_monitor_t& monitor, Mark mark) {
 
 int reenter(std::uint32_t& reentries) { return lock2_reentries_up(&reentries) ? 0 : EAGAIN; }
 
-// The mutex takes a thread for hot if it is soon back in the slow path. Here the pin delays its rival, so that it
-// never would be: what counts instead is the time from one entry to the next.
-void note_pace(const lock2_mutex_t& mutex, Kept& kept) {
-  const Stopwatch away(this_thread_slot().left_at.get());
-  if (away.within(kHotReturn * kept.entries.get())) note_departure(&mutex.word);
-  kept.entries.set(0);
-}
-
 // One call to enter.
 class Entry {
  public:
-  Entry(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* time, Kept* refused)
-      : monitor_(monitor), refused_(refused), clock_(clock), time_(time) {}
+  Entry(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* time)
+      : monitor_(monitor), clock_(clock), time_(time) {}
 
   explicit Entry(lock2_monitor_t& monitor) : monitor_(monitor), tries_(true) {}
 
@@ -85,21 +76,16 @@ class Entry {
 
   int lock_record(lock2_mutex_t& mutex) const {
     if (tries_) return lock2_mutex_trylock_slow(&mutex) ? 0 : EBUSY;
-    if (refused_ != nullptr) {
-      note_pace(mutex, *refused_);
-    } else if (try_lock_fast(mutex)) {
-      return 0;
-    }
-    return lock_slow(mutex, nullptr, {clock_, time_});
+    return try_lock_fast(mutex) ? 0 : lock_slow(mutex, nullptr, {clock_, time_});
   }
 
   // Another thread holds it as `held`. With no memory for a record, all that is left is to look again later.
   Step contend(Mark held) {
     if (const int error = refusal()) return error;
-    for (Retry retry; !inflate(monitor_, held); retry.pause()) {
-      if (held.tag() != Tag::kThin && !BiasedHold(held, &monitor_).is_inside()) break;
-      if (Mark::in(monitor_.mark) != held || refusal() != 0) break;
-    }
+    retry_until([&] {
+      const auto has_left = [&] { return held.tag() != Tag::kThin && !BiasedHold(held, &monitor_).is_inside(); };
+      return inflate(monitor_, held) || has_left() || Mark::in(monitor_.mark) != held || refusal() != 0;
+    });
     return kAgain;
   }
 
@@ -113,16 +99,15 @@ class Entry {
 
   lock2_monitor_t& monitor_;
   bool tries_ = false;
-  Kept* refused_ = nullptr;  // Set if the call has tried without a pin, and failed.
   lock2_clock_t clock_ = LOCK2_CLOCK_MONOTONIC;
   const timespec* time_ = nullptr;
 };
 
 // `unconfirmed` is a record that the caller has locked in vain, or null.
-[[gnu::noinline]] int enter_any(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline,
-                                Kept* refused = nullptr, Record* unconfirmed = nullptr) {
+LOCK2_NOINLINE int enter_any(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline,
+                             Record* unconfirmed = nullptr) {
   if (unconfirmed != nullptr) unconfirmed->release();
-  return Entry(monitor, clock, deadline, refused).run();
+  return Entry(monitor, clock, deadline).run();
 }
 
 // The commonest cases, which need no stack frame.
@@ -135,11 +120,9 @@ int enter(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadlin
   if (mark.tag() != Tag::kFat) return enter_any(monitor, clock, deadline);
   Record& record = Record::of(mark);
   if (record.is_mine_for(monitor)) return reenter(record.lock.reentries);
-  Kept* kept = record.kept_for(monitor);
-  if (kept == nullptr || !record.try_lock_unpinned()) return enter_any(monitor, clock, deadline, kept);
-  if (!record.confirms(monitor)) return enter_any(monitor, clock, deadline, nullptr, &record);
+  if (!record.is_kept_for(monitor) || !record.try_lock_unpinned()) return enter_any(monitor, clock, deadline);
+  if (!record.confirms(monitor)) return enter_any(monitor, clock, deadline, &record);
   lock2_recursive_set_owner(&record.lock, lock2_thread_self());
-  kept->entries.set(kept->entries.get() + 1);
   return 0;
 }
 
@@ -165,7 +148,7 @@ Step exit_from(lock2_monitor_t& monitor, Mark mark) {
   return 0;
 }
 
-[[gnu::noinline]] int exit_any(lock2_monitor_t& monitor) {
+LOCK2_NOINLINE int exit_any(lock2_monitor_t& monitor) {
   for (;;) {
     if (const Step step = exit_from(monitor, Mark::in(monitor.mark)); step != kAgain) return step;
   }

@@ -41,7 +41,7 @@ bool grow(std::uint32_t chunk_count) {
   return true;
 }
 
-bool is_locked(const Record& record) { return load<kSeqCst>(record.lock.mutex.word.key) == kLocked; }
+bool is_locked(const Record& record) { return State::of(record.lock.mutex.word).is_held(); }
 
 void clear_bits(Record& record, std::uint64_t bits) {
   for (;;) {

@@ -53,15 +53,14 @@ struct alignas(128) Record {
     return thread.kept[reinterpret_cast<std::uintptr_t>(this) / sizeof(Record) % thread.kept.size()];
   }
 
-  // Null unless the calling thread keeps the record, and it has the monitor's name.
-  [[nodiscard]] Kept* kept_for(const lock2_monitor_t& monitor) const {
+  // Whether the calling thread keeps the record, and it has the monitor's name.
+  [[nodiscard]] bool is_kept_for(const lock2_monitor_t& monitor) const {
     Thread* thread = threads.find_self();
-    const bool keeps = thread != nullptr && load<kRelaxed>(kept_by(*thread).record) == this && has_name(monitor);
-    return keeps ? &kept_by(*thread) : nullptr;
+    return thread != nullptr && load<kRelaxed>(kept_by(*thread).record) == this && has_name(monitor);
   }
 
   // A keeper locks first, and then confirms. Either it sees a deflater's flag, or that deflater sees the mutex locked.
-  bool try_lock_unpinned() { return cas<kSeqCst>(lock.mutex.word.key, kFree, kLocked); }
+  bool try_lock_unpinned() { return lock2_word_cas(&lock.mutex.word, kSeqCst); }
 
   // The name counts again, as a signal handler may have let the record go.
   [[nodiscard]] bool confirms(const lock2_monitor_t& monitor) const {

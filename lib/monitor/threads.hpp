@@ -12,7 +12,6 @@ namespace lock2::internal::monitor {
 // A record that the thread may enter without a pin, and the one that bids to replace it.
 struct Kept {
   void* record;
-  Hint<unsigned> entries;  // Since the thread last met a holder there.
   Hint<const void*> candidate;
   Hint<unsigned> streak;
 };
@@ -47,7 +46,7 @@ class Threads {
 
   void*& entry(std::uintptr_t self, std::size_t probe) { return table_[(spread<kBits>(self) + probe) % table_.size()]; }
 
-  [[gnu::noinline]] Thread* add_self() {
+  LOCK2_NOINLINE Thread* add_self() {
     const std::uintptr_t self = lock2_thread_self();
     Thread* added = nullptr;
     for (std::size_t probe = 0; probe < kProbes; ++probe) {

@@ -1,26 +1,19 @@
 // pthread_cond_*: cancellation, and every pairing of our or glibc's condition with our or glibc's mutex.
 #include "lib/cond.hpp"
 
+#include <semaphore.h>
+
 #include "lib/preload/observer.hpp"
 #include "lib/preload/proxy.hpp"
-#include "lib/spin.hpp"
+#include "platform/posix/abandon_hook.hpp"
+#include "platform/posix/posix.hpp"
 
 namespace lock2::preload {
 namespace {
 
 using internal::CondWait;
 using internal::Deadline;
-
-// Returns what `body` does. If the thread is cancelled in it, or jumps out, `clean_up` runs instead.
-template <class Body, class CleanUp>
-auto unless_abandoned(Body body, CleanUp clean_up) {
-  platform::AbandonHook hook;
-  platform::push_abandon_hook(
-      hook, [](void* function) { (*static_cast<CleanUp*>(function))(); }, &clean_up);
-  const auto result = body();
-  platform::pop_abandon_hook(hook);
-  return result;
-}
+using platform::unless_abandoned;
 
 // The mutex of a wait, of any kind. As in glibc, a recursive one gives up one level only.
 class LentMutex {
@@ -50,17 +43,28 @@ class LentMutex {
   bool held_;
 };
 
-bool park_cancellably(internal::M& m, platform::Timeout timeout) {
-  if (m.is_posted()) return m.park(timeout);
+// A thread that is told of its cancellation by a signal must not go on before that has landed, or it could return from
+// its start function and still be reported as cancelled. glibc's own cancellation points wait for it.
+void await_cancellation_signal() {
+  sem_t never_posted;
+  sem_init(&never_posted, 0, 0);
+  const timespec long_ago{};
+  const platform::KeepErrno keep_errno;
+  sem_timedwait(&never_posted, &long_ago);
+}
+
+bool sleep_cancellably(CondWait& wait, const Deadline& deadline) {
+  const std::uint32_t before = cancellation_word();
   int type = PTHREAD_CANCEL_DEFERRED;
   pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-  const bool posted = m.park(timeout);
+  const bool signalled = wait.sleep(deadline);
   pthread_setcanceltype(type, &type);
-  return posted;
+  if (cancellation_word() != before) await_cancellation_signal();
+  return signalled;
 }
 
 int wait_on_ours(Cond& cond, LentMutex mutex, const Deadline& deadline) {
-  CondWait wait(cond.core, nullptr, /*cancellable=*/true);
+  CondWait wait(cond.core, nullptr);
   if (const int error = mutex.release(); error != 0) {
     wait.cancel();
     return error;
@@ -68,7 +72,7 @@ int wait_on_ours(Cond& cond, LentMutex mutex, const Deadline& deadline) {
   const bool signalled = unless_abandoned(
       [&] {
         pthread_testcancel();
-        return wait.sleep(deadline, park_cancellably);
+        return wait.spin() || sleep_cancellably(wait, deadline);
       },
       [&] {
         wait.cancel();
@@ -132,15 +136,8 @@ int notify(pthread_cond_t* cond) {
   return idle ? 0 : notify_waiters<ours, theirs>(cond);
 }
 
-// As in glibc, it returns only when no waiter will touch the condition again.
-int destroy(Cond& cond) {
-  const internal::WaitList list(cond.core.word, &cond.core.waitm, 1);
-  if (!lock2_cond_is_idle(&cond.core)) {
-    internal::retry_until([&] { return list.adopt() && lock2_cond_is_idle(&cond.core); });
-  }
-  internal::await_cancellable_waits(cond.core);
-  return 0;
-}
+// No waiter touches the condition after it has let go of its mutex, so there is nothing to wait for.
+int destroy(Cond& /*cond*/) { return 0; }
 
 }  // namespace
 }  // namespace lock2::preload

@@ -36,7 +36,7 @@ struct [[gnu::may_alias]] Mutex {
 };
 
 struct [[gnu::may_alias]] Rwlock {
-  // The field lies over the upper half of `core.slots`, which is never 1.
+  // The field lies over `core.epoch`, which is never 1.
   [[nodiscard]] bool is_ours() const {
     return __atomic_load_n(&reinterpret_cast<const pthread_rwlock_t*>(this)->__data.__shared, __ATOMIC_RELAXED) != 1;
   }
@@ -55,7 +55,7 @@ static_assert(sizeof(Mutex) <= sizeof(pthread_mutex_t));
 static_assert(offsetof(Mutex, depth) == offsetof(pthread_mutex_t, __data.__count));
 static_assert(offsetof(Mutex, owner) == offsetof(pthread_mutex_t, __data.__owner));
 static_assert(offsetof(Mutex, kind) == offsetof(pthread_mutex_t, __data.__kind));
-static_assert(offsetof(Rwlock, core.slots) + 4 == offsetof(pthread_rwlock_t, __data.__shared));
+static_assert(offsetof(Rwlock, core.epoch) == offsetof(pthread_rwlock_t, __data.__shared));
 static_assert(offsetof(Rwlock, kind) == offsetof(pthread_rwlock_t, __data.__flags));
 static_assert(LOCK2_CLOCK_REALTIME == CLOCK_REALTIME && LOCK2_CLOCK_MONOTONIC == CLOCK_MONOTONIC);
 

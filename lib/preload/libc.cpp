@@ -14,6 +14,7 @@ namespace lock2::preload {
 
 constinit Libc libc{};
 constinit std::atomic<std::ptrdiff_t> thread_id_offset{0};
+constinit std::ptrdiff_t cancellation_offset = 0;
 constinit std::atomic<bool> gave_up{false};
 constinit CondAttribute cond_is_shared{};
 constinit CondAttribute cond_is_monotonic{};
@@ -21,13 +22,13 @@ constinit CondAttribute cond_is_monotonic{};
 namespace {
 
 // glibc describes its thread descriptor to debuggers. Returns 0 if it does not.
-std::ptrdiff_t find_thread_id_offset(const LoadedObject& object) {
+std::ptrdiff_t find_thread_field(const LoadedObject& object, const char* name) {
   struct Field {
     std::uint32_t bits, count, offset;
   };
-  const auto* id = static_cast<const Field*>(object.find("_thread_db_pthread_tid"));
-  if (id == nullptr || id->bits != 32) return 0;
-  return static_cast<std::ptrdiff_t>(pthread_self() + id->offset - lock2_thread_self());
+  const auto* field = static_cast<const Field*>(object.find(name));
+  if (field == nullptr || field->bits != 32) return 0;
+  return static_cast<std::ptrdiff_t>(pthread_self() + field->offset - lock2_thread_self());
 }
 
 template <class Object>
@@ -113,10 +114,12 @@ bool start() {
 #define LOCK2_FIND(name) libc.name = reinterpret_cast<decltype(libc.name)>(object.find(#name));
   LOCK2_LIBC_FUNCTIONS(LOCK2_FIND)
 #undef LOCK2_FIND
-  const std::ptrdiff_t offset = find_thread_id_offset(object);
+  const std::ptrdiff_t offset = find_thread_field(object, "_thread_db_pthread_tid");
+  cancellation_offset = find_thread_field(object, "_thread_db_pthread_cancelhandling");
   const auto* thread =
       reinterpret_cast<const std::uint32_t*>(lock2_thread_self() + static_cast<std::uintptr_t>(offset));
-  if (offset == 0 || !mutex_is_as_built(*thread) || !find_cond_attributes() || !rwlock_is_as_built()) {
+  if (offset == 0 || cancellation_offset == 0 || !mutex_is_as_built(*thread) || !find_cond_attributes() ||
+      !rwlock_is_as_built()) {
     gave_up.store(true, std::memory_order_release);
     platform::report("the preload does not understand this libc's locks; leaving locks to libc");
     return false;

@@ -54,6 +54,9 @@ extern Libc libc;
 // From the thread pointer to the thread's id. It is 0 before start, and for good on a libc that we do not know.
 extern std::atomic<std::ptrdiff_t> thread_id_offset;
 
+// The same for the word in which glibc keeps a thread's cancellation state.
+extern std::ptrdiff_t cancellation_offset;
+
 extern std::atomic<bool> gave_up;
 
 // Looks libc up, unless that is done. Returns false if the locks are to be left to it.
@@ -65,6 +68,11 @@ inline bool is_running() { return thread_id_offset.load(std::memory_order_acquir
 inline std::uint32_t thread_id() {
   const auto offset = static_cast<std::uintptr_t>(thread_id_offset.load(std::memory_order_relaxed));
   return *reinterpret_cast<const std::uint32_t*>(lock2_thread_self() + offset);
+}
+
+inline std::uint32_t cancellation_word() {
+  const std::uintptr_t word = lock2_thread_self() + static_cast<std::uintptr_t>(cancellation_offset);
+  return load<kRelaxed>(*reinterpret_cast<const std::uint32_t*>(word));
 }
 
 template <class Object>

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::uint32_t kMaxDepth = ~0U;
 
-bool is_held(const Mutex& mutex) { return load<kRelaxed>(mutex.core.word.key) == internal::kLocked; }
+bool is_held(const Mutex& mutex) { return lock2_word_holder(&mutex.core.word) == internal::kLocked; }
 
 bool is_owner(const Mutex& mutex, std::uint32_t thread) { return load<kRelaxed>(mutex.owner) == thread; }
 
@@ -18,8 +18,12 @@ int own(Mutex& mutex, std::uint32_t thread) {
   return 0;
 }
 
+// As in glibc, only the plain lock call leaves out the atomic instruction in a process with one thread. The others
+// exclude even other processes.
+bool try_lock_atomically(lock2_mutex_t& mutex) { return lock2_word_cas(&mutex.word, internal::kAcquire); }
+
 // `slow` ends the call if the mutex is neither free nor the caller's to enter again.
-template <auto slow, class... Arguments>
+template <auto fast, auto slow, class... Arguments>
 [[gnu::always_inline]] inline int acquire(Mutex& mutex, Arguments... arguments) {
   const std::uint32_t thread = thread_id();
   const bool recursive = mutex.is_recursive();
@@ -28,7 +32,7 @@ template <auto slow, class... Arguments>
     ++mutex.depth;
     return 0;
   }
-  if (LOCK2_UNLIKELY(!internal::try_lock_fast(mutex.core))) return slow(mutex, arguments...);
+  if (LOCK2_UNLIKELY(!fast(mutex.core))) return slow(mutex, arguments...);
   store<kRelaxed>(mutex.owner, thread);
   if (LOCK2_UNLIKELY(recursive)) mutex.depth = 1;
   return 0;
@@ -47,13 +51,15 @@ template <auto slow, class... Arguments>
   return lock2_mutex_trylock_slow(&mutex.core) ? own(mutex, thread_id()) : EBUSY;
 }
 
-int lock(Mutex& mutex) { return acquire<wait>(mutex, CLOCK_REALTIME, nullptr); }
+int lock(Mutex& mutex) { return acquire<internal::try_lock_fast, wait>(mutex, CLOCK_REALTIME, nullptr); }
 
 // Programs poll with this, and a failed CAS would take the line from the holder each time.
-int try_lock(Mutex& mutex) { return is_held(mutex) && !mutex.is_recursive() ? EBUSY : acquire<try_again>(mutex); }
+int try_lock(Mutex& mutex) {
+  return is_held(mutex) && !mutex.is_recursive() ? EBUSY : acquire<try_lock_atomically, try_again>(mutex);
+}
 
 int clock_lock(Mutex& mutex, clockid_t clock, const timespec* time) {
-  return is_supported(clock) ? acquire<wait>(mutex, clock, time) : EINVAL;
+  return is_supported(clock) ? acquire<try_lock_atomically, wait>(mutex, clock, time) : EINVAL;
 }
 
 int timed_lock(Mutex& mutex, const timespec* time) { return clock_lock(mutex, CLOCK_REALTIME, time); }

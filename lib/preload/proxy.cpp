@@ -1,7 +1,7 @@
 #include "lib/preload/proxy.hpp"
 
 #include "lib/preload/libc.hpp"
-#include "lib/spin.hpp"
+#include "lib/retry.hpp"
 
 namespace lock2::preload::proxy {
 namespace {

@@ -1,5 +1,5 @@
 // pthread_rwlock_*: glibc's preferences and errors around the rwlock.
-#include "lib/rwlock.hpp"
+#include "lib/rwlock/rwlock.hpp"
 
 #include "lib/preload/observer.hpp"
 
@@ -28,49 +28,49 @@ int own(Rwlock& rwlock, int error) {
 [[gnu::noinline]] int clock_read(Rwlock& rwlock, clockid_t clock, const timespec* time) {
   const Deadline deadline(clock, time);
   const int error = refusal(rwlock, deadline);
-  return error != 0 ? error : internal::read_lock(rwlock.core, policy_of(rwlock), deadline);
+  return error != 0 ? error : internal::read_lock(rwlock.core, policy_of(rwlock), &deadline);
 }
 
 [[gnu::noinline]] int clock_write(Rwlock& rwlock, clockid_t clock, const timespec* time) {
   const Deadline deadline(clock, time);
   const int error = refusal(rwlock, deadline);
-  return error != 0 ? error : own(rwlock, internal::write_lock(rwlock.core, policy_of(rwlock), deadline));
+  return error != 0 ? error : own(rwlock, internal::write_lock(rwlock.core, policy_of(rwlock), &deadline));
 }
 
 int timed_read(Rwlock& rwlock, const timespec* time) { return clock_read(rwlock, CLOCK_REALTIME, time); }
 
 int timed_write(Rwlock& rwlock, const timespec* time) { return clock_write(rwlock, CLOCK_REALTIME, time); }
 
+bool try_read_fast(Rwlock& rwlock) {
+  return lock2_rwlock_rdlock_fast(&rwlock.core) || internal::try_read_biased(rwlock.core, internal::Reader());
+}
+
 [[gnu::always_inline]] inline int read_lock(Rwlock& rwlock) {
-  if (lock2_rwlock_rdlock_fast(&rwlock.core) || internal::try_read_biased(rwlock.core, policy_of(rwlock))) return 0;
-  return timed_read(rwlock, nullptr);
+  return try_read_fast(rwlock) ? 0 : timed_read(rwlock, nullptr);
 }
 
 [[gnu::always_inline]] inline int write_lock(Rwlock& rwlock) {
-  return lock2_rwlock_wrlock_fast(&rwlock.core) ? own(rwlock, 0) : timed_write(rwlock, nullptr);
+  return lock2_word_acquire(&rwlock.core.word) ? own(rwlock, 0) : timed_write(rwlock, nullptr);
 }
 
 int try_read(Rwlock& rwlock) {
-  return lock2_rwlock_rdlock_fast(&rwlock.core) ? 0 : internal::try_read_lock(rwlock.core, policy_of(rwlock));
+  return try_read_fast(rwlock) ? 0 : internal::read_lock(rwlock.core, policy_of(rwlock), nullptr);
 }
 
 int try_write(Rwlock& rwlock) {
-  return own(rwlock, lock2_rwlock_wrlock_fast(&rwlock.core) ? 0 : internal::try_write_lock(rwlock.core));
-}
-
-template <auto release>
-[[gnu::noinline]] int unlock_contended(Rwlock& rwlock) {
-  release(&rwlock.core);
-  return 0;
+  const bool was_free = lock2_word_cas(&rwlock.core.word, internal::kAcquire);
+  return own(rwlock, was_free ? 0 : internal::write_lock(rwlock.core, policy_of(rwlock), nullptr));
 }
 
 [[gnu::always_inline]] inline int unlock(Rwlock& rwlock) {
   if (load<kRelaxed>(rwlock.writer) != 0) {
     store<kRelaxed>(rwlock.writer, 0);
-    return lock2_word_release(&rwlock.core.word) ? 0 : unlock_contended<lock2_rwlock_wrunlock_slow>(rwlock);
+    if (!lock2_word_release(&rwlock.core.word)) internal::write_unlock(rwlock.core, policy_of(rwlock));
+  } else if (!lock2_rwlock_rdunlock_fast(&rwlock.core) &&
+             !internal::try_read_unlock_biased(rwlock.core, internal::Reader())) {
+    internal::read_unlock(rwlock.core);
   }
-  if (lock2_rwlock_rdunlock_fast(&rwlock.core) || internal::try_read_unlock_biased(rwlock.core)) return 0;
-  return unlock_contended<lock2_rwlock_rdunlock_slow>(rwlock);
+  return 0;
 }
 
 }  // namespace

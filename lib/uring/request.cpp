@@ -1,14 +1,13 @@
-// Drives a Place from an event loop: Wait::wait_in_line, cut open at its sleep. It never spins for a release or asks
-// for one before it is starving, since the loop has other work and may be slow to come back.
+// Drives a Wait from an event loop, which does each of its sleeps on the request's futex.
 #include <lock2/detail/request.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <new>
 
-#include "lib/contention.hpp"
+#include "lib/core/lock.hpp"
 #include "lib/mutex.hpp"
-#include "lib/place.hpp"
+#include "lib/retry.hpp"
 #include "platform/posix/posix.hpp"
 
 namespace lock2::internal {
@@ -17,56 +16,32 @@ namespace {
 class Request {
  public:
   Request(lock2_request_t& shared, lock2_mutex_t& mutex, const Deadline& deadline)
-      : shared_(shared), deadline_(deadline), contention_(&mutex), place_(MutexGate(mutex), &waiter_, /*hot=*/false) {}
+      : shared_(shared), mutex_(mutex), wait_(MutexGate(mutex), &waiter_, deadline) {
+    store<kRelaxed>(shared_.futex, 0);
+  }
 
   static Request& in(lock2_request_t& shared) { return *std::launder(reinterpret_cast<Request*>(shared.state)); }
 
-  int start() {
-    store<kRelaxed>(shared_.futex, 0);
-    place_.join();
-    return try_then_sleep(/*woken=*/false);
-  }
-
   int step() {
-    const bool woken = end_sleep();
-    if (!woken && place_.try_after_nap()) return end(0);
-    return try_then_sleep(woken);
-  }
-
-  void cancel() {
-    end_sleep();
-    place_.leave();
-    resume(&shared_.futex);
-    end(ECANCELED);
-  }
-
- private:
-  int try_then_sleep(bool woken) {
-    for (;; woken = true) {
-      if (place_.check_in() && (place_.try_acquire() || arm_and_try())) return end(0);
-      if (deadline_.has_passed()) {
-        if (place_.try_acquire(Rank::kAboveAll)) return end(0);
-        place_.leave();
-        return end(ETIMEDOUT);
-      }
-      if (woken) count(Counter::kFutileWakeups);
-      if (place_.m().begin_sleep()) break;
-    }
-    set_timer(place_.next_nap(deadline_));
+    const int result = wait_.step();
+    if (result != EINPROGRESS) return result;
+    // With no memory for an M, nobody will wake it.
+    set_timer(wait_.parking().is_in_line() ? wait_.timeout() : Timeout{Timeout::Kind::kRelative, kGrace});
     return EINPROGRESS;
   }
 
-  bool arm_and_try() {
-    place_.arm();
-    const auto try_acquire = [this] { return place_.try_acquire(); };
-    return try_acquire() || poll_for(allowed_spin(usable_schedule(), kBriefPoll), try_acquire);
+  void end_sleep() { wait_.woke(consume(shared_.futex) ? wait_.parking().resumed() : Sleep::kTimedOut); }
+
+  // Unlocking passes on a wake-up that was meant for this request.
+  void cancel() {
+    if (wait_.give_up() == 0) unlock(mutex_);
+    resume(&shared_.futex);
   }
 
-  bool end_sleep() { return place_.m().end_sleep(consume(shared_.futex)); }
-
+ private:
   // Monotonic times are made relative, so that it does not matter which time namespace the ring reads them in.
-  void set_timer(platform::Timeout timeout) {
-    using Kind = platform::Timeout::Kind;
+  void set_timer(Timeout timeout) {
+    using Kind = Timeout::Kind;
     shared_.timer = timeout.kind == Kind::kNever      ? LOCK2_TIMER_NONE
                     : timeout.kind == Kind::kRealtime ? LOCK2_TIMER_WALL_CLOCK
                                                       : LOCK2_TIMER_RELATIVE;
@@ -74,15 +49,9 @@ class Request {
     shared_.timer_nanoseconds = std::max<Nanos>(timeout.nanos - start, 0);
   }
 
-  int end(int result) {
-    contention_.end(result == 0);
-    this->~Request();
-    return result;
-  }
-
   static bool consume(std::uint32_t& futex) { return cas<kAcquire>(futex, 1, 0); }
 
-  // The M calls this only for a post that is already on its way, and with no deadline.
+  // Only a resume that is already on its way is waited for here.
   static bool suspend(void* futex, lock2_clock_t /*clock*/, const timespec* /*deadline*/) {
     retry_until([&] { return consume(*static_cast<std::uint32_t*>(futex)); });
     return true;
@@ -97,13 +66,13 @@ class Request {
   }
 
   lock2_request_t& shared_;
+  lock2_mutex_t& mutex_;
   lock2_waiter_t waiter_{suspend, resume, &shared_.futex};
-  Deadline deadline_;
-  Contention contention_;
-  Place<MutexGate> place_;
+  Wait<MutexGate> wait_;
 };
 
-static_assert(sizeof(Request) <= sizeof(lock2_request_t::state) && alignof(Request) <= alignof(lock2_request_t));
+static_assert(sizeof(Request) <= sizeof(lock2_request_t::state) && alignof(Request) <= alignof(lock2_request_t) &&
+              std::is_trivially_destructible_v<Request>);
 
 }  // namespace
 }  // namespace lock2::internal
@@ -111,14 +80,14 @@ static_assert(sizeof(Request) <= sizeof(lock2_request_t::state) && alignof(Reque
 int lock2_request_start(lock2_request_t* request, lock2_mutex_t* mutex, lock2_clock_t clock, const timespec* deadline) {
   using namespace lock2::internal;
   const Deadline until(clock, deadline);
-  const MutexGate gate(*mutex);
-  if (!until.is_valid()) return gate.try_take(Rank::kAboveAll) ? 0 : EINVAL;
-  if (until.has_passed()) return gate.try_take(Rank::kAboveAll) ? 0 : ETIMEDOUT;
-  if (gate.try_take(Rank::kNewcomer)) return 0;
-  retry_until([&] { return gate.list().adopt(); });
-  return (new (request->state) Request(*request, *mutex, until))->start();
+  MutexGate gate(*mutex);
+  const int result = try_without_waiting(gate, until);
+  return result != EINPROGRESS ? result : (new (request->state) Request(*request, *mutex, until))->step();
 }
 
-int lock2_request_step(lock2_request_t* request) { return lock2::internal::Request::in(*request).step(); }
+int lock2_request_step(lock2_request_t* request) {
+  lock2::internal::Request::in(*request).end_sleep();
+  return lock2::internal::Request::in(*request).step();
+}
 
 void lock2_request_cancel(lock2_request_t* request) { lock2::internal::Request::in(*request).cancel(); }

@@ -2,106 +2,68 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
-#include <new>
+#include <algorithm>
+#include <climits>
 
 #include "platform/posix/posix.hpp"
 
 namespace lock2::platform {
 namespace {
 
-// From the kernel's ABI, as musl comes without <linux/futex.h>. All are private to the process.
+// From the kernel's ABI, as musl comes without <linux/futex.h>. These are the operations that glibc's locks use.
 constexpr int kFutexWaitRelative = 128;
 constexpr int kFutexWaitAbsolute = 128 | 9;
 constexpr int kFutexWake = 128 | 1;
-constexpr int kFutexWakeBits = 128 | 10;
 constexpr int kFutexRealtime = 256;
-constexpr std::uint32_t kAllBits = ~0U;
 
-using FutexWord = std::atomic<std::uint32_t>;
+// The kernel's time, which need not be libc's timespec.
+template <class Integer>
+long futex_with(long call, const void* word, int operation, std::uint32_t value, const Timeout& timeout) {
+  constexpr Nanos kLastSecond = sizeof(Integer) == 4 ? INT32_MAX : INT64_MAX;
+  const Integer time[] = {static_cast<Integer>(std::min(timeout.nanos / kSecond, kLastSecond)),
+                          static_cast<Integer>(timeout.nanos % kSecond)};
+  return syscall(call, word, operation, value, timeout.kind == Timeout::Kind::kNever ? nullptr : time, nullptr, ~0U);
+}
 
-// A crowd sleeps on shared words, up to 32 on each with a bit of their own, so that one system call wakes any of them.
-// Sleepers that happen to share a bit only wake each other in vain.
-struct alignas(64) Bell {
-  FutexWord rings;
-  std::atomic<std::uint32_t> tickets;
-};
-constexpr std::uint32_t kBitsPerBell = 32;
-constexpr std::size_t kBells = 64;
-
-// Mapped, because a waker may ring just after the sleeper's copy of the library has been unloaded.
-constinit std::atomic<Bell*> bells{nullptr};
-
-struct Sleeper {
-  FutexWord wakeups{0};
-  FutexWord* futex = &wakeups;
-  std::uint32_t bits = kAllBits;
-};
-static_assert(sizeof(Sleeper) <= sizeof(Sema::storage));
-
-Sleeper& sleeper_of(Sema& sema) { return *std::launder(reinterpret_cast<Sleeper*>(sema.storage)); }
-
-void join_crowd(Sleeper& sleeper, const void* crowd) {
-  Bell* table = bells.load(std::memory_order_acquire);
-  if (table == nullptr) {
-    table = static_cast<Bell*>(map_forever(kBells * sizeof(Bell)));
-    if (table == nullptr) return;
-    bells.store(table, std::memory_order_release);
+long futex(const void* word, int operation, std::uint32_t value, const Timeout& timeout) {
+#if !defined(SYS_futex_time64)
+  return futex_with<std::int64_t>(SYS_futex, word, operation, value, timeout);
+#elif !defined(SYS_futex)
+  return futex_with<std::int64_t>(SYS_futex_time64, word, operation, value, timeout);
+#else
+  // A 32-bit target. Kernels before 5.1 have only the old call, so the new one is kept for times that need it.
+  if (timeout.nanos / kSecond > INT32_MAX) {
+    const long result = futex_with<std::int64_t>(SYS_futex_time64, word, operation, value, timeout);
+    if (result != -1 || errno != ENOSYS) return result;
   }
-  const std::size_t first = reinterpret_cast<std::uintptr_t>(crowd) / sizeof(void*) % (kBells - 1);
-  const std::uint32_t ticket = table[first].tickets.fetch_add(1, std::memory_order_relaxed);
-  sleeper.futex = &table[(first + ticket / kBitsPerBell) % kBells].rings;
-  sleeper.bits = 1U << ticket % kBitsPerBell;
-}
-
-// A sleeper's own word may be gone by now. The kernel uses only its address, and futex users allow for stray wake-ups.
-void futex_wake(void* address, std::uint32_t bits) {
-  const KeepErrno keep_errno;
-  syscall(SYS_futex, address, bits == kAllBits ? kFutexWake : kFutexWakeBits, INT32_MAX, nullptr, nullptr, bits);
-}
-
-void flush(WakeBatch& batch) {
-  futex_wake(batch.address, batch.bits);
-  batch = {};
+  return futex_with<std::int32_t>(SYS_futex, word, operation, value, timeout);
+#endif
 }
 
 }  // namespace
 
-void semacreate(Sema& sema) {
-  Sleeper& sleeper = *new (sema.storage) Sleeper;
-  if (sema.crowd != nullptr) join_crowd(sleeper, sema.crowd);
+Parker parker() { return Parker::kFutex; }
+
+Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout) {
+  const KeepErrno keep_errno;
+  const int operation = (timeout.kind == Timeout::Kind::kRelative ? kFutexWaitRelative : kFutexWaitAbsolute) |
+                        (timeout.kind == Timeout::Kind::kRealtime ? kFutexRealtime : 0);
+  if (futex(word, operation, value, timeout) == 0) return Sleep::kWoken;
+  return errno == ETIMEDOUT ? Sleep::kTimedOut : errno == EINTR ? Sleep::kInterrupted : Sleep::kChanged;
 }
+
+unsigned futexwakeup(const void* word, unsigned count) {
+  const KeepErrno keep_errno;
+  return static_cast<unsigned>(std::max(futex(word, kFutexWake, std::min<unsigned>(count, INT_MAX), {}), 0L));
+}
+
+// No thread sleeps on a semaphore here.
+void semacreate(Sema& /*sema*/) {}
 
 void semadestroy(Sema& /*sema*/) {}
 
-bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
-  const KeepErrno keep_errno;
-  const Sleeper& sleeper = sleeper_of(sema);
-  const bool relative = timeout.kind == Timeout::Kind::kRelative;
-  const int operation = (relative ? kFutexWaitRelative : kFutexWaitAbsolute) |
-                        (timeout.kind == Timeout::Kind::kRealtime ? kFutexRealtime : 0);
-  const timespec time = to_timespec(timeout.nanos);
-  const timespec* limit = timeout.kind == Timeout::Kind::kNever ? nullptr : &time;
-  for (;;) {
-    // The waker counts, then rings. So a wake-up that the second load misses changes the futex after the first.
-    const std::uint32_t seen = sleeper.futex->load(std::memory_order_acquire);
-    if (sleeper.wakeups.load(std::memory_order_acquire) != taken) return true;
-    if (syscall(SYS_futex, sleeper.futex, operation, seen, limit, nullptr, sleeper.bits) == 0) continue;
-    // Starting a relative timeout again after every signal might never end.
-    if (errno == ETIMEDOUT || (relative && errno == EINTR)) return false;
-  }
-}
+bool semasleep(Sema& /*sema*/, Timeout /*timeout*/) { return false; }
 
-void semawakeup(Sema& sema) {
-  Sleeper& sleeper = sleeper_of(sema);
-  FutexWord* futex = sleeper.futex;
-  const std::uint32_t bits = sleeper.bits;
-  WakeBatch* batch = sema.batch;
-  sleeper.wakeups.fetch_add(1, std::memory_order_release);
-  if (bits != kAllBits) futex->fetch_add(1, std::memory_order_release);
-  if (batch == nullptr) return futex_wake(futex, bits);
-  if (batch->flush != nullptr && batch->address != futex) flush(*batch);
-  *batch = {flush, futex, batch->bits | bits};
-}
+void semawakeup(Sema& /*sema*/) {}
 
 }  // namespace lock2::platform

@@ -3,27 +3,28 @@
 
 #include <new>
 
+#include "platform/park/no_futex.hpp"
 #include "platform/posix/posix.hpp"
 
 namespace lock2::platform {
 namespace {
 
-struct Parker {
+struct Event {
   pthread_mutex_t mutex;
   pthread_cond_t woken;
-  std::uint32_t wakeups;
+  bool is_raised;
 };
-static_assert(sizeof(Parker) <= sizeof(Sema));
+static_assert(sizeof(Event) <= sizeof(Sema::storage) && alignof(Event) <= alignof(Sema));
 
-Parker& parker_of(Sema& sema) { return *std::launder(reinterpret_cast<Parker*>(sema.storage)); }
+Event& event_of(Sema& sema) { return *std::launder(reinterpret_cast<Event*>(sema.storage)); }
 
 // macOS cannot set a condition variable's clock, and has a relative wait instead.
 #ifdef __APPLE__
 void create_cond(pthread_cond_t& cond) { pthread_cond_init(&cond, nullptr); }
 
-void wait_for(Parker& parker, Nanos nanos) {
+void wait_for(Event& event, Nanos nanos) {
   const timespec time = to_timespec(nanos);
-  pthread_cond_timedwait_relative_np(&parker.woken, &parker.mutex, &time);
+  pthread_cond_timedwait_relative_np(&event.woken, &event.mutex, &time);
 }
 #else
 void create_cond(pthread_cond_t& cond) {
@@ -34,27 +35,27 @@ void create_cond(pthread_cond_t& cond) {
   pthread_condattr_destroy(&monotonic);
 }
 
-void wait_for(Parker& parker, Nanos nanos) {
+void wait_for(Event& event, Nanos nanos) {
   const timespec time = to_timespec(now(Timeout::Kind::kMonotonic) + nanos);
-  pthread_cond_timedwait(&parker.woken, &parker.mutex, &time);
+  pthread_cond_timedwait(&event.woken, &event.mutex, &time);
 }
 #endif
 
 // Returns false if `until` had passed already.
-bool wait_once(Parker& parker, Timeout until) {
+bool wait_once(Event& event, Timeout until) {
   if (until.kind == Timeout::Kind::kNever) {
-    pthread_cond_wait(&parker.woken, &parker.mutex);
+    pthread_cond_wait(&event.woken, &event.mutex);
     return true;
   }
   const Nanos slice = next_slice(until);
-  if (slice != 0) wait_for(parker, slice);
+  if (slice != 0) wait_for(event, slice);
   return slice != 0;
 }
 
-// Holds the parker's mutex. Cancellation is off meanwhile, as it would leave the mutex locked.
+// Holds the event's mutex. Cancellation is off meanwhile, as it would leave the mutex locked.
 class Hold {
  public:
-  explicit Hold(Parker& parker) : mutex_(parker.mutex) {
+  explicit Hold(Event& event) : mutex_(event.mutex) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
     pthread_mutex_lock(&mutex_);
   }
@@ -73,33 +74,35 @@ class Hold {
 
 }  // namespace
 
+Parker parker() { return Parker::kPthread; }
+
 void semacreate(Sema& sema) {
-  Parker& parker = *new (sema.storage) Parker{};
-  pthread_mutex_init(&parker.mutex, nullptr);
-  create_cond(parker.woken);
+  Event& event = *new (sema.storage) Event{};
+  pthread_mutex_init(&event.mutex, nullptr);
+  create_cond(event.woken);
 }
 
 void semadestroy(Sema& sema) {
-  pthread_cond_destroy(&parker_of(sema).woken);
-  pthread_mutex_destroy(&parker_of(sema).mutex);
+  pthread_cond_destroy(&event_of(sema).woken);
+  pthread_mutex_destroy(&event_of(sema).mutex);
 }
 
-bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
-  Parker& parker = parker_of(sema);
+bool semasleep(Sema& sema, Timeout timeout) {
+  Event& event = event_of(sema);
   const Timeout until = to_absolute(timeout);
-  const Hold hold(parker);
-  while (parker.wakeups == taken) {
-    if (!wait_once(parker, until)) return false;
+  const Hold hold(event);
+  while (!event.is_raised) {
+    if (!wait_once(event, until)) return false;
   }
+  event.is_raised = false;
   return true;
 }
 
-// The signal is sent under the mutex, so the sleeper cannot destroy the condition variable before it.
 void semawakeup(Sema& sema) {
-  Parker& parker = parker_of(sema);
-  const Hold hold(parker);
-  ++parker.wakeups;
-  pthread_cond_signal(&parker.woken);
+  Event& event = event_of(sema);
+  const Hold hold(event);
+  event.is_raised = true;
+  pthread_cond_signal(&event.woken);
 }
 
 }  // namespace lock2::platform

@@ -4,67 +4,65 @@
 
 #include <new>
 
+#include "platform/park/no_futex.hpp"
 #include "platform/posix/posix.hpp"
+
+#ifdef __GLIBC__
+#include "platform/posix/abandon_hook.hpp"
+#endif
 
 namespace lock2::platform {
 namespace {
 
-struct Semaphore {
-  sem_t posts;
-  std::uint32_t consumed;  // Ahead of `taken` if the sleeper was cancelled on its way back.
-};
-static_assert(sizeof(Semaphore) <= sizeof(Sema::storage));
+static_assert(sizeof(sem_t) <= sizeof(Sema::storage));
 
-Semaphore& semaphore_of(Sema& sema) { return *std::launder(reinterpret_cast<Semaphore*>(sema.storage)); }
+sem_t* semaphore_of(Sema& sema) { return std::launder(reinterpret_cast<sem_t*>(sema.storage)); }
 
-struct Cancellation {
-  int type;
-  int state;
-};
-
-// Semaphore waits are cancellation points and locking is not, so mask them, unless the thread may be cancelled
+// Semaphore waits are cancellation points and locking is not, so it masks them, unless the thread may be cancelled
 // anywhere.
-void mask(Cancellation& saved) {
-  saved.type = defer_cancellation();
-  if (saved.type == PTHREAD_CANCEL_DEFERRED) pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.state);
-}
-
-void unmask(void* argument) {
-  Cancellation& saved = *static_cast<Cancellation*>(argument);
-  if (saved.type == PTHREAD_CANCEL_DEFERRED) pthread_setcancelstate(saved.state, &saved.state);
-  resume_cancellation(saved.type);
+template <class Body>
+bool without_cancellation_points(Body body) {
+  int type = PTHREAD_CANCEL_DEFERRED;
+  pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &type);
+  if (type != PTHREAD_CANCEL_DEFERRED) {
+    pthread_setcanceltype(type, &type);
+    return body();
+  }
+  int state = PTHREAD_CANCEL_ENABLE;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+  const auto restore = [state] { pthread_setcancelstate(state, nullptr); };
+#ifdef __GLIBC__
+  const bool result = unless_abandoned(body, restore);
+#else
+  const bool result = body();
+#endif
+  restore();
+  return result;
 }
 
 }  // namespace
 
-void semacreate(Sema& sema) { sem_init(&(new (sema.storage) Semaphore{})->posts, 0, 0); }
+Parker parker() { return Parker::kSemaphore; }
 
-void semadestroy(Sema& sema) { sem_destroy(&semaphore_of(sema).posts); }
+void semacreate(Sema& sema) { sem_init(new (sema.storage) sem_t, 0, 0); }
 
-bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
-  Semaphore& semaphore = semaphore_of(sema);
-  if (semaphore.consumed != taken) return true;
+void semadestroy(Sema& sema) { sem_destroy(semaphore_of(sema)); }
+
+bool semasleep(Sema& sema, Timeout timeout) {
   const KeepErrno keep_errno;
   const Timeout until = to_absolute(timeout);
   const timespec time = to_timespec(until.nanos);
-  Cancellation saved{};
-  AbandonHook hook;
-  mask(saved);
-  push_abandon_hook(hook, unmask, &saved);
-  int result = 0;
-  do {
-    result = until.kind == Timeout::Kind::kNever ? sem_wait(&semaphore.posts)
-                                                 : sem_clockwait(&semaphore.posts, to_clockid(until.kind), &time);
-  } while (result != 0 && errno == EINTR);
-  if (result == 0) ++semaphore.consumed;
-  pop_abandon_hook(hook);
-  unmask(&saved);
-  return result == 0;
+  return without_cancellation_points([&] {
+    const int result = until.kind == Timeout::Kind::kNever
+                           ? sem_wait(semaphore_of(sema))
+                           : sem_clockwait(semaphore_of(sema), to_clockid(until.kind), &time);
+    return result == 0 || errno == EINTR;
+  });
 }
 
 void semawakeup(Sema& sema) {
   const KeepErrno keep_errno;
-  sem_post(&semaphore_of(sema).posts);
+  sem_post(semaphore_of(sema));
 }
 
 }  // namespace lock2::platform

@@ -1,7 +1,9 @@
-// Parking on WaitOnAddress, from Windows 8.
+// Parking on WaitOnAddress, from Windows 8. It cannot stand in for a futex, because it reads the word in user mode,
+// where a condition variable may have been unmapped.
 #include <atomic>
 #include <new>
 
+#include "platform/park/no_futex.hpp"
 #include "platform/windows/win32.hpp"
 
 #ifdef _MSC_VER
@@ -11,9 +13,9 @@
 namespace lock2::platform {
 namespace {
 
-using WakeupCount = std::atomic<std::uint32_t>;
+using Event = std::atomic<std::uint32_t>;
 
-WakeupCount& wakeup_count(Sema& sema) { return *std::launder(reinterpret_cast<WakeupCount*>(sema.storage)); }
+Event& event_of(Sema& sema) { return *std::launder(reinterpret_cast<Event*>(sema.storage)); }
 
 // Rounded up, so that the end of a wait is not spent spinning.
 DWORD milliseconds_left(Timeout until) {
@@ -23,32 +25,33 @@ DWORD milliseconds_left(Timeout until) {
 
 }  // namespace
 
-void semacreate(Sema& sema) { new (sema.storage) WakeupCount(0); }
+Parker parker() { return Parker::kWindows; }
+
+void semacreate(Sema& sema) { new (sema.storage) Event(0); }
 
 void semadestroy(Sema& /*sema*/) {}
 
-bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
+bool semasleep(Sema& sema, Timeout timeout) {
   const KeepLastError keep_last_error;
-  WakeupCount& word = wakeup_count(sema);
-  // The shortest sleep lasts until the next timer tick, by default up to 15.6 ms. A nap of microseconds may end early.
-  if (timeout.kind == Timeout::Kind::kRelative && timeout.nanos < kMillisecond) {
-    osyield();
-    return word.load(std::memory_order_acquire) != taken;
-  }
+  Event& event = event_of(sema);
   const Timeout until = to_absolute(timeout);
-  while (word.load(std::memory_order_acquire) == taken) {
+  // The shortest sleep lasts until the next timer tick, by default up to 15.6 ms, so a nap of microseconds yields.
+  const bool yields = timeout.kind == Timeout::Kind::kRelative && timeout.nanos < kMillisecond;
+  for (std::uint32_t lowered = 0; event.exchange(lowered, std::memory_order_acquire) == lowered;) {
     const DWORD milliseconds = milliseconds_left(until);
     if (milliseconds == 0) return false;
-    WaitOnAddress(&word, &taken, sizeof taken, milliseconds);
+    if (yields) {
+      osyield();
+    } else {
+      WaitOnAddress(&event, &lowered, sizeof lowered, milliseconds);
+    }
   }
   return true;
 }
 
 void semawakeup(Sema& sema) {
-  WakeupCount* word = &wakeup_count(sema);
-  word->fetch_add(1, std::memory_order_release);
-  // The word may be gone by now. Windows uses only its address, and every waiter allows for stray wake-ups.
-  WakeByAddressSingle(word);
+  event_of(sema).store(1, std::memory_order_release);
+  WakeByAddressSingle(&event_of(sema));
 }
 
 }  // namespace lock2::platform

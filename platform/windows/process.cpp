@@ -1,6 +1,5 @@
 #include <lock2/detail/thread.h>
 
-#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -30,17 +29,6 @@ Nanos monotonic_clock() {
 Nanos now(Timeout::Kind clock) { return clock == Timeout::Kind::kRealtime ? wall_clock() : monotonic_clock(); }
 
 void osyield() { SwitchToThread(); }
-
-unsigned usable_cpus() {
-  const KeepLastError keep_last_error;
-  DWORD_PTR process = 0;
-  DWORD_PTR system = 0;
-  // The mask is empty for a process that spans processor groups.
-  if (GetProcessAffinityMask(GetCurrentProcess(), &process, &system) && process != 0) {
-    return static_cast<unsigned>(std::popcount(process));
-  }
-  return GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
-}
 
 std::uintptr_t thread_self() {
 #if defined(__x86_64__) && !defined(__arm64ec__)
@@ -84,13 +72,5 @@ void report(const char* message) {
     }
   }
 }
-
-void push_abandon_hook(AbandonHook& /*hook*/, void (* /*function*/)(void*), void* /*argument*/) {}
-
-void pop_abandon_hook(AbandonHook& /*hook*/) {}
-
-int defer_cancellation() { return 0; }
-
-void resume_cancellation(int /*previous*/) {}
 
 }  // namespace lock2::platform

@@ -3,16 +3,6 @@
 
 #include "platform/platform.hpp"
 
-// Redundant once platform/platform.hpp declares them.
-// NOLINTBEGIN(readability-redundant-declaration)
-namespace lock2::platform {
-enum class Parker : std::uint8_t;
-enum class Sleep : std::uint8_t;
-Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout);
-unsigned futexwakeup(const void* word, unsigned count);
-}  // namespace lock2::platform
-// NOLINTEND(readability-redundant-declaration)
-
 namespace lock2::cores::sim {
 
 inline constexpr platform::Parker kFutexParker{1};

@@ -38,6 +38,12 @@ void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { retur
 
 Parker parker() { return kFutexParker; }
 
+// Nobody parks on a semaphore here.
+void semacreate(Sema& /*sema*/) {}
+void semadestroy(Sema& /*sema*/) {}
+bool semasleep(Sema& /*sema*/, Timeout /*timeout*/) { return false; }
+void semawakeup(Sema& /*sema*/) {}
+
 bool replaces_libc() { return false; }
 
 bool has_process_barrier() { return true; }

@@ -39,9 +39,11 @@
     return *(T *)expected == wanted;                                                                     \
   }
 
+typedef uint8_t lock2_msvc_u8;
 typedef uint32_t lock2_msvc_u32;
 typedef uint64_t lock2_msvc_u64;
 typedef void *lock2_msvc_ptr;
+LOCK2_DEFINE_MSVC_PRIMITIVES(u8, lock2_msvc_u8, uint8_t, char, 8)
 LOCK2_DEFINE_MSVC_PRIMITIVES(u32, lock2_msvc_u32, uint32_t, long, )
 LOCK2_DEFINE_MSVC_PRIMITIVES(u64, lock2_msvc_u64, uint64_t, __int64, 64)
 LOCK2_DEFINE_MSVC_PRIMITIVES(ptr, lock2_msvc_ptr, uint64_t, __int64, 64)

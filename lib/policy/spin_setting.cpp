@@ -2,13 +2,14 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "lib/spin.hpp"
-#include "lib/thread_slot.hpp"
+#include "lib/policy/spin.hpp"
 
 namespace lock2::internal {
 namespace {
 
-constexpr lock2_spin_t kDefaultSchedule{kDefaultSpin, 0, 0, 0};
+// A sandbox may forbid sched_yield, which glibc's locks never call.
+lock2_spin_t default_schedule() { return {kDefaultSpin, 0, 0, platform::replaces_libc() ? 0 : kDefaultYields}; }
+
 constexpr lock2_spin_t kGoSchedule{0, 4, 30, 1};
 constexpr lock2_spin_t kLimits{1'000'000, 1'000, 1'000, 100};
 
@@ -25,8 +26,8 @@ constexpr lock2_spin_t unpack(std::uint64_t packed) {
   return {field(0, 0xffffff), field(24, 0xffff), field(40, 0xffff), field(56, 0xff)};
 }
 
-constinit std::atomic<std::uint64_t> packed_schedule{pack(kDefaultSchedule)};
-constinit Hint<bool> has_one_cpu;
+constexpr std::uint64_t kNotSet = ~std::uint64_t{0};
+constinit std::atomic<std::uint64_t> packed_schedule{kNotSet};
 
 bool is_valid(lock2_spin_t schedule) {
   return schedule.nanoseconds <= kLimits.nanoseconds && schedule.rounds <= kLimits.rounds &&
@@ -74,7 +75,7 @@ bool scan_schedule(Scanner& text, lock2_spin_t& schedule) {
   if (text.word("off")) return true;
   const bool is_go = text.word("go");
   if (is_go || text.word("default") || text.at_end()) {
-    schedule = is_go ? kGoSchedule : kDefaultSchedule;
+    schedule = is_go ? kGoSchedule : default_schedule();
     return true;
   }
   std::uint32_t first = 0;
@@ -93,11 +94,9 @@ bool scan_schedule(Scanner& text, lock2_spin_t& schedule) {
   return !text.word("+") || text.number(schedule.yields);
 }
 
-// At load, because a sandbox installed later may forbid asking for the CPU count.
 class ReadSettings {
  public:
   ReadSettings() noexcept {
-    has_one_cpu.set(platform::usable_cpus() == 1);
     const char* text = platform::environment("LOCK2_SPIN");
     if (text == nullptr) return;
     lock2_spin_t schedule{};
@@ -119,16 +118,12 @@ const ReadSettings read_settings;
 
 }  // namespace
 
-lock2_spin_t usable_schedule() {
-  const lock2_spin_t schedule = unpack(packed_schedule.load(std::memory_order_relaxed));
-  return has_one_cpu.get() ? lock2_spin_t{0, 0, 0, schedule.yields} : schedule;
-}
-
 }  // namespace lock2::internal
 
 lock2_spin_t lock2_spin_get() {
   using namespace lock2::internal;
-  return unpack(packed_schedule.load(std::memory_order_relaxed));
+  const std::uint64_t packed = packed_schedule.load(std::memory_order_relaxed);
+  return packed == kNotSet ? default_schedule() : unpack(packed);
 }
 
 int lock2_spin_set(lock2_spin_t schedule) {

@@ -1,0 +1,73 @@
+#include "lib/core/park.hpp"
+
+#include <utility>
+
+#include "lib/deadline.hpp"
+#include "lib/policy/tuning.hpp"
+
+namespace lock2::internal {
+namespace {
+
+bool suspend(const lock2_waiter_t& waiter, Timeout timeout) {
+  const PublicDeadline deadline(timeout);
+  return waiter.suspend(waiter.context, deadline.clock(), deadline.time());
+}
+
+}  // namespace
+
+unsigned unpark(const void* address, unsigned count) {
+  return M::wake(address, count) + platform::futexwakeup(address, count);
+}
+
+void nap(Nanos duration) {
+  const Timeout timeout{Timeout::Kind::kRelative, duration};
+  if (platform::parker() == platform::Parker::kFutex) {
+    const std::uint32_t never_woken = 0;
+    platform::futexsleep(&never_woken, 0, timeout);
+    return;
+  }
+  platform::Sema never_posted;
+  platform::semacreate(never_posted);
+  platform::semasleep(never_posted, timeout);
+  platform::semadestroy(never_posted);
+}
+
+void Parking::prepare(const std::uint32_t& word) {
+  if (m_ != nullptr && (word_ != &word || m_->is_orphan())) leave();
+  word_ = &word;
+  if (m_ == nullptr && uses_m()) m_ = M::join(word_, waiter_, /*at_front=*/was_woken_);
+}
+
+Sleep Parking::sleep(std::uint32_t value, Timeout timeout) {
+  if (!uses_m()) return platform::futexsleep(word_, value, timeout);
+  if (m_ == nullptr) {
+    // With no memory for an M, all that is left is to look again soon.
+    if (is_thread()) nap(kGrace);
+    if (!is_thread()) suspend(*waiter_, {Timeout::Kind::kRelative, kGrace});
+    return Sleep::kWoken;
+  }
+  if (!is_thread()) return suspend(*waiter_, timeout) ? resumed() : Sleep::kTimedOut;
+  // The semaphore may hold a late wake-up that was meant for the M's previous owner.
+  while (!m_->is_woken() && !m_->is_orphan()) {
+    if (!platform::semasleep(m_->sema, timeout)) return Sleep::kTimedOut;
+  }
+  return resumed();
+}
+
+Sleep Parking::resumed() {
+  if (m_ != nullptr) release_m();
+  was_woken_ = true;
+  return Sleep::kWoken;
+}
+
+bool Parking::release_m() { return std::exchange(m_, nullptr)->release(); }
+
+bool Parking::leave() {
+  const bool woken = m_ != nullptr && release_m();
+  // A waiter's resume is on its way, and has to be collected while its context exists.
+  while (woken && !is_thread() && !suspend(*waiter_, {})) {
+  }
+  return woken;
+}
+
+}  // namespace lock2::internal

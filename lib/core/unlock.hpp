@@ -1,0 +1,72 @@
+// The slow path of every unlock: Go's unlock2. It does all its work on the lock before the release, and never waits.
+#pragma once
+
+#include "lib/core/park.hpp"
+#include "lib/core/presence.hpp"
+#include "lib/policy/tuning.hpp"
+
+namespace lock2::internal {
+
+// How many sleepers a release has to wake, so that some waiter is sure to look at the lock again.
+inline unsigned sleepers_needed(State seen, Waiters waiters) {
+  if (!seen.has(kSleeping)) return 0;
+  if (!seen.has(kDeep)) return waiters.awake() == 0 ? 1 : 0;
+  // That waiter may stop. For the sake of sleepers with no timer, a second one has to be awake or napping.
+  const unsigned watchers = waiters.spinners() + std::max<unsigned>(waiters.waking, waiters.nappers);
+  return watchers == 0 ? 2 : watchers == 1 || waiters.awake() == 0 ? 1 : 0;
+}
+
+// One release. Make it, call some of its wake functions, release the lock, and call finish.
+class Release {
+ public:
+  explicit Release(Word& word) : word_(word), parkings_(load<kAcquire>(parkings_of(&word))) {}
+
+  // For a release that leaves no holder. Returns what the key's low byte is to become.
+  std::uint32_t wake_successor(bool is_checkpoint);
+
+  // Wakes those that sleep on the flags.
+  void wake_readers();
+
+  // Wakes those chosen so far.
+  void deliver();
+
+  // It does not touch the lock. `has_readers`: it is of a kind that may have sleepers on its flags.
+  void finish(bool has_readers);
+
+ private:
+  void wake_sleepers(State seen, unsigned count);
+
+  Word& word_;
+  std::uint32_t parkings_;
+  std::uint32_t wakeups_ = 0;  // The lock's count, with this one.
+  unsigned on_key_ = 0;
+  bool on_flags_ = false;
+  bool serves_waiter_ = false;
+};
+
+// Wakes whoever an unlock may have missed.
+void wake_missed(const Word& word, bool has_readers);
+
+// Counts a release by the one holder, and returns whether it is time to look at the clock.
+inline bool count_release(Word& word) {
+  Pace pace = Pace::of(word);
+  ++pace.releases;
+  pace.store_in(word);
+  return pace.releases % kCheckEvery == 0;
+}
+
+// Releases an exclusive hold. `slow(is_checkpoint)` does so unless the waiters need nothing, which is most of the time
+// in a turn.
+template <class Slow>
+void unlock2(Word& word, bool has_readers, Slow slow) {
+  const std::uint32_t& parkings = parkings_of(&word);
+  const std::uint32_t parkings_seen = load<kAcquire>(parkings);
+  const State seen{kLocked, load<kRelaxed>(word.flags)};
+  const bool is_checkpoint = count_release(word);
+  if (is_checkpoint || seen.has(kAsked | kReadersSleeping) || sleepers_needed(seen, Waiters::of(word)) != 0) {
+    return slow(is_checkpoint);
+  }
+  if (lock2_word_store_free(&word, &parkings, parkings_seen)) wake_missed(word, has_readers);
+}
+
+}  // namespace lock2::internal

@@ -1,0 +1,49 @@
+// When a rwlock is biased to its readers. A write to a biased lock costs a cache miss for each row of slots, and each
+// meeting of readers on an unbiased one costs about as much. So readers bias a lock once they have met about that
+// often with no write between. If they keep doing so, the bias is restored after each write, for ever more writes.
+#pragma once
+
+#include <lock2/rwlock.h>
+
+#include "lib/core/word.hpp"
+
+namespace lock2::internal {
+
+// A lock's `bias_hint`. Races may spoil it.
+struct BiasHint {
+  static BiasHint of(const lock2_rwlock_t& rwlock) { return std::bit_cast<BiasHint>(load<kRelaxed>(rwlock.bias_hint)); }
+  void store_in(lock2_rwlock_t& rwlock) const {
+    store<kRelaxed>(rwlock.bias_hint, std::bit_cast<std::uint32_t>(*this));
+  }
+
+  // Returns true if the lock is to be biased now.
+  bool note_meeting(std::uint32_t writes_so_far, std::uint32_t rows) {
+    if (writes != (writes_so_far & 0xff)) {
+      if (meetings != 0) streak = streak / 2 & 0xf;
+      meetings = 0;
+      writes = writes_so_far & 0xff;
+    }
+    if (meetings < 6 + 2 * rows) {
+      ++meetings;
+      return false;
+    }
+    meetings = 0;
+    restores_left = ((1U << streak) - 1) & 0xff;
+    if (streak < 6) ++streak;
+    return true;
+  }
+
+  // Returns true if a write is to end by biasing the lock again.
+  bool restores() {
+    if (restores_left == 0) return false;
+    --restores_left;
+    return true;
+  }
+
+  std::uint32_t meetings : 12;
+  std::uint32_t writes : 8;  // The lock's count when the meetings began.
+  std::uint32_t restores_left : 8;
+  std::uint32_t streak : 4;  // Biases in a row that no write has forestalled.
+};
+
+}  // namespace lock2::internal

@@ -1,0 +1,38 @@
+// Every duration and count that shapes waiting. None of them decides exclusion.
+#pragma once
+
+#include "lib/thread_slot.hpp"
+
+namespace lock2::internal {
+
+using platform::kMicrosecond;
+using platform::kMillisecond;
+using platform::kSecond;
+
+// The default schedule. Only a turn uses all of its time.
+inline constexpr std::uint32_t kDefaultSpin = 200 * kMicrosecond;
+inline constexpr std::uint32_t kDefaultYields = 1;
+
+// About what sleeping and being woken would cost instead.
+inline constexpr Nanos kSpin = 20 * kMicrosecond;
+
+// Long enough for a running thread to answer, over a few cache misses.
+inline constexpr Nanos kMoment = 2 * kMicrosecond;
+
+// Long enough for a woken thread to start running, if it has a CPU.
+inline constexpr Nanos kGrace = 100 * kMicrosecond;
+
+// A sleeper's one timer. It is no shorter than a scheduler tick, so that the kernel need not reprogram its clock.
+inline constexpr Nanos kNap = 4 * kMillisecond;
+
+// A spinner looks at the lock once in this time for each spinner ahead of it.
+inline constexpr Nanos kPollPerPlace = 200;
+
+// More would only add to the polling.
+inline constexpr unsigned kMostSpinners = 16;
+
+// Running threads may keep the lock from sleepers for this long. An unlock looks at the clock once in kCheckEvery.
+inline constexpr Nanos kLongestTurn = 500 * kMicrosecond;
+inline constexpr std::uint32_t kCheckEvery = kTinyLimits ? 4 : 128;
+
+}  // namespace lock2::internal

@@ -1,0 +1,90 @@
+// lock2_rwlock_t: the fair policy, and the notes that let a reader lock again.
+#include <cerrno>
+
+#include "lib/rwlock/rwlock.hpp"
+
+namespace lock2::internal {
+namespace {
+
+constexpr Deadline kNoDeadline;
+
+// Without notes any reader may be nested. That can starve a writer, where the opposite could deadlock.
+bool may_hold(lock2_rwlock_t& rwlock, ReadNotes* notes) {
+  if (notes == nullptr) return true;
+  if ((lock2_word_holder(&rwlock.word) & kShared) == 0) notes->forget(&rwlock);
+  return lock2_rwlock_is_first_reader(&rwlock) || notes->has(&rwlock);
+}
+
+int note_hold(lock2_rwlock_t& rwlock, ReadNotes* notes, int error) {
+  if (error == 0 && notes != nullptr) notes->add(&rwlock);
+  return error;
+}
+
+void drop_note(lock2_rwlock_t& rwlock, ReadNotes* notes) {
+  if (notes != nullptr && notes->remove(&rwlock)) return;
+  if (lock2_rwlock_is_first_reader(&rwlock)) {
+    lock2_rwlock_set_first_reader(&rwlock, 0);
+  } else if (notes != nullptr) {
+    notes->remove_untracked();
+  }
+}
+
+int fair_read_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
+  const Reader reader;
+  ReadNotes* notes = reader.notes();
+  if (try_read_biased(rwlock, reader)) return note_hold(rwlock, notes, 0);
+  return note_hold(rwlock, notes, read_lock(rwlock, Policy::kFair, deadline, may_hold(rwlock, notes)));
+}
+
+int fair_upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
+  ReadNotes* notes = Reader().notes();
+  return note_hold(rwlock, notes, upgradable_lock(rwlock, deadline, may_hold(rwlock, notes)));
+}
+
+int fair_upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline) {
+  const int error = upgrade(rwlock, deadline);
+  if (error == 0) drop_note(rwlock, Reader().notes());
+  return error;
+}
+
+int take_step(lock2_rwlock_t& rwlock, int step, const Deadline* deadline) {
+  if (step == LOCK2_RWLOCK_WRITE) return write_lock(rwlock, Policy::kFair, deadline);
+  if (step == LOCK2_RWLOCK_READ) return fair_read_lock(rwlock, deadline);
+  return step == LOCK2_RWLOCK_UPGRADABLE ? fair_upgradable_lock(rwlock, deadline) : fair_upgrade(rwlock, deadline);
+}
+
+}  // namespace
+}  // namespace lock2::internal
+
+void lock2_rwlock_rdlock_slow(lock2_rwlock_t* rwlock) {
+  using namespace lock2::internal;
+  if (fair_read_lock(*rwlock, &kNoDeadline) != 0) lock2_fatal("too many read locks on one rwlock");
+}
+
+bool lock2_rwlock_try_slow(lock2_rwlock_t* rwlock, int step) {
+  return lock2::internal::take_step(*rwlock, step, nullptr) == 0;
+}
+
+int lock2_rwlock_wait_slow(lock2_rwlock_t* rwlock, int step, lock2_clock_t clock, const timespec* deadline) {
+  const lock2::internal::Deadline until(clock, deadline);
+  return lock2::internal::take_step(*rwlock, step, &until);
+}
+
+void lock2_rwlock_rdunlock_slow(lock2_rwlock_t* rwlock) {
+  using namespace lock2::internal;
+  const Reader reader;
+  drop_note(*rwlock, reader.notes());
+  if (!try_read_unlock_biased(*rwlock, reader)) read_unlock(*rwlock);
+}
+
+void lock2_rwlock_wrunlock_slow(lock2_rwlock_t* rwlock) {
+  using namespace lock2::internal;
+  write_unlock(*rwlock, Policy::kFair);
+}
+
+void lock2_rwlock_downgrade_slow(lock2_rwlock_t* rwlock, bool upgradable) {
+  using namespace lock2::internal;
+  if (lock2_word_holder(&rwlock->word) != kLocked) return drop_upgradable(*rwlock);
+  downgrade(*rwlock, upgradable ? kUpgradable : 0);
+  note_hold(*rwlock, Reader().notes(), 0);
+}

@@ -1,0 +1,145 @@
+// The ways to take a rwlock, as gates for the wait loop.
+#include "lib/core/lock.hpp"
+
+#include <utility>
+
+#include "lib/core/unlock.hpp"
+#include "lib/rwlock/bias.hpp"
+
+static_assert(sizeof(lock2_rwlock_t) <= 32);
+
+namespace lock2::internal {
+namespace {
+
+class RwlockGate {
+ public:
+  RwlockGate(lock2_rwlock_t& rwlock, Policy policy) : rwlock_(&rwlock), policy_(policy) {}
+
+  [[nodiscard]] Word& word() const { return rwlock_->word; }
+
+ protected:
+  [[nodiscard]] lock2_rwlock_t& rwlock() const { return *rwlock_; }
+  [[nodiscard]] Policy policy() const { return policy_; }
+
+ private:
+  lock2_rwlock_t* rwlock_;
+  Policy policy_;
+};
+
+// `kind` is 0, or kUpgradable.
+class ReadGate : public RwlockGate {
+ public:
+  static constexpr bool kWakesAll = true;
+
+  ReadGate(lock2_rwlock_t& rwlock, Policy policy, std::uint32_t kind, bool is_nested)
+      : RwlockGate(rwlock, is_nested ? Policy::kPreferReaders : policy), kind_(kind) {}
+
+  // The writer that bars it may have stopped before it marked the slots, or the slots may be empty by now.
+  [[nodiscard]] State look(bool is_last) const {
+    const State seen = State::of(word());
+    return is_last && is_barred(seen) ? drain_slots(rwlock(), /*marks=*/true) : seen;
+  }
+
+  [[nodiscard]] Access access(State seen, Rank rank) const {
+    if ((seen.holder() & (kLocked | kind_)) != 0) return Access::kHeld;
+    if (is_barred(seen)) return seen.is_held() ? Access::kHeld : rank == Rank::kAny ? Access::kOpen : Access::kWithheld;
+    return policy() == Policy::kPreferReaders ? Access::kOpen : access_by_rank(seen, rank);
+  }
+
+  bool take(State seen) {
+    // Past a writer that has not come for a free lock, it also ends the writer's claim.
+    const std::uint32_t lowered = seen.is_held() ? 0 : kAsked | (is_barred(seen) ? kWriterWaits : 0);
+    const State next = seen.held_by((seen.is_held() ? seen.holder() : kShared) | kind_).without(lowered);
+    const bool met = std::exchange(lost_race_, true) || (seen.is_held() && !lock2_rwlock_is_first_reader(&rwlock()));
+    const bool taken = seen.replace(word(), next.with_readers(seen.readers() + 1).with(met ? kContended : 0));
+    if (taken && met && (seen.holder() & kBiased) == 0) note_meeting(rwlock());
+    return taken;
+  }
+
+  static std::uint32_t demand(State /*seen*/) { return 0; }
+  static void give_up() {}
+
+ private:
+  [[nodiscard]] bool is_barred(State seen) const {
+    if (!seen.has(kWriterWaits) || policy() == Policy::kPreferReaders || !is_from_this_process(rwlock())) return false;
+    return policy() == Policy::kPreferWriters || Pace::of(word()).releases == writes_;
+  }
+
+  std::uint32_t kind_;
+  std::uint32_t writes_ = Pace::of(word()).releases;  // When it came.
+  bool lost_race_ = false;
+};
+
+// `upgrades`: the caller has the upgradable hold, and waits until that is the only one.
+template <bool upgrades>
+class WriteGate : public RwlockGate {
+ public:
+  // The writers that sleep on the key cannot get in before an upgrade, so it must not wait behind them.
+  static constexpr bool kWakesAll = upgrades;
+
+  using RwlockGate::RwlockGate;
+
+  [[nodiscard]] State look(bool is_last) const { return drain_slots(rwlock(), /*marks=*/is_last); }
+
+  static Access access(State seen, Rank rank) {
+    if (upgrades) return seen.readers() == 1 && (seen.holder() & kSlots) == 0 ? Access::kOpen : Access::kHeld;
+    return seen.is_held() ? Access::kHeld : access_by_rank(seen, rank);
+  }
+
+  [[nodiscard]] bool take(State seen) const {
+    return seen.replace(word(), seen.held_by(kLocked).with_readers(0).without(kAsked | kWriterWaits));
+  }
+
+  [[nodiscard]] std::uint32_t demand(State seen) const {
+    if (policy() == Policy::kPreferReaders || seen.holder() == kLocked) return 0;
+    adopt(rwlock());
+    return kWriterWaits;
+  }
+
+  // The last writer to leave lets the readers in.
+  void give_up() const {
+    const Waiters others = Waiters::of(word());
+    if (others.sleepers + others.spinners() != 0) return;
+    Release release(word());
+    if (State::update(word(), [](State seen) { return seen.without(kWriterWaits); }).has(kWriterWaits)) {
+      release.wake_readers();
+    }
+    release.deliver();
+  }
+};
+
+// The fast paths also fail on a lock that is there for the taking, which is no contention.
+template <Gate G>
+int take_or_wait(G gate, const Deadline* deadline) {
+  if (deadline == nullptr) return try_take(gate, Rank::kAny) ? 0 : EBUSY;
+  for (State seen = gate.look(/*is_last=*/false); gate.access(seen, Rank::kNewcomer) == Access::kOpen;) {
+    if (gate.take(seen)) return 0;
+    seen = gate.look(/*is_last=*/false);
+  }
+  return lock2(gate, nullptr, *deadline);
+}
+
+// The limit leaves room in the count for every thread that may pass this test at once.
+int take_read_hold(ReadGate gate, const Deadline* deadline) {
+  return State::of(gate.word()).readers() >= LOCK2_RWLOCK_MAX_READERS ? EAGAIN : take_or_wait(gate, deadline);
+}
+
+}  // namespace
+
+int read_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline, bool is_nested) {
+  return take_read_hold({rwlock, policy, 0, is_nested}, deadline);
+}
+
+int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline, bool is_nested) {
+  return take_read_hold({rwlock, Policy::kFair, kUpgradable, is_nested}, deadline);
+}
+
+int write_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline) {
+  return take_or_wait(WriteGate<false>(rwlock, policy), deadline);
+}
+
+int upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline) {
+  return take_or_wait(WriteGate<true>(rwlock, Policy::kFair), deadline);
+}
+
+}  // namespace lock2::internal
