@@ -3,40 +3,49 @@
 
 #include <lock2/lock2.hpp>
 
+#include "internals.h"
 #include "support.h"
 
-lock2_mutex_t free_mutex, busy_mutex, garbage, looped;
+lock2_mutex_t free_mutex, busy_mutex, garbage, awaited_by_fiber;
 lock2::timed_mutex timed;
 lock2::recursive_mutex nested;
 lock2::mutex cond_mutex;
 lock2::condition_variable cond, idle_cond;
 lock2::shared_mutex written, shared;
-lock2_rwlock_t biased;
+lock2_rwlock_t biased, upgradable;
 lock2::once_flag not_run, done;
 lock2_monitor_t fresh_monitor, biased_monitor, thin_monitor, fat_monitor, deflated_monitor;
 lock2::monitor cpp_monitor;
+lock2_monitor_t wild_monitor;
 
 // Thread ids, for comparing with the names that the printers give.
-pid_t owner, first, second, nested_waiter, cond_waiter, writer, monitor_waiter, monitor_enterer;
+pid_t owner, first, second, nested_waiter, cond_waiter, writer, reader, upgrader, monitor_waiter, monitor_enterer;
 
 extern "C" [[gnu::noinline]] void all_set() { asm volatile(""); }
 
 namespace {
 
-// Runs `function` on a thread that never ends, and returns once `has_arrived` holds.
-template <class Function, class Predicate>
-void start(pid_t& id, Function function, Predicate has_arrived) {
+// Runs `function` on a thread that never ends, and returns once that has parked `times` times.
+template <class Function>
+void start(pid_t& id, uint64_t times, Function function) {
+  const uint64_t parks = lock2_counters_get().parks;
   std::thread([&id, function] {
     id = gettid();
     function();
   }).detach();
-  AWAIT(has_arrived());
+  AWAIT(lock2_counters_get().parks >= parks + times);
 }
 
-template <class Function>
-void start_in(void* const& line, pid_t& id, Function function) {
-  const void* newest = lock2_atomic_load_ptr(&line);
-  start(id, function, [&] { return lock2_atomic_load_ptr(&line) != newest; });
+// A waiter for a lock naps before it sleeps for good.
+constexpr uint64_t kOnLock = 2;
+constexpr uint64_t kOnCondition = 1;
+
+void wait_as_fiber() {
+  const auto suspend = [](void*, lock2_clock_t, const timespec*) -> bool {
+    for (;;) pause();
+  };
+  const lock2_waiter_t waiter{suspend, [](void*) {}, &awaited_by_fiber};
+  lock2_mutex_lock_with(&awaited_by_fiber, &waiter, LOCK2_CLOCK_MONOTONIC, nullptr);
 }
 
 void set_up_monitors() {
@@ -55,13 +64,33 @@ void set_up_monitors() {
     lock2_monitor_enter(&fat_monitor);
     lock2_monitor_wait(&fat_monitor);
   };
-  start(monitor_waiter, wait, [] { return lock2_monitor_inspect(&fat_monitor).waiting == 1; });
+  start(monitor_waiter, kOnCondition, wait);
   lock2_monitor_enter(&fat_monitor);
-  // The waiter parks only once, so of two more parks one is the new thread's.
-  const uint64_t parks = lock2_counters_get().parks;
-  start(
-      monitor_enterer, [] { lock2_monitor_enter(&fat_monitor); },
-      [parks] { return lock2_counters_get().parks >= parks + 2; });
+  start(monitor_enterer, kOnLock, [] { lock2_monitor_enter(&fat_monitor); });
+  wild_monitor.mark = fat_monitor.mark & 0xff;
+}
+
+void set_up_rwlocks() {
+  written.lock();
+  start(reader, kOnLock, [] { written.lock_shared(); });
+  shared.lock_shared();
+  shared.lock_shared();
+  start(writer, kOnLock, [] { shared.lock(); });
+
+  lock2_rwlock_rdlock(&upgradable);
+  start(upgrader, kOnLock, [] {
+    lock2_rwlock_uplock(&upgradable);
+    lock2_rwlock_upgrade(&upgradable);
+  });
+
+  // Readers that overlap often enough bias the lock. The next hold is then in the slot table, not in the count.
+  lock2_rwlock_rdlock(&biased);
+  disown_read_hold(&biased);
+  for (int overlaps = 0; overlaps < 1000 && !is_biased(&biased); ++overlaps) {
+    lock2_rwlock_rdlock(&biased);
+    lock2_rwlock_rdunlock(&biased);
+  }
+  lock2_rwlock_rdlock(&biased);
 }
 
 }  // namespace
@@ -69,36 +98,28 @@ void set_up_monitors() {
 int main() {
   owner = gettid();
   set_up_monitors();
+  set_up_rwlocks();
 
   lock2_mutex_lock(&busy_mutex);
-  start_in(busy_mutex.waitm, first, [] { lock2_mutex_lock(&busy_mutex); });
-  start_in(busy_mutex.waitm, second, [] { lock2_mutex_lock(&busy_mutex); });
+  start(first, kOnLock, [] { lock2_mutex_lock(&busy_mutex); });
+  start(second, kOnLock, [] { lock2_mutex_lock(&busy_mutex); });
   timed.lock();
-  garbage.waitm = reinterpret_cast<void*>(8);
-  looped.waitm = &looped.waitm;
+  garbage.word.key = 0xa5a5a5a5;
+
+  pid_t fibers_thread = 0;
+  lock2_mutex_lock(&awaited_by_fiber);
+  start(fibers_thread, 1, wait_as_fiber);
 
   nested.lock();
   nested.lock();
-  start_in(nested.native_handle()->mutex.waitm, nested_waiter, [] { nested.lock(); });
+  start(nested_waiter, kOnLock, [] { nested.lock(); });
 
-  start_in(cond.native_handle()->waitm, cond_waiter, [] {
+  start(cond_waiter, kOnCondition, [] {
     lock2::unique_lock held(cond_mutex);
     cond.wait(held, [] { return false; });
   });
 
-  written.lock();
-  shared.lock_shared();
-  shared.lock_shared();
-  start_in(shared.native_handle()->waitm[0], writer, [] { shared.lock(); });
-
-  // Readers that overlap often enough bias the lock. The next hold is then in the slot table, not in the count.
-  lock2_rwlock_rdlock(&biased);
-  for (int overlaps = 0; overlaps < 100'000 && (biased.word.key & LOCK2_KEY_BIASED) == 0; ++overlaps) {
-    lock2_rwlock_rdlock(&biased);
-    lock2_rwlock_rdunlock(&biased);
-  }
-  lock2_rwlock_rdlock(&biased);
-
+  await_others_asleep();
   lock2::call_once(done, [] {});
   all_set();
   _exit(0);

@@ -31,8 +31,12 @@ class Printers(unittest.TestCase):
         self.assertEqual(shown("busy_mutex"), "lock2_mutex <locked, 2 waiting>")
         self.assertEqual(shown("timed"), "lock2::timed_mutex <locked>")
 
-    def test_waiting_threads_are_named_oldest_first(self):
+    def test_waiting_threads_are_named(self):
         self.assertEqual(line_of("&busy_mutex"), [f"waiting: {thread('first')}", f"waiting: {thread('second')}"])
+
+    def test_a_fiber_is_named_by_its_context(self):
+        context = int(gdb.parse_and_eval("&awaited_by_fiber"))
+        self.assertEqual(line_of("awaited_by_fiber"), [f"waiting: a fiber or io_uring request, with context {context:#x}"])
 
     def test_naming_them_keeps_the_selected_thread_and_frame(self):
         run("up")
@@ -46,12 +50,15 @@ class Printers(unittest.TestCase):
 
     def test_a_condition_shows_its_waiters(self):
         self.assertEqual(shown("idle_cond"), "lock2::condition_variable <idle>")
-        self.assertEqual(shown("cond"), "lock2::condition_variable <1 waiting>")
+        self.assertEqual(shown("cond"), "lock2::condition_variable <at most 1 waiting>")
         self.assertEqual(line_of("cond"), [f"waiting: {thread('cond_waiter')}"])
 
     def test_a_rwlock_counts_its_readers_wherever_they_are(self):
-        self.assertEqual(shown("written"), "lock2::shared_mutex <write-locked>")
-        self.assertEqual(shown("shared"), "lock2::shared_mutex <read-locked by 2, 1 waiting>")
+        self.assertEqual(shown("written"), "lock2::shared_mutex <write-locked, readers waiting>")
+        self.assertEqual(line_of("written"), [f"waiting: {thread('reader')}"])
+        self.assertIn("read-locked by 2, one of them upgradable", shown("upgradable"))
+        self.assertEqual(line_of("upgradable"), [f"waiting: {thread('upgrader')}"])
+        self.assertEqual(shown("shared"), "lock2::shared_mutex <read-locked by 2, 1 waiting to write>")
         self.assertEqual(line_of("shared"), [f"waiting: {thread('writer')}"])
         self.assertEqual(shown("biased"), "lock2_rwlock <read-locked by 2, biased to readers>")
 
@@ -72,8 +79,8 @@ class Printers(unittest.TestCase):
         )
 
     def test_memory_that_is_no_lock_is_called_so(self):
-        self.assertIn("not a valid lock: Cannot access memory", shown("garbage"))
-        self.assertIn("not a valid lock: its line is longer", shown("looped"))
+        self.assertIn("not a valid lock: Cannot access memory", shown("wild_monitor"))
+        self.assertIn("not a valid lock: its key ends in 0xa5", shown("garbage"))
         with self.assertRaisesRegex(gdb.error, "not a lock2 lock"):
             run("info lock2 owner")
 

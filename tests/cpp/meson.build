@@ -37,10 +37,12 @@ foreach name : ['macros', 'mixed_settings', 'module', 'old_standard']
     suite: 'cpp', timeout: 120)
 endforeach
 
-debuggee = executable('debuggee', 'debuggee.cpp', dependencies: cpp_test_deps,
-  override_options: ['optimization=0', 'debug=true'])
-# One arena keeps the core file small.
-test('gdb printers', find_program('gdb'), suite: 'cpp', timeout: 120, env: {'MALLOC_ARENA_MAX': '1'}, args: [
-  '-nx', '-batch', '-iex', 'set debuginfod enabled off', '-x', files('../../tools/gdb/lock2_gdb.py'),
-  '-x', files('gdb_printers.py'), '-ex', 'quit 2', debuggee,
-])
+foreach build, library : unit_deps
+  debuggee = executable('debuggee_' + build, 'debuggee.cpp', dependencies: library,
+    override_options: ['optimization=0', 'debug=true'])
+  # One arena keeps the core file small.
+  test('gdb printers ' + build, find_program('gdb'), suite: 'cpp', timeout: 120, env: {'MALLOC_ARENA_MAX': '1'}, args: [
+    '-nx', '-batch', '-iex', 'set debuginfod enabled off', '-x', files('../../tools/gdb/lock2_gdb.py'),
+    '-x', files('gdb_printers.py'), '-ex', 'quit 2', debuggee,
+  ])
+endforeach

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "child.h"
+#include "internals.h"
 #include "plugin.h"
 
 enum { ROUNDS = 20000, TURNS = 500 };
@@ -67,7 +68,7 @@ static void check_exclusion(const plugin_t *one, const plugin_t *other) {
 static void check_that_one_wakes_the_other(const plugin_t *holder, const plugin_t *waiter) {
   holder->lock(&mutex);
   const pthread_t thread = start_thread(add_under_mutex, (void *)waiter);
-  AWAIT(waiter->counters().parks != 0);
+  AWAIT(waiter->counters().parks >= 2); /* Its nap is over. */
   CHECK(under_mutex == 0);
   holder->unlock(&mutex);
   join_thread(thread);
@@ -75,15 +76,21 @@ static void check_that_one_wakes_the_other(const plugin_t *holder, const plugin_
   CHECK(holder->counters().parks == 0); /* So there really are two copies. */
 }
 
-static uint32_t rwlock_key(void) { return lock2_atomic_load_u32(&rwlock.word.key); }
+static void read_until_biased(void *argument) {
+  const plugin_t *plugin = argument;
+  for (int round = 0; round < ROUNDS && !is_biased(&rwlock); round++) {
+    plugin->rdlock(&rwlock);
+    plugin->rdunlock(&rwlock);
+  }
+}
 
 /* Leaves a read hold that shows only in the table of slots, and not in the lock's count of readers. */
 static void take_biased_read_lock(const plugin_t *plugin) {
   plugin->rdlock(&rwlock);
-  AWAIT((plugin->rdlock(&rwlock), plugin->rdunlock(&rwlock), (rwlock_key() & LOCK2_KEY_BIASED) != 0));
+  run_threads(1, read_until_biased, (void *)plugin);
   plugin->rdunlock(&rwlock);
   plugin->rdlock(&rwlock);
-  CHECK(rwlock_key() < LOCK2_KEY_READER);
+  CHECK(is_biased(&rwlock) && counted_readers(&rwlock) == 0);
 }
 
 static void check_that_a_writer_waits_for_the_biased_reader(const plugin_t *writer, const plugin_t *releaser) {
@@ -106,7 +113,7 @@ int main(int argc, char **argv) {
   const plugin_t *second = plugin_in(dlopen(argv[2], RTLD_NOW | RTLD_GLOBAL));
 
   check_that_one_wakes_the_other(first, second);
-  take_biased_read_lock(first); /* From here on the rwlock uses the first plugin's table. */
+  take_biased_read_lock(first);
   check_that_a_writer_waits_for_the_biased_reader(second, first);
   take_biased_read_lock(second);
   check_that_a_writer_waits_for_the_biased_reader(first, second);

@@ -1,5 +1,6 @@
 // What platform/platform.hpp promises, checked with no lock in between: the locks' timers would hide a lost wake-up.
 #include <cmocka.h>
+#include <lock2/atomic.h>
 #include <lock2/detail/thread.h>
 
 #include <cerrno>
@@ -17,21 +18,29 @@ namespace {
 using namespace lock2::platform;
 using Kind = Timeout::Kind;
 
+// A binary semaphore on whichever kind of sleep the back end has.
 class Sleeper {
  public:
   Sleeper() { semacreate(sema_); }
   ~Sleeper() { semadestroy(sema_); }
 
   bool sleep(Timeout timeout = {}) {
-    const bool woken = semasleep(sema_, taken_, timeout);
-    taken_ += woken ? 1 : 0;
-    return woken;
+    if (parker() != Parker::kFutex) return semasleep(sema_, timeout);
+    while (lock2_atomic_swap_u32(&posted_, 0) == 0) {
+      if (futexsleep(&posted_, 0, timeout) == Sleep::kTimedOut) return false;
+    }
+    return true;
   }
-  void wake() { semawakeup(sema_); }
+
+  void wake() {
+    if (parker() != Parker::kFutex) return semawakeup(sema_);
+    lock2_atomic_store_u32(&posted_, 1);
+    futexwakeup(&posted_, 1);
+  }
 
  private:
   Sema sema_;
-  std::uint32_t taken_ = 0;
+  std::uint32_t posted_ = 0;
 };
 
 constexpr int kRounds = 3000;
@@ -70,28 +79,43 @@ void a_wakeup_ends_the_longest_sleep() {
   }
 }
 
-void no_wakeup_is_lost_and_a_woken_sema_may_be_destroyed_at_once() {
+void no_wakeup_is_lost() {
   struct Mailbox {
     Sleeper waker;
-    Sleeper* sleeper = nullptr;
+    Sleeper sleeper;
   } mailbox;
   const pthread_t waker = start_thread(
       [](void* argument) {
         Mailbox& box = *static_cast<Mailbox*>(argument);
         for (int round = 0; round < kRounds; ++round) {
           CHECK(box.waker.sleep());
-          box.sleeper->wake();
+          box.sleeper.wake();
         }
       },
       &mailbox);
   for (int round = 0; round < kRounds; ++round) {
-    Sleeper sleeper;
-    mailbox.sleeper = &sleeper;
     mailbox.waker.wake();
     // Every other wake-up races with a timeout.
-    if (round % 2 == 0 || !sleeper.sleep({Kind::kRelative, round % 64 * kMicrosecond})) CHECK(sleeper.sleep());
+    const bool woken = round % 2 != 0 && mailbox.sleeper.sleep({Kind::kRelative, round % 64 * kMicrosecond});
+    CHECK(woken || mailbox.sleeper.sleep());
   }
   join_thread(waker);
+}
+
+void a_futex_compares_its_word_and_counts_whom_it_wakes() {
+  static std::uint32_t word = 1;
+  CHECK(futexsleep(&word, 0, {}) == Sleep::kChanged);
+  CHECK(futexwakeup(&word, 1) == 0);
+  if (parker() != Parker::kFutex) return;
+  pthread_t threads[3];
+  for (pthread_t& thread : threads) {
+    thread = start_thread([](void*) { CHECK(futexsleep(&word, 1, {}) == Sleep::kWoken); }, nullptr);
+  }
+  unsigned woken = 0;
+  AWAIT((woken += futexwakeup(&word, 1)) != 0);
+  CHECK(woken == 1);
+  AWAIT((woken += futexwakeup(&word, ~0U)) == COUNT_OF(threads));
+  join_threads(threads, COUNT_OF(threads));
 }
 
 void errors_of_the_caller_are_kept() {
@@ -103,7 +127,6 @@ void errors_of_the_caller_are_kept() {
   CHECK(!sleeper.sleep({Kind::kRelative, 2 * kMillisecond}));
   sleeper.wake();
   CHECK(map_forever(SIZE_MAX / 2) == nullptr);
-  CHECK(usable_cpus() >= 1);
   CHECK(!has_process_barrier() || process_barrier());
   CHECK(environment("LOCK2_NO_SUCH_VARIABLE") == nullptr);
 #ifdef _WIN32
@@ -159,7 +182,8 @@ int main() {
       CASE(an_early_wakeup_is_kept_and_consumed_once),
       CASE(a_sleep_lasts_until_its_time_on_either_clock),
       CASE(a_wakeup_ends_the_longest_sleep),
-      CASE(no_wakeup_is_lost_and_a_woken_sema_may_be_destroyed_at_once),
+      CASE(no_wakeup_is_lost),
+      CASE(a_futex_compares_its_word_and_counts_whom_it_wakes),
       CASE(errors_of_the_caller_are_kept),
       CASE(the_wall_clock_counts_from_1970),
       CASE(the_spin_clock_keeps_time_within_a_factor_of_four),

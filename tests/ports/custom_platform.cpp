@@ -9,6 +9,7 @@
 #include <ctime>
 #include <new>
 
+#include "platform/park/no_futex.hpp"
 #include "platform/timeout.hpp"
 
 namespace lock2::platform {
@@ -25,6 +26,8 @@ Event& event_of(Sema& sema) { return *std::launder(reinterpret_cast<Event*>(sema
 
 }  // namespace
 
+Parker parker() { return Parker::kCustom; }
+
 void semacreate(Sema& sema) {
   Event& event = *new (sema.storage) Event{};
   mtx_init(&event.mutex, mtx_plain);
@@ -36,8 +39,7 @@ void semadestroy(Sema& sema) {
   mtx_destroy(&event_of(sema).mutex);
 }
 
-// No thread can jump out of a wait here, so it consumes the wake-up itself and has no use for `taken`.
-bool semasleep(Sema& sema, std::uint32_t /*taken*/, Timeout timeout) {
+bool semasleep(Sema& sema, Timeout timeout) {
   Event& event = event_of(sema);
   const Timeout until = to_absolute(timeout);
   mtx_lock(&event.mutex);
@@ -74,9 +76,6 @@ Nanos now(Timeout::Kind clock) {
 
 void osyield() { thrd_yield(); }
 
-// All that matters is whether there is more than one.
-unsigned usable_cpus() { return 2; }
-
 std::uintptr_t thread_self() { return static_cast<std::uintptr_t>(thrd_current()); }
 
 std::uint32_t fork_epoch() { return 1; }
@@ -103,13 +102,5 @@ void report(const char* message) {
   std::fprintf(stderr, "lock2: %s\n", message);
   errno = saved;
 }
-
-void push_abandon_hook(AbandonHook& /*hook*/, void (* /*function*/)(void*), void* /*argument*/) {}
-
-void pop_abandon_hook(AbandonHook& /*hook*/) {}
-
-int defer_cancellation() { return 0; }
-
-void resume_cancellation(int /*previous*/) {}
 
 }  // namespace lock2::platform

@@ -68,15 +68,6 @@ static void announce_and_call(void *argument) {
   function(argument);
 }
 
-static bool is_asleep(pid_t id) {
-  char text[256];
-  snprintf(text, sizeof text, "/proc/%d/stat", id);
-  FILE *file = fopen(text, "r");
-  CHECK(file != NULL && fgets(text, sizeof text, file) != NULL);
-  fclose(file);
-  return strstr(text, ") S ") != NULL;
-}
-
 void await_asleep(pid_t id) { AWAIT(is_asleep(id)); }
 
 blocked_t start_blocked(thread_function_t *function, void *argument) {

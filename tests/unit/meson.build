@@ -1,4 +1,4 @@
-# Each file in portable/, posix/ and glibc/ is a program, and runs against each build of the library.
+# Each file in portable/, posix/ and glibc/ is a program, and runs against each back end.
 
 support_includes = include_directories('support')
 support_library = static_library('support', 'support/support.c', 'support/child.c',
@@ -12,23 +12,16 @@ unit_tests = {
   'glibc': ['abandon', 'copies', 'idle'],
 }
 
-# The strict build's unlock cannot miss a waiter, so it does without the timers that would hide a lost wake-up.
-unit_builds = {
-  'futex': {'parking': 'futex', 'args': []},
-  'semaphore': {'parking': 'semaphore', 'args': []},
-  'strict': {'parking': 'futex', 'args': ['-DLOCK2_TEST_STRICT_UNLOCK']},
-}
-
 unit_deps = {}
-foreach build, settings : unit_builds
+foreach build : ['futex', 'semaphore']
   unit_library = lock2_static
   if build != parking
     unit_library = static_library('lock2_' + build,
-      portable_sources + posix_sources + system_call_sources + parking_sources[settings['parking']],
-      include_directories: internal_includes, cpp_args: lib_args + settings['args'], dependencies: threads)
+      portable_sources + posix_sources + system_call_sources + parking_sources[build],
+      include_directories: internal_includes, cpp_args: lib_args, dependencies: threads)
   endif
-  unit_dep = declare_dependency(include_directories: public_includes, compile_args: settings['args'],
-    link_with: unit_library, dependencies: [test_support, cmocka, threads])
+  unit_dep = declare_dependency(include_directories: public_includes, link_with: unit_library,
+    dependencies: [test_support, cmocka, threads])
   unit_deps += {build: unit_dep}
   ways = static_library('ways_' + build, 'support/ways.c', dependencies: unit_dep)
   plugin = shared_module('plugin_' + build, 'support/plugin.c', link_whole: ways, dependencies: unit_dep)

@@ -4,15 +4,16 @@
 #include <atomic>
 
 #include "../cpp/cases.hpp"
+#include "internals.h"
 #include "job_system.hpp"
 
 namespace {
 
-// Starts a job, and returns once it has joined `line`.
-void run_in_line(JobSystem& jobs, void* const& line, std::function<void(Job&)> function) {
-  const void* newest = lock2_atomic_load_ptr(&line);
+// Starts a job, and returns once it has parked.
+void run_parked(JobSystem& jobs, std::function<void(Job&)> function) {
+  const uint64_t parks = lock2_counters_get().parks;
   jobs.run(std::move(function));
-  AWAIT(lock2_atomic_load_ptr(&line) != newest);
+  AWAIT(lock2_counters_get().parks != parks);
 }
 
 // Passes a job's sleeps on, and checks the library's side of the contract in waiter.h.
@@ -47,7 +48,7 @@ TEST(a_worker_runs_other_jobs_while_one_waits_for_a_mutex) {
   bool other_ran = false;
   lock2_mutex_lock(&mutex);
   JobSystem jobs(1);
-  run_in_line(jobs, mutex.waitm, [&](Job& job) {
+  run_parked(jobs, [&](Job& job) {
     job.lock(mutex);
     CHECK(other_ran);
     lock2_mutex_unlock(&mutex);
@@ -67,7 +68,7 @@ TEST(a_fiber_locks_on_one_thread_waits_and_unlocks_on_another) {
   lock2_mutex_lock(&inner);
   {
     JobSystem jobs(2);
-    run_in_line(jobs, inner.waitm, [&](Job& job) {
+    run_parked(jobs, [&](Job& job) {
       job.lock(outer);
       first_thread = gettid();
       job.lock(inner);
@@ -97,7 +98,7 @@ TEST(fibers_are_notified_oldest_first) {
   std::atomic<int> woken = 0;
   JobSystem jobs(2);
   for (int place = 0; place < 5; ++place) {
-    run_in_line(jobs, cond.waitm, [&, place](Job& job) {
+    run_parked(jobs, [&, place](Job& job) {
       job.lock(mutex);
       job.wait(cond, mutex);
       CHECK(woken++ == place);
@@ -132,8 +133,7 @@ TEST(a_fibers_waits_time_out_on_either_clock_and_never_early) {
       });
     }
   }
-  assert_null(held.waitm);
-  assert_null(cond.waitm);
+  assert_int_equal(sleepers_of(&held.word), 0);
 }
 
 TEST(a_fiber_finds_a_release_that_missed_it) {
@@ -141,14 +141,12 @@ TEST(a_fiber_finds_a_release_that_missed_it) {
   event_t acquired{};
   lock2_mutex_lock(&mutex);
   JobSystem jobs(1);
-  run_in_line(jobs, mutex.waitm, [&](Job& job) {
+  // The one worker runs the second job as soon as the first has begun its nap.
+  jobs.run([&](Job& job) {
+    jobs.run([&](Job&) { release_unseen(&mutex.word); });
     job.lock(mutex);
     event_set(&acquired);
   });
-  AWAIT((lock2_atomic_load_u32(&mutex.word.flags) & LOCK2_FLAGS_FOR_UNLOCK) != 0);
-  sleep_ns(10 * MILLISECOND);
-  // The second half of an unlock that looked at the flags before the fiber came.
-  lock2_atomic_store_u32(&mutex.word.key, LOCK2_KEY_FREE);
   event_wait(&acquired);
 }
 
@@ -190,7 +188,7 @@ TEST(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_ov
     }
   }
   assert_int_equal(count, (kFibers + 1) * kRounds);
-  assert_null(mutex.waitm);
+  assert_int_equal(sleepers_of(&mutex.word), 0);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "internals.h"
 #include "suite.h"
 
 #define REQUEST_TAG UINT64_C(0x1234567890abcdef)

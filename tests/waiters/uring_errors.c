@@ -79,7 +79,7 @@ static void lock_when_submitting_fails(void *unused) {
   refuse_own_calls(SYS_io_uring_enter);
   lock2_mutex_lock(&loop.mutex);
   CHECK(lock2_uring_lock(&loop.request, &loop.mutex) == EBUSY);
-  CHECK(loop.mutex.waitm == NULL);
+  CHECK(sleepers_of(&loop.mutex.word) == 0);
   lock2_mutex_unlock(&loop.mutex);
   CHECK(lock2_uring_lock(&loop.request, &loop.mutex) == 0);
 }
@@ -94,7 +94,7 @@ TEST(a_sleep_that_the_kernel_refuses_ends_the_wait) {
   wait_behind_caller(&loop);
   (void)next_completion(&loop.ring);
   assert_int_equal(lock2_uring_continue(&loop.request, -ENOMEM), ENOMEM);
-  assert_null(loop.mutex.waitm);
+  assert_int_equal(sleepers_of(&loop.mutex.word), 0);
   close_loop(&loop);
 }
 

@@ -1,28 +1,36 @@
 """Shows lock2's locks in gdb. Load it with "source lock2_gdb.py".
 
 "print LOCK" gives the state, the owner and how many wait; "info lock2 LOCK" also names the waiting threads.
-It only reads memory, so it works on core files, and it needs no debug information for the library. The bits are
-those of lib/lock_word.hpp and lock2/detail/mark.h, and the layouts are those of a 64-bit target.
+It only reads memory and registers, so it works on core files, and it needs no debug information for the library. The
+layouts are those of lib/core and lock2/detail/mark.h on a little-endian 64-bit target.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import gdb
 import gdb.printing
 
-LOCKED, RESERVED, BIASED, READER = 0x01, 0x02, 0x08, 0x100
-WAITM = 8
-SLOT_ROWS, SLOT_COLUMN_BITS = 256, 3
+LOCKED, RESERVED, HANDED_OFF, SHARED, UPGRADABLE, SLOTS, BIASED = (1 << bit for bit in range(7))
+KEY, FLAGS, WAITERS = 0, 4, 8
+READERS_SLEEPING, READER = 0x10, 0x100
+COND_WAITERS, MOST_COND_WAITERS = 4, 2**30 - 1
+
+# Offsets in the commons, and in an M.
+BUCKETS, BUCKET_SIZE, BUCKET_BITS = 4096, 64, 8
+M_CHUNKS, FIRST_CHUNK = 20544, 64
+ROWS, SLOT_ROWS, SLOT_COLUMN_BITS = 86400, 256, 3
+M_SIZE, M_ADDRESS, M_RESUME, M_CONTEXT = 192, 8, 16, 24
+
+# For each architecture: the register that names a system call, its values in a futex wait, and the first argument's.
+FUTEX_CALLS = {"i386:x86-64": ("orig_rax", (202, 219), "rdi"), "aarch64": ("x8", (98, 128), "x0")}
 
 TAG_BITS = 7
 FRESH_MARK, THIN_MARK, BIASED_MARK, REVOKING_MARK, FAT_MARK = range(5)
 BIAS_THREAD, BIAS_HOLDS, HOLD_SIZE, HOLD_BITS = 8, 24, 16, 7
-RECORD_STATE, RECORD_LOCK, RECORD_DISPLACED, RECORD_NAME, RECORD_WAIT_SET = 0, 8, 40, 72, 80
+RECORD_STATE, RECORD_LOCK, RECORD_DISPLACED, RECORD_WAITING, RECORD_NAME, RECORD_WAIT_SET = 0, 8, 40, 48, 72, 80
 ATTACHED = 2
 
-# Memory that is not a lock yet may hold anything.
-LONGEST_LINE = 10_000
 # The thread pointer is the pthread_t on x86-64, and just past its structure on AArch64.
 THREAD_STRUCTURE = 4096
 
@@ -30,11 +38,11 @@ THREAD_STRUCTURE = 4096
 @dataclass
 class Report:
     facts: list[str]
-    # The addresses of the waiters' records, oldest first, under what they are doing.
-    lines: dict[str, list[int]] = field(default_factory=dict)
+    # The addresses that its waiters sleep on, each with what they are doing.
+    futexes: dict[int, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return ", ".join(self.facts + [f"{len(line)} {name}" for name, line in self.lines.items() if line])
+        return ", ".join(self.facts)
 
 
 def read(address: int, type_name: str = "unsigned long long") -> int:
@@ -49,16 +57,27 @@ def spread(address: int, bits: int) -> int:
     return address * 0x9E3779B97F4A7C15 % 2**64 >> (64 - bits)
 
 
-def line_at(waitm: int) -> list[int]:
-    """A record starts with the address of the next older one."""
-    records: list[int] = []
-    record = read(waitm)
-    while record:
-        if len(records) == LONGEST_LINE:
-            raise gdb.GdbError(f"its line is longer than {LONGEST_LINE}")
-        records.append(record)
-        record = read(record)
-    return records[::-1]
+def commons() -> int:
+    """The memory that all copies of the library share. It starts with the table that lock2_parkings points to."""
+    try:
+        return read(int(gdb.parse_and_eval("(unsigned long long) &lock2_parkings")))
+    except gdb.error as error:
+        raise LookupError("the symbol lock2_parkings is missing") from error
+
+
+def ms_on(futex: int) -> list[int]:
+    """The live Ms that sleep on an address, oldest first. A link is an index from 1, and then a version."""
+    base = commons()
+    seen: dict[int, None] = {}
+    index = read32(base + BUCKETS + BUCKET_SIZE * spread(futex, BUCKET_BITS))
+    while index:
+        chunk = ((index - 1) // FIRST_CHUNK + 1).bit_length() - 1
+        m = read(base + M_CHUNKS + 8 * chunk) + M_SIZE * (index - 1 - FIRST_CHUNK * (2**chunk - 1))
+        if m in seen:
+            raise gdb.GdbError("the line of waiters is corrupt: it has a loop")
+        seen[m] = None
+        index = read32(m)
+    return [m for m in seen if read32(m + 4) % 4 == 0 and read(m + M_ADDRESS) == futex]
 
 
 def label(thread: gdb.InferiorThread) -> str:
@@ -80,44 +99,74 @@ def held_by(identity: int, reentries: int) -> list[str]:
     return [f"held by {thread_name(identity)}", f"depth {reentries + 1}"]
 
 
-def free_or_reserved(key: int) -> str:
-    return "reserved for a waiter" if key & RESERVED else "unlocked"
+def holder_of(address: int, valid: int) -> int:
+    holder = read32(address + KEY) & 0xFF
+    if holder & ~valid:
+        raise gdb.GdbError(f"its key ends in {holder:#x}")
+    return holder
+
+
+def free_or_reserved(holder: int) -> str:
+    return "reserved for a waiter" if holder & (RESERVED | HANDED_OFF) else "unlocked"
+
+
+def counted(count: int, doing: str) -> list[str]:
+    return [f"{count} {doing}"] if count else []
+
+
+def waiters_of(address: int, doing: str = "waiting") -> list[str]:
+    waiters = read32(address + WAITERS)
+    return counted(waiters >> 10 & 0x1FFF, doing) + counted(((waiters >> 5) - waiters) % 32, "spinning")
+
+
+def mutex_state(address: int) -> list[str]:
+    holder = holder_of(address, LOCKED | RESERVED | HANDED_OFF)
+    return ["locked" if holder & LOCKED else free_or_reserved(holder)]
+
+
+def recursive_state(address: int) -> list[str]:
+    owner = read(address + 16)
+    return held_by(owner, read32(address + 24)) if owner else mutex_state(address)
 
 
 def mutex(address: int) -> Report:
-    key = read32(address)
-    return Report(["locked" if key & LOCKED else free_or_reserved(key)], {"waiting": line_at(address + WAITM)})
+    return Report(mutex_state(address) + waiters_of(address), {address: "waiting"})
 
 
 def recursive(address: int) -> Report:
-    report = mutex(address)
-    if owner := read(address + 16):
-        report.facts = held_by(owner, read32(address + 24))
-    return report
+    return Report(recursive_state(address) + waiters_of(address), {address: "waiting"})
 
 
 def cond(address: int) -> Report:
-    line = line_at(address + WAITM)
-    return Report([] if line else ["idle"], {"waiting": line})
+    """A waiter that times out stays in the count for a while."""
+    count = read32(address + COND_WAITERS) & MOST_COND_WAITERS
+    return Report([f"at most {count} waiting" if count else "idle"], {address: "waiting"})
 
 
 def once(address: int) -> Report:
-    report = mutex(address)
-    report.facts = ["done" if read32(address + 16) else "running" if read32(address) & LOCKED else "not run"]
-    return report
+    state = "done" if read32(address + 16) else "running" if read32(address + KEY) & LOCKED else "not run"
+    return Report([state] + waiters_of(address), {address: "waiting"})
 
 
-def readers_in_slots(address: int) -> int:
-    column = -read(address + 24) % 2**64 + 8 * spread(address, SLOT_COLUMN_BITS)
-    return sum(read(column + (8 * row << SLOT_COLUMN_BITS)) == address for row in range(SLOT_ROWS))
+def readers_of(address: int, holder: int) -> str:
+    """A slot holds the lock's address, perhaps with the low bit set."""
+    count = read32(address + FLAGS) // READER
+    if holder & SLOTS:
+        try:
+            column = commons() + ROWS + 8 * spread(address, SLOT_COLUMN_BITS)
+        except LookupError:
+            return f"read-locked by {count} and perhaps more"
+        count += sum(read(column + (8 * row << SLOT_COLUMN_BITS)) & ~1 == address for row in range(SLOT_ROWS))
+    return f"read-locked by {count}" if count else free_or_reserved(holder)
 
 
 def rwlock(address: int) -> Report:
-    key = read32(address)
-    readers = key // READER + (readers_in_slots(address) if key & BIASED else 0)
-    state = "write-locked" if key & LOCKED else f"read-locked by {readers}" if readers else free_or_reserved(key)
-    lines = {"waiting": line_at(address + WAITM), "waiting to read": line_at(address + WAITM + 8)}
-    return Report([state] + ["biased to readers"] * bool(key & BIASED), lines)
+    holder = holder_of(address, 2 * BIASED - 1)
+    facts = ["write-locked" if holder & LOCKED else readers_of(address, holder)]
+    facts += ["one of them upgradable"] * bool(holder & UPGRADABLE) + ["biased to readers"] * bool(holder & BIASED)
+    facts += waiters_of(address, "waiting to write")
+    facts += ["readers waiting"] * bool(read32(address + FLAGS) & READERS_SLEEPING)
+    return Report(facts, {address + KEY: "waiting", address + FLAGS: "waiting"})
 
 
 def holder_in_mark(address: int, mark: int) -> list[str]:
@@ -139,17 +188,17 @@ def monitor(address: int) -> Report:
         return Report(holder + ["thin" if tag == THIN_MARK else "biasable"])
     if not read(target + RECORD_STATE) & ATTACHED or read(target + RECORD_NAME) != address:
         return Report(["unlocked", "deflated"])
-    lock = recursive(target + RECORD_LOCK)
-    holder = holder_in_mark(address, read(target + RECORD_DISPLACED)) or lock.facts
-    lines = {"entering": lock.lines["waiting"], "waiting": line_at(target + RECORD_WAIT_SET + WAITM)}
-    return Report(holder + ["fat"], lines)
+    lock = target + RECORD_LOCK
+    holder = holder_in_mark(address, read(target + RECORD_DISPLACED)) or recursive_state(lock)
+    counts = waiters_of(lock, "entering") + counted(read32(target + RECORD_WAITING), "waiting")
+    return Report(holder + ["fat"] + counts, {lock: "entering", target + RECORD_WAIT_SET: "waiting"})
 
 
 # Each C++ type holds its C type and nothing else.
 KINDS: dict[Callable[[int], Report], list[str]] = {
     mutex: ["lock2_mutex", "lock2::mutex", "lock2::timed_mutex"],
     recursive: ["lock2_recursive", "lock2::recursive_mutex", "lock2::recursive_timed_mutex"],
-    rwlock: ["lock2_rwlock", "lock2::shared_mutex", "lock2::shared_timed_mutex"],
+    rwlock: ["lock2_rwlock", "lock2::shared_mutex", "lock2::shared_timed_mutex", "lock2::upgrade_mutex"],
     cond: ["lock2_cond", "lock2::condition_variable"],
     once: ["lock2_once", "lock2::once_flag"],
     monitor: ["lock2_monitor", "lock2::monitor"],
@@ -179,26 +228,43 @@ def printer_for(value: gdb.Value) -> Printer | None:
     return Printer(name, int(value.address))
 
 
-def stacks() -> dict[str, range]:
-    """Where each thread's frames are. It has to select each thread, which a printer must not do."""
+def sleeping_threads() -> dict[str, int]:
+    """The futex that each thread is blocked on. It has to select each thread, which a printer must not do."""
     selected_thread, selected_frame = gdb.selected_thread(), gdb.selected_frame()
+    architecture = selected_frame.architecture().name()
+    if architecture not in FUTEX_CALLS:
+        raise gdb.GdbError(f"cannot tell which threads wait on {architecture}")
+    number, futex_calls, argument = FUTEX_CALLS[architecture]
     found = {}
     try:
-        for thread in gdb.selected_inferior().threads():
+        for thread in sorted(gdb.selected_inferior().threads(), key=lambda thread: thread.num):
             thread.switch()
             frame = gdb.newest_frame()
-            low = int(frame.read_register("sp"))
-            while older := frame.older():
-                frame = older
-            found[label(thread)] = range(low, int(frame.read_register("sp")))
+            if int(frame.read_register(number)) in futex_calls:
+                found[label(thread)] = int(frame.read_register(argument))
     finally:
         selected_thread.switch()
         selected_frame.select()
     return found
 
 
+def sleepers_on(futex: int, threads: dict[str, int]) -> Iterator[str]:
+    yield from (name for name, address in threads.items() if address == futex)
+    try:
+        ms = ms_on(futex)
+    except LookupError as error:
+        yield f"perhaps others, which cannot be found because {error}"
+        return
+    for m in ms:
+        if read(m + M_RESUME):
+            yield f"a fiber or io_uring request, with context {read(m + M_CONTEXT):#x}"
+        else:
+            on_its_semaphore = (name for name, address in threads.items() if m <= address < m + M_SIZE)
+            yield next(on_its_semaphore, "a thread that is not asleep now")
+
+
 class InfoLock2(gdb.Command):
-    """Show a lock2 lock and the threads in its line, oldest first.
+    """Show a lock2 lock and the threads and fibers that sleep on it.
     Usage: info lock2 EXPRESSION
     EXPRESSION is a lock, or a pointer or reference to one."""
 
@@ -218,11 +284,10 @@ class InfoLock2(gdb.Command):
         if printer is None:
             raise gdb.GdbError(f"{argument} is not a lock2 lock in memory: its type is {value.type}")
         print(printer.to_string())
-        waiters = [(doing, record) for doing, line in printer.report().lines.items() for record in line]
-        threads = stacks() if waiters else {}
-        for doing, record in waiters:
-            on_stack = (name for name, stack in threads.items() if record in stack)
-            print(f"  {doing}: {next(on_stack, f'a fiber or io_uring request at {record:#x}')}")
+        threads = sleeping_threads()
+        for futex, doing in printer.report().futexes.items():
+            for name in sleepers_on(futex, threads):
+                print(f"  {doing}: {name}")
 
 
 class Printers(gdb.printing.PrettyPrinter):

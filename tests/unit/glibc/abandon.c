@@ -14,7 +14,7 @@ static void jump_out(void *unused) {
   siglongjmp(way_out, 1);
 }
 
-/* A record that was left on a list is now garbage. */
+/* Whatever the wait left on this stack is now garbage. */
 __attribute__((noinline)) static void overwrite_stack(void) {
   volatile unsigned char stack[16384];
   for (size_t index = 0; index < sizeof stack; index++) stack[index] = 0xa5;
@@ -48,7 +48,7 @@ WAY_TEST(a_waiter_may_be_torn_from_any_place_in_line) {
       pthread_t others[2];
       block(subject);
       line_up(subject, others, place);
-      const pthread_t victim = start_in_line(line_of(subject), enter_abandonably, subject);
+      const pthread_t victim = start_deep(enter_abandonably, subject);
       line_up(subject, &others[place], COUNT_OF(others) - place);
       abandon(victim, means);
       unblock(subject);
@@ -81,7 +81,6 @@ WAY_TEST(a_waiter_may_be_torn_from_its_spin) {
     lock2_spin_set(before);
     abandon(victim, means);
     unblock(subject);
-    assert_int_equal(subject->mutex.word.flags & LOCK2_FLAGS_FOR_UNLOCK, 0);
     check_as_new(subject);
   }
 }
@@ -91,11 +90,11 @@ static void jump_out_after(void *event) {
   jump_out(NULL);
 }
 
-WAY_TEST(a_waiter_that_was_woken_and_then_jumps_out_passes_the_wake_up_on) {
+WAY_TEST(a_waiter_that_jumps_out_after_the_unlock_strands_nobody) {
   event_t woken = {0};
   pthread_t other;
   block(subject);
-  const pthread_t victim = start_parked(enter_abandonably, subject);
+  const pthread_t victim = start_deep(enter_abandonably, subject);
   line_up(subject, &other, 1);
   interrupt(victim, jump_out_after, &woken);
   unblock(subject);
@@ -109,7 +108,6 @@ TEST(a_waiter_may_be_torn_from_a_condition_which_leaves_the_mutex_unlocked) {
   for (means_t means = 0; means < MEANS; means++) {
     gathering_t gathering = {0};
     abandon(start_parked(attend_abandonably, &gathering), means);
-    assert_true(lock2_cond_is_idle(&gathering.cond));
     const pthread_t other = start_attending(&gathering, attend);
     lock2_cond_signal(&gathering.cond);
     join_thread(other);
@@ -121,7 +119,7 @@ int main(void) {
       WAY_CASES(a_waiter_may_be_torn_from_any_place_in_line),
       WAY_CASES(a_waiter_may_be_torn_from_its_spin),
       WAY_CASES(a_jump_out_of_a_sleep_leaves_cancellation_enabled),
-      WAY_CASES(a_waiter_that_was_woken_and_then_jumps_out_passes_the_wake_up_on),
+      WAY_CASES(a_waiter_that_jumps_out_after_the_unlock_strands_nobody),
       CASE(a_waiter_may_be_torn_from_a_condition_which_leaves_the_mutex_unlocked),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,6 +29,7 @@ static void enter_by(void *argument) {
   visit->way->unlock(visit->subject);
 }
 
+/* The waiters sleep with no timer, so no nap can make up for a wake-up that is lost between the copies. */
 static void block_in_one_and_wait_in_both(const way_t *blocker, const way_t *other) {
   subject_t subject = {.way = blocker};
   visit_t visits[] = {{&subject, other}, {&subject, blocker}, {&subject, other}};
@@ -36,9 +37,10 @@ static void block_in_one_and_wait_in_both(const way_t *blocker, const way_t *oth
   const uint64_t parks[] = {lock2_counters_get().parks, parks_in_plugin()};
   block(&subject);
   for (size_t index = 0; index < COUNT_OF(visits); index++) {
-    threads[index] = start_in_line(line_of(&subject), enter_by, &visits[index]);
+    threads[index] = start_thread(enter_by, &visits[index]);
+    AWAIT(lock2_counters_get().parks + parks_in_plugin() >= parks[0] + parks[1] + 2 * (index + 1));
   }
-  AWAIT(lock2_counters_get().parks != parks[0] && parks_in_plugin() != parks[1]);
+  assert_true(lock2_counters_get().parks != parks[0] && parks_in_plugin() != parks[1]);
   assert_int_equal(lock2_atomic_load_u64(&subject.entries), 0);
   other->unblock(&subject);
   join_threads(threads, COUNT_OF(threads));

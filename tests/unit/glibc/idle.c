@@ -22,9 +22,7 @@ static int64_t cpu_used_behind_a_sleeper(subject_t *subject) {
   pthread_t threads[8];
   cpu_used = 0;
   block(subject);
-  for (size_t index = 0; index < COUNT_OF(threads); index++) {
-    threads[index] = start_in_line(line_of(subject), enter_on_the_clock, subject);
-  }
+  for (size_t index = 0; index < COUNT_OF(threads); index++) threads[index] = start_deep(enter_on_the_clock, subject);
   sleep_ns(SECOND);
   unblock(subject);
   join_threads(threads, COUNT_OF(threads));

@@ -77,28 +77,22 @@ static void note_turn(void *argument) {
   ticket->subject->way->unlock(ticket->subject);
 }
 
-static bool serves_in_order(subject_t *subject) {
-  ticket_t tickets[6];
-  pthread_t threads[COUNT_OF(tickets)];
-  subject->guarded = 0;
-  block(subject);
-  for (size_t index = 0; index < COUNT_OF(tickets); index++) {
-    tickets[index].subject = subject;
-    threads[index] = start_in_line(line_of(subject), note_turn, &tickets[index]);
+/* An unlock wakes two sleepers at most, who then race. */
+WAY_TEST(sleepers_are_woken_oldest_first) {
+  for (int round = 0; round < 3; round++) {
+    ticket_t tickets[8];
+    pthread_t threads[COUNT_OF(tickets)];
+    subject->guarded = 0;
+    block(subject);
+    for (size_t index = 0; index < COUNT_OF(tickets); index++) {
+      tickets[index].subject = subject;
+      threads[index] = start_deep(note_turn, &tickets[index]);
+      await_others_asleep();
+    }
+    unblock(subject);
+    join_threads(threads, COUNT_OF(threads));
+    for (size_t index = 0; index < COUNT_OF(tickets); index++) assert_true(tickets[index].served >= index / 2);
   }
-  unblock(subject);
-  join_threads(threads, COUNT_OF(threads));
-  for (size_t index = 0; index < COUNT_OF(tickets); index++) {
-    if (tickets[index].served != index) return false;
-  }
-  return true;
-}
-
-/* A head that the OS keeps waiting counts as stopped and may be overtaken, except in the build with no timers. */
-WAY_TEST(sleepers_are_served_oldest_first) {
-  int in_order = 0;
-  for (int round = 0; round < 10; round++) in_order += serves_in_order(subject);
-  assert_true(in_order >= (HAS_TIMERS ? 5 : 10));
 }
 
 typedef struct hogs {
@@ -209,7 +203,8 @@ static void wait_and_keep_errno(void *argument) {
 WAY_TEST(no_call_changes_errno) {
   block(subject);
   const pthread_t waiter = start_thread(wait_and_keep_errno, subject);
-  AWAIT(lock2_atomic_load_u64(&subject->entries) == 1 && lock2_atomic_load_ptr(line_of(subject)) != NULL);
+  AWAIT(lock2_atomic_load_u64(&subject->entries) == 1);
+  await_others_asleep();
   errno = ERANGE;
   unblock(subject);
   assert_int_equal(errno, ERANGE);
@@ -228,7 +223,7 @@ int main(void) {
       WAY_CASES(trylock_fails_while_another_thread_holds_it),
       EXCLUSIVE_WAY_CASES(no_update_is_lost_under_any_spin_schedule),
       WAY_CASES(one_unlock_lets_a_long_line_through),
-      EXCLUSIVE_WAY_CASES(sleepers_are_served_oldest_first),
+      EXCLUSIVE_WAY_CASES(sleepers_are_woken_oldest_first),
       WAY_CASES(threads_that_relock_at_once_starve_nobody),
       EXCLUSIVE_WAY_CASES(the_last_owner_may_free_it_while_earlier_unlocks_return),
       WAY_CASE(another_thread_may_unlock_it, mutex),

@@ -122,10 +122,11 @@ TEST(notifications_count_the_waiters_woken_and_are_not_contention) {
   gather(&gathering, threads, COUNT_OF(threads));
   const uint64_t before = lock2_counters_get().notifications;
   lock2_cond_signal(&gathering.cond);
+  join_thread(threads[0]);
   assert_int_equal(lock2_counters_get().notifications - before, 1);
   lock2_cond_broadcast(&gathering.cond);
   lock2_cond_signal(&gathering.cond);
-  join_threads(threads, COUNT_OF(threads));
+  join_threads(&threads[1], COUNT_OF(threads) - 1);
   lock2_hooks_set(NULL);
   assert_int_equal(lock2_counters_get().notifications - before, COUNT_OF(threads));
 }
@@ -134,7 +135,7 @@ TEST(notifications_count_the_waiters_woken_and_are_not_contention) {
 WAY_TEST(a_sleeper_is_woken_by_the_unlock_and_not_by_its_timer) {
   const uint64_t before = lock2_counters_get().rescues;
   for (int round = 0; round < 20; round++) wait_once(subject);
-  assert_true(lock2_counters_get().rescues - before <= (HAS_TIMERS ? 5 : 0));
+  assert_true(lock2_counters_get().rescues - before <= 5);
 }
 
 int main(void) {

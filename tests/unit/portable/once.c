@@ -30,7 +30,7 @@ static void attempt_while_others_wait(bool succeeds) {
   pthread_t threads[4];
   assert_true(lock2_once_begin(&lazy.once));
   for (size_t index = 0; index < COUNT_OF(threads); index++) {
-    threads[index] = start_in_line(&lazy.once.mutex.waitm, use, &lazy);
+    threads[index] = start_deep(use, &lazy);
   }
   assert_int_equal(lazy.runs, 0);
   if (succeeds) initialise(&lazy);

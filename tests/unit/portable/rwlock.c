@@ -9,10 +9,27 @@ static bool is_free(lock2_rwlock_t *rwlock) {
   return true;
 }
 
+typedef struct attempt {
+  lock2_rwlock_t *rwlock;
+  bool admitted;
+} attempt_t;
+
+static void try_reading(void *argument) {
+  attempt_t *attempt = argument;
+  attempt->admitted = lock2_rwlock_tryrdlock(attempt->rwlock);
+  if (attempt->admitted) lock2_rwlock_rdunlock(attempt->rwlock);
+}
+
+/* On another thread, since one that reads already may pass a writer. */
 static bool admits_a_reader(lock2_rwlock_t *rwlock) {
-  if (!lock2_rwlock_tryrdlock(rwlock)) return false;
+  attempt_t attempt = {rwlock, false};
+  run_threads(1, try_reading, &attempt);
+  return attempt.admitted;
+}
+
+static void read_once(void *rwlock) {
+  lock2_rwlock_rdlock(rwlock);
   lock2_rwlock_rdunlock(rwlock);
-  return true;
 }
 
 typedef struct party {
@@ -34,7 +51,7 @@ TEST(readers_that_waited_for_a_writer_get_in_together) {
   pthread_t readers[24];
   lock2_rwlock_wrlock(&party.rwlock);
   for (size_t index = 0; index < COUNT_OF(readers); index++) {
-    readers[index] = start_in_line(party.rwlock.waitm, read_until_over, &party);
+    readers[index] = start_deep(read_until_over, &party);
   }
   lock2_rwlock_wrunlock(&party.rwlock);
   AWAIT(lock2_atomic_load_u32(&party.inside) == COUNT_OF(readers));
@@ -64,16 +81,29 @@ WAY_TEST(a_writer_that_gives_up_lets_the_readers_behind_it_in) {
   const int64_t given_up = now_ns() + 20 * MILLISECOND;
   const pthread_t writer = start_thread(give_up_writing, &subject->rwlock);
   AWAIT(lock2_counters_get().parks != parks || now_ns() > given_up);
-  lock2_rwlock_rdlock(&subject->rwlock);
-  lock2_rwlock_rdunlock(&subject->rwlock);
+  run_threads(1, read_once, &subject->rwlock);
   join_thread(writer);
   assert_true(admits_a_reader(&subject->rwlock));
   unblock(subject);
 }
 
+static void read_often(void *rwlock) {
+  for (int round = 0; round < 1000; round++) read_once(rwlock);
+}
+
+TEST(one_threads_nested_reads_are_no_contention) {
+  lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
+  lock2_rwlock_rdlock(&rwlock);
+  read_often(&rwlock);
+  assert_false(is_biased(&rwlock));
+  lock2_rwlock_rdunlock(&rwlock);
+}
+
 TEST(readers_that_overlap_stop_writing_to_the_lock) {
   lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
-  bias(&rwlock);
+  lock2_rwlock_rdlock(&rwlock);
+  run_threads(1, read_often, &rwlock);
+  lock2_rwlock_rdunlock(&rwlock);
   const lock2_rwlock_t idle = rwlock;
   lock2_rwlock_rdlock(&rwlock);
   assert_int_equal(memcmp(&idle, &rwlock, sizeof rwlock), 0);
@@ -108,6 +138,7 @@ TEST(one_thread_can_read_more_locks_than_it_has_slots) {
 TEST(overwriting_a_held_lock_leaves_no_hold_behind) {
   lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
   bias(&rwlock);
+  assert_true(is_biased(&rwlock));
   lock2_rwlock_rdlock(&rwlock);
   rwlock = (lock2_rwlock_t)LOCK2_RWLOCK_INIT;
   bias(&rwlock);
@@ -116,7 +147,7 @@ TEST(overwriting_a_held_lock_leaves_no_hold_behind) {
 
 TEST(too_many_readers_get_eagain) {
   lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
-  rwlock.word.key = (LOCK2_RWLOCK_MAX_READERS - 1) * LOCK2_KEY_READER;
+  pretend_readers(&rwlock, LOCK2_RWLOCK_MAX_READERS - 1);
   assert_int_equal(lock2_rwlock_rdlock_until(&rwlock, LOCK2_CLOCK_MONOTONIC, NULL), 0);
   assert_int_equal(lock2_rwlock_rdlock_until(&rwlock, LOCK2_CLOCK_MONOTONIC, NULL), EAGAIN);
   assert_false(lock2_rwlock_tryrdlock(&rwlock));
@@ -169,6 +200,7 @@ int main(void) {
       WAY_CASE(a_waiting_writer_goes_before_later_readers, writer_behind_biased_reader),
       WAY_CASE(a_writer_that_gives_up_lets_the_readers_behind_it_in, writer_behind_reader),
       WAY_CASE(a_writer_that_gives_up_lets_the_readers_behind_it_in, writer_behind_biased_reader),
+      CASE(one_threads_nested_reads_are_no_contention),
       CASE(readers_that_overlap_stop_writing_to_the_lock),
       CASE(it_is_free_only_when_every_read_hold_is_undone),
       CASE(one_thread_can_read_more_locks_than_it_has_slots),

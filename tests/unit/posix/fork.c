@@ -12,7 +12,7 @@ static void unblock_and_contend(void *subject) {
 
 static void contend_and_unblock(void *argument) {
   subject_t *subject = argument;
-  const pthread_t waiter = start_parked(enter, subject);
+  const pthread_t waiter = start_deep(enter, subject);
   unblock(subject);
   join_thread(waiter);
   check_as_new(subject);
@@ -27,7 +27,7 @@ static void unblock_and_relock(void *subject) {
 
 static void fork_again(void *argument) {
   subject_t *subject = argument;
-  const pthread_t waiter = start_parked(enter, subject);
+  const pthread_t waiter = start_deep(enter, subject);
   CHECK(child_succeeds(fork, unblock_and_contend, subject));
   unblock(subject);
   join_thread(waiter);
@@ -36,8 +36,8 @@ static void fork_again(void *argument) {
 static void fork_past_waiters(subject_t *subject, pid_t (*fork_function)(void), thread_function_t *in_child) {
   pthread_t threads[3];
   block(subject);
-  threads[0] = start_parked(enter, subject);
-  line_up(subject, &threads[1], COUNT_OF(threads) - 1);
+  line_up(subject, threads, COUNT_OF(threads) - 1);
+  threads[COUNT_OF(threads) - 1] = start_parked(enter, subject);
   const bool succeeded = child_succeeds(fork_function, in_child, subject);
   unblock(subject);
   join_threads(threads, COUNT_OF(threads));

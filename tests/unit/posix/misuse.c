@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "child.h"
+#include "internals.h"
 #include "suite.h"
 
 static void expect_abort(thread_function_t *misuse, const char *errors) {
@@ -38,7 +39,7 @@ static void write_unlock_a_read_lock(void *rwlock) {
 
 static void read_once_too_often(void *argument) {
   lock2_rwlock_t *rwlock = argument;
-  rwlock->word.key = LOCK2_RWLOCK_MAX_READERS * LOCK2_KEY_READER;
+  pretend_readers(rwlock, LOCK2_RWLOCK_MAX_READERS);
   lock2_rwlock_rdlock(rwlock);
 }
 

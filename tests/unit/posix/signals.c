@@ -56,9 +56,10 @@ WAY_TEST(a_handler_may_wait_for_one_lock_while_its_thread_waits_for_another) {
     subject_t inner = {.way = subject->way};
     block(subject);
     block(&inner);
-    const pthread_t waiter = start_parked(enter, subject);
+    const pthread_t waiter = start_deep(enter, subject);
+    const uint64_t parks = lock2_counters_get().parks;
     interrupt(waiter, enter, &inner);
-    AWAIT(lock2_atomic_load_ptr(line_of(&inner)) != NULL);
+    AWAIT(lock2_counters_get().parks != parks);
     if (outer_first) unblock(subject);
     unblock(&inner);
     AWAIT(lock2_atomic_load_u64(&inner.entries) == 1);
@@ -76,13 +77,10 @@ typedef struct stopped {
   event_t resumed;
 } stopped_t;
 
-/* By its second nap the head is starving, and asks for the lock even in its sleep. */
+/* It has waited for so long that the next release is kept for a sleeper. */
 static void stop_a_starving_head(subject_t *subject, stopped_t *head) {
-  if (!HAS_TIMERS) skip();
   block(subject);
-  const uint64_t parks = lock2_counters_get().parks;
-  *head = (stopped_t){.thread = start_thread(enter, subject)};
-  AWAIT(lock2_counters_get().parks >= parks + 2);
+  *head = (stopped_t){.thread = start_deep(enter, subject)};
   interrupt(head->thread, stay_stopped, &head->resumed);
 }
 

@@ -38,8 +38,12 @@ static inline pthread_t start_attending(gathering_t *gathering, thread_function_
   return thread;
 }
 
+/* Each is asleep before the next comes, so that a signal wakes one of them only. */
 static inline void gather(gathering_t *gathering, pthread_t *threads, size_t count) {
-  for (size_t index = 0; index < count; index++) threads[index] = start_attending(gathering, attend);
+  for (size_t index = 0; index < count; index++) {
+    threads[index] = start_attending(gathering, attend);
+    await_others_asleep();
+  }
 }
 
 #endif

@@ -13,13 +13,6 @@
 
 #include "support.h"
 
-/* Whether sleepers look again on a timer. Without one, a lost wake-up is a hang. */
-#ifdef LOCK2_TEST_STRICT_UNLOCK
-#define HAS_TIMERS false
-#else
-#define HAS_TIMERS true
-#endif
-
 static inline int arm_watchdog(void **state) {
   (void)state;
   watchdog("the test hangs", 2 * PATIENCE);

@@ -1,10 +1,15 @@
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE
 #include "support.h"
 
 #include <lock2/atomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef __linux__
+#include <dirent.h>
+#include <unistd.h>
+#endif
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -100,19 +105,48 @@ void run_threads(size_t count, thread_function_t *function, void *argument) {
   free(threads);
 }
 
-pthread_t start_in_line(void *const *line, thread_function_t *function, void *argument) {
-  const void *newest = lock2_atomic_load_ptr_explicit(line, LOCK2_RELAXED);
+static pthread_t start_and_await_parks(uint64_t count, thread_function_t *function, void *argument) {
+  const uint64_t parks = lock2_counters_get().parks;
   const pthread_t thread = start_thread(function, argument);
-  AWAIT(lock2_atomic_load_ptr_explicit(line, LOCK2_RELAXED) != newest);
+  AWAIT(lock2_counters_get().parks >= parks + count);
   return thread;
 }
 
 pthread_t start_parked(thread_function_t *function, void *argument) {
-  const uint64_t parks = lock2_counters_get().parks;
-  const pthread_t thread = start_thread(function, argument);
-  AWAIT(lock2_counters_get().parks != parks);
-  return thread;
+  return start_and_await_parks(1, function, argument);
 }
+
+pthread_t start_deep(thread_function_t *function, void *argument) {
+  return start_and_await_parks(2, function, argument);
+}
+
+#ifdef __linux__
+bool is_asleep(int thread_id) {
+  char text[256];
+  snprintf(text, sizeof text, "/proc/%d/stat", thread_id);
+  FILE *file = fopen(text, "r");
+  if (file == NULL) return false;
+  const bool asleep = fgets(text, sizeof text, file) != NULL && strstr(text, ") S ") != NULL;
+  fclose(file);
+  return asleep;
+}
+
+static int threads_awake(void) {
+  DIR *threads = opendir("/proc/self/task");
+  CHECK(threads != NULL);
+  int awake = 0;
+  for (const struct dirent *entry; (entry = readdir(threads)) != NULL;) {
+    const int id = (int)strtol(entry->d_name, NULL, 10);
+    awake += id != 0 && id != gettid() && !is_asleep(id);
+  }
+  closedir(threads);
+  return awake;
+}
+
+void await_others_asleep(void) { AWAIT(threads_awake() == 0); }
+#else
+void await_others_asleep(void) {}
+#endif
 
 void event_set(event_t *event) { lock2_atomic_store_u32(&event->happened, 1); }
 

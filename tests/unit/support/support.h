@@ -40,12 +40,17 @@ void join_threads(const pthread_t *threads, size_t count);
 /* Runs `function` on `count` new threads, which all exist before the first calls it, and joins them. */
 void run_threads(size_t count, thread_function_t *function, void *argument);
 
-/* Starts a thread, and returns once it has joined `line`, the waitm field of a lock or condition. Nobody else may
- * join or leave meanwhile. The parks counter cannot tell this, since earlier waiters wake on timers and park again. */
-pthread_t start_in_line(void *const *line, thread_function_t *function, void *argument);
-
-/* Starts a thread, and returns once it has parked. No other thread may be waiting. */
+/* Starts a thread, and returns once it has parked. No other thread may be waiting with a timer. */
 pthread_t start_parked(thread_function_t *function, void *argument);
+
+/* The same for a thread that waits for a lock, once it has had its nap and sleeps with no timer. A wake-up that is lost
+ * from then on is a hang. */
+pthread_t start_deep(thread_function_t *function, void *argument);
+
+/* A thread counts as parked just before it joins the kernel's queue. On Linux, this waits until every other thread
+ * really sleeps. Other systems have no such gap. */
+void await_others_asleep(void);
+bool is_asleep(int thread_id); /* Linux only. */
 
 /* Zeroed memory is an event that has not happened. */
 typedef struct event {

@@ -28,15 +28,12 @@ static int read_lock_until(subject_t *subject, lock2_clock_t clock, const struct
   return lock2_rwlock_rdlock_until(&subject->rwlock, clock, deadline);
 }
 
-static bool is_biased(const lock2_rwlock_t *rwlock) {
-  return (lock2_atomic_load_u32(&rwlock->word.key) & LOCK2_KEY_BIASED) != 0;
-}
-
-/* Overlapping read holds do it, whoever takes them. It gives up if a writer is about, or if there is one thread. */
+/* It gives up if a writer is about. */
 void bias(lock2_rwlock_t *rwlock) {
   lock2_rwlock_rdlock(rwlock);
-  for (int overlaps = 0; overlaps < 100 && !is_biased(rwlock) && lock2_rwlock_tryrdlock(rwlock); overlaps++) {
-    lock2_rwlock_rdunlock(rwlock);
+  disown_read_hold(rwlock);
+  for (int overlaps = 0; overlaps < 1000 && !is_biased(rwlock) && !has_waiters(rwlock); overlaps++) {
+    if (lock2_rwlock_tryrdlock(rwlock)) lock2_rwlock_rdunlock(rwlock);
   }
   lock2_rwlock_rdunlock(rwlock);
 }
@@ -63,7 +60,7 @@ void enter(void *argument) {
 }
 
 void line_up(subject_t *subject, pthread_t *threads, size_t count) {
-  for (size_t index = 0; index < count; index++) threads[index] = start_in_line(line_of(subject), enter, subject);
+  for (size_t index = 0; index < count; index++) threads[index] = start_deep(enter, subject);
 }
 
 void check_as_new(subject_t *subject) {
@@ -71,11 +68,10 @@ void check_as_new(subject_t *subject) {
   subject->way->unlock(subject);
   block(subject);
   const uint64_t entries = lock2_atomic_load_u64(&subject->entries);
-  pthread_t threads[2] = {start_parked(enter, subject)};
-  line_up(subject, &threads[1], 1);
+  pthread_t threads[2] = {start_deep(enter, subject)};
+  threads[1] = start_parked(enter, subject);
   CHECK(lock2_atomic_load_u64(&subject->entries) == entries);
   unblock(subject);
   join_threads(threads, COUNT_OF(threads));
   CHECK(subject->entries == entries + COUNT_OF(threads));
-  CHECK(*line_of(subject) == NULL);
 }

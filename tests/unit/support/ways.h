@@ -2,6 +2,7 @@
 #ifndef LOCK2_TESTS_WAYS_H
 #define LOCK2_TESTS_WAYS_H
 
+#include "internals.h"
 #include "suite.h"
 
 typedef struct subject subject_t;
@@ -50,15 +51,15 @@ static inline void block(subject_t *subject) { subject->way->block(subject); }
 static inline void unblock(subject_t *subject) { subject->way->unblock(subject); }
 
 /* Every lock starts as a mutex does. */
-static inline void *const *line_of(subject_t *subject) { return &subject->mutex.waitm; }
+static inline lock2_word_t *word_of(subject_t *subject) { return &subject->mutex.word; }
 
 /* A thread function: locks the subject that it is given, counts an entry and unlocks. */
 void enter(void *argument);
 
-/* Starts `count` threads that `enter`, and returns when they stand in line, in that order. */
+/* Starts `count` threads that `enter`, and returns when they sleep with no timer. */
 void line_up(subject_t *subject, pthread_t *threads, size_t count);
 
-/* Checks that nothing is left of earlier waits: the lock is free, its line is empty, and it wakes new sleepers. */
+/* Checks that nothing is left of earlier waits: the lock is free, and it wakes new sleepers. */
 void check_as_new(subject_t *subject);
 
 /* Makes the readers of an unlocked rwlock hold it through slots of their own, as they do while writes are rare. */
