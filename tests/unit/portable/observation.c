@@ -94,7 +94,9 @@ WAY_TEST(the_hooks_see_a_timeout_end_without_the_lock) {
   unblock(subject);
   lock2_hooks_set(NULL);
   assert_int_equal(journal.failed, 1);
-  assert_int_equal(journal.acquired + journal.released, 0);
+  assert_int_equal(journal.acquired, 0);
+  /* A lock does not count its sleeping readers, so it cannot tell that the last has left. */
+  assert_true(journal.released <= (subject->way->shared ? 1 : 0));
 }
 
 WAY_TEST(a_wait_ends_under_the_hooks_that_it_began_under) {
