@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "lib/mutex.hpp"
-#include "lib/policy/turns.hpp"
+#include "lib/policy/plan.hpp"
 
 namespace lock2::internal {
 namespace {
@@ -77,7 +77,8 @@ void signal(lock2_cond_t& cond, bool all) {
     const bool told = cas<kSeqCst>(spinner, token(&cond, before.signals), is_alone ? receipt(&cond, after.signals) : 0);
     if (told && is_alone) return;
   }
-  unpark(&cond, wakes_all ? kAll : 1);
+  // A thread can be jumped out of a semaphore's wait. Its M stays in line, and would swallow a single wake-up.
+  unpark(&cond, wakes_all || platform::parker() == platform::Parker::kSemaphore ? kAll : 1);
   // The receipt must not push out the token of a waiter that has come since.
   const std::uint64_t found = load<kRelaxed>(spinner);
   if (wakes_all && found != token(&cond, after.signals)) cas<kRelease>(spinner, found, receipt(&cond, after.signals));

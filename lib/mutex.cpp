@@ -11,7 +11,7 @@ namespace {
 LOCK2_NOINLINE void release_to_waiters(Word& word, bool is_checkpoint) {
   Release release(word);
   const std::uint32_t holder = release.wake_successor(is_checkpoint);
-  State::update(word, [holder](State seen) { return seen.held_by(holder).without(kAsked); });
+  State::update(word, [&](State seen) { return release.waking_readers(seen).held_by(holder).without(kAsked); });
   release.finish(/*has_readers=*/false);
 }
 

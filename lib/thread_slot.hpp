@@ -49,7 +49,7 @@ class Hint {
 
 struct alignas(128) ThreadSlot {
   Hint<Nanos> left_at;         // When the thread last left a slow path, with a lock or giving one up.
-  Hint<unsigned> heat;         // See policy/turns.hpp.
+  Hint<unsigned> heat;         // See policy/plan.cpp.
   Hint<unsigned> lock_misses;  // See SpinCredit,
   Hint<unsigned> cond_misses;  // for both of these.
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Counter::kCount)> counters{};

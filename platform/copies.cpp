@@ -26,7 +26,9 @@ struct Beacon {
 
   [[nodiscard]] void* memory_in(std::uint32_t wanted) const {
     void* found = memory.load(std::memory_order_acquire);
-    return found != nullptr && format == wanted ? found : nullptr;
+    if (found == nullptr || format == wanted) return found;
+    report("another copy of lock2 in this process has another version or way of parking; the two must share no lock");
+    return nullptr;
   }
 };
 

@@ -21,8 +21,9 @@ struct Commons {
   static constexpr unsigned kColumnBits = 3;
 
   struct alignas(64) Bucket {
-    std::uint64_t waitm;      // The oldest M of the line. See m.hpp.
-    std::uint64_t newest;     // Where the line probably ends.
+    std::uint64_t waitm;   // The oldest M of the line. See m.hpp.
+    std::uint64_t newest;  // Where the line probably ends.
+    std::uint64_t joins;
     std::uint64_t nobody;     // The token of the last wake-up that found no sleeper.
     std::uint64_t spinner;    // See cond.cpp,
     std::uint64_t timed_out;  // for both of these.

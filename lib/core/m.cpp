@@ -150,6 +150,7 @@ M* M::join(const void* address, const lock2_waiter_t* waiter, bool at_front) {
   store<kRelease>(m->resume, waiter == nullptr ? nullptr : reinterpret_cast<void*>(waiter->resume));
   store<kRelease>(m->context, waiter == nullptr ? nullptr : waiter->context);
   store<kRelease>(m->epoch, epoch);
+  store<kRelease>(m->joined, lock2_atomic_add_u64(&bucket_of(address).joins, 1));
   if (!at_front) {
     append(bucket_of(address), *m);
     return m;
@@ -161,15 +162,15 @@ M* M::join(const void* address, const lock2_waiter_t* waiter, bool at_front) {
 
 unsigned M::wake(const void* address, unsigned count) {
   Cursor cursor(bucket_of(address).waitm);
-  // The limit keeps it from chasing Ms that were woken and have joined again.
-  if (cursor.peek() != nullptr) count = std::min(count, load<kRelaxed>(commons().m_count));
+  // It does not chase Ms that were woken and have joined again.
+  const std::uint64_t joins = load<kAcquire>(bucket_of(address).joins);
   unsigned woken = 0;
   for (M* m = nullptr; woken < count && (m = cursor.peek()) != nullptr;) {
     const auto resume = reinterpret_cast<void (*)(void*)>(load<kAcquire>(m->resume));
     void* context = load<kAcquire>(m->context);
     if (m->is_orphan()) {
       cursor.kill(*m);
-    } else if (load<kAcquire>(m->address) != address) {
+    } else if (load<kAcquire>(m->address) != address || load<kAcquire>(m->joined) > joins) {
       cursor.pass(*m);
     } else if (cursor.kill(*m)) {
       ++woken;

@@ -25,7 +25,8 @@ struct alignas(64) M {
   // Leaves the line, and gives the M back. Returns true if a waker came first.
   bool release();
 
-  std::uint64_t nextwaitm;  // A Link. Atomic, as are the next four.
+  std::uint64_t nextwaitm;  // A Link. Atomic, as are the next five.
+  std::uint64_t joined;     // Its bucket's count of joins.
   void* address;
   void* resume;
   void* context;

@@ -47,11 +47,9 @@ Sleep Parking::sleep(std::uint32_t value, Timeout timeout) {
     return Sleep::kWoken;
   }
   if (!is_thread()) return suspend(*waiter_, timeout) ? resumed() : Sleep::kTimedOut;
+  if (!m_->is_woken() && !m_->is_orphan() && !platform::semasleep(m_->sema, timeout)) return Sleep::kTimedOut;
   // The semaphore may hold a late wake-up that was meant for the M's previous owner.
-  while (!m_->is_woken() && !m_->is_orphan()) {
-    if (!platform::semasleep(m_->sema, timeout)) return Sleep::kTimedOut;
-  }
-  return resumed();
+  return m_->is_woken() || m_->is_orphan() ? resumed() : Sleep::kInterrupted;
 }
 
 Sleep Parking::resumed() {

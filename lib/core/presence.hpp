@@ -1,6 +1,8 @@
 // What a lock knows of one waiter: its entry in the lock's counts of spinners and sleepers.
 #pragma once
 
+#include <utility>
+
 #include "lib/core/commons.hpp"
 #include "lib/core/word.hpp"
 
@@ -19,14 +21,21 @@ inline void alert_unlocks(const Word& word) { add<kSeqCst>(parkings_of(&word), 1
 
 class Presence {
  public:
-  enum class Role : std::uint8_t { kAbsent, kSpinner, kNapper, kSleeper };
+  // The first sleeper naps on the flags, ahead of those on the key.
+  enum class Role : std::uint8_t { kAbsent, kSpinner, kDeepSleeper, kNapper, kFirstSleeper };
 
   explicit Presence(Word& word) : word_(word) {}
 
-  [[nodiscard]] bool is_absent() const { return role_ == Role::kAbsent; }
+  // How many spinners are ahead of it, and whether any is behind it.
+  [[nodiscard]] std::pair<unsigned, bool> place() const {
+    if (role_ != Role::kSpinner) return {0, false};
+    const Waiters waiters = Waiters::of(word_);
+    return {waiters.place_of(ticket_), waiters.spinners() > waiters.place_of(ticket_) + 1};
+  }
 
-  // How many spinners are ahead of it.
-  [[nodiscard]] unsigned place() const { return role_ == Role::kSpinner ? Waiters::of(word_).place_of(ticket_) : 0; }
+  [[nodiscard]] bool may_sleep_first() const {
+    return role_ == Role::kFirstSleeper || Waiters::of(word_).first_sleeps == 0;
+  }
 
   // Returns false, and changes nothing, if `most` are spinning already.
   bool spin(unsigned most) {
@@ -36,42 +45,41 @@ class Presence {
   }
 
   // `before` is the state in which it raised kSleeping. Returns whether another waiter is awake.
-  bool sleep(State before, bool naps) {
-    const bool first = woke_nobody(word_, before) || !before.has(kSleeping);
-    const auto parker = static_cast<std::uint32_t>(platform::parker()) & 7;
-    const Waiters waiters = become(naps ? Role::kNapper : Role::kSleeper, [&](Waiters& edited) {
-      if (first) edited.forget_sleepers();
-      if (edited.sleepers != 0 && edited.parker != parker) {
-        lock2_fatal("a lock is used through two copies of the library that park threads in different ways");
-      }
-      edited.parker = parker & 7;
-      edited.add_sleeper(naps);
+  bool sleep(State before, Role role) {
+    const bool is_alone = woke_nobody(word_, before) || !before.has(kSleeping);
+    const Waiters waiters = become(role, [&](Waiters& edited) {
+      if (is_alone) edited.forget_sleepers();
+      if (role == Role::kFirstSleeper) edited.first_sleeps = 1;
+      edited.add_sleeper(/*naps=*/role != Role::kDeepSleeper);
     });
+    serving_ = waiters.serving;
     return waiters.awake() != 0;
   }
 
-  // Call it after each sleep. If a whole nap has passed with no wake-up for anybody, the waiters that count as awake
-  // may have stopped, so they are forgotten.
-  void note_return(bool maybe_woken, bool after_whole_nap) {
-    maybe_woken_ = maybe_woken;
-    if (after_whole_nap && !maybe_woken) {
-      edit_fields<Waiters>(word_.waiters, [](Waiters& waiters) { waiters.forget_awake(); });
-    }
+  // Call it after each sleep.
+  void note_return(bool maybe_woken) { maybe_woken_ = maybe_woken; }
+
+  // If a whole nap has passed and the sleepers or the spinners have not moved, those that count as awake may have
+  // stopped, so they are forgotten.
+  void note_whole_nap(bool sleepers_moved) {
+    edit_fields<Waiters>(word_.waiters, [&](Waiters& waiters) {
+      if (!sleepers_moved || waiters.serving == serving_) waiters.forget_awake();
+    });
   }
 
   void leave() {
-    if (!is_absent()) become(Role::kAbsent, [](Waiters& /*waiters*/) {});
+    if (role_ != Role::kAbsent) become(Role::kAbsent, [](Waiters& /*waiters*/) {});
   }
 
  private:
   template <class Edit>
   Waiters become(Role role, Edit enter) {
-    const Role old = role_;
+    const Role old = std::exchange(role_, role);
     const unsigned old_ticket = ticket_;
-    role_ = role;
     return edit_fields<Waiters>(word_.waiters, [&](Waiters& waiters) {
       if (old == Role::kSpinner) waiters.return_ticket(old_ticket);
-      if (old >= Role::kNapper) waiters.remove_sleeper(old == Role::kNapper, maybe_woken_);
+      if (old >= Role::kDeepSleeper) waiters.remove_sleeper(/*napped=*/old != Role::kDeepSleeper, maybe_woken_);
+      if (old == Role::kFirstSleeper) waiters.first_sleeps = 0;
       enter(waiters);
     });
   }
@@ -80,6 +88,7 @@ class Presence {
   Role role_ = Role::kAbsent;
   bool maybe_woken_ = false;
   unsigned ticket_ = 0;
+  unsigned serving_ = 0;  // When it went to sleep.
 };
 
 }  // namespace lock2::internal

@@ -3,69 +3,84 @@
 #include <utility>
 
 #include "lib/events.hpp"
-#include "lib/policy/turns.hpp"
+#include "lib/policy/plan.hpp"
 
 namespace lock2::internal {
+namespace {
+
+// Returns true, and starts the next turn, if the sleepers have been kept waiting for long enough.
+bool ends_turn(Word& word) {
+  const Nanos now = platform::spin_clock();
+  if (!is_overdue(Pace::of(word).turn_length(now), now)) return false;
+  start_turn(word, now);
+  return true;
+}
+
+}  // namespace
 
 std::uint32_t Release::wake_successor(bool is_checkpoint) {
   const State seen = State::of(word_);
   Waiters waiters = Waiters::of(word_);
-  const bool has_sleepers = seen.has(kSleeping | kReadersSleeping) || waiters.waking != 0;
   if (waiters.waking != 0 && woke_nobody(word_, seen)) {
     waiters = edit_fields<Waiters>(word_.waiters, [](Waiters& edited) { edited.forget_sleepers(); });
   }
-  unsigned count = sleepers_needed(seen, waiters);
-  // Two threads that are woken together race, which would lose the order of their priorities.
-  if (platform::replaces_libc()) count = std::min(count, 1U);
-
-  bool is_overdue = false;
-  if (has_sleepers && (is_checkpoint || count != 0 || seen.has(kReadersSleeping))) {
-    const Nanos now = platform::spin_clock();
-    // The jitter keeps it from falling in step with the line, and passing over one sleeper every time.
-    is_overdue = Pace::of(word_).turn_length(now) > kLongestTurn + (now >> 4) % 16 * kLongestTurn / 32;
-    if (is_overdue) edit_fields<Pace>(word_.pace, [now](Pace& pace) { pace.start_turn(now); });
-  }
-  // A woken sleeper that has not come by now either needs this thread's CPU, or will never come.
-  const bool is_late = is_overdue && waiters.waking != 0;
-  if (is_overdue && !is_late && seen.has(kSleeping)) count = std::max(count, 1U);
-  if (is_late) edit_fields<Waiters>(word_.waiters, [](Waiters& edited) { edited.waking = 0; });
-  if (count != 0) wake_sleepers(seen, count);
+  const bool has_sleepers = seen.has(kSleeping | kReadersSleeping) || waiters.waking != 0;
   if (is_checkpoint && !has_sleepers && waiters.spinners() == 0) {
     State::update(word_, [](State state) { return state.without(kContended); });
   }
 
-  const bool hands_off = is_overdue && waiters.spinners() == 0;
-  const std::uint32_t holder = seen.has(kAsked) ? kReserved : hands_off ? kHandedOff : kFree;
+  const bool first_sleeps = seen.has(kReadersSleeping) && waiters.first_sleeps != 0;
+  // A spinner that asked is about to hold the lock, and its first unlock would have to wake somebody.
+  Waiters remaining = waiters;
+  if (seen.has(kAsked) && !first_sleeps) remaining.return_ticket(remaining.serving);
+  unsigned count = sleepers_needed(seen, remaining);
+  // Two threads that are woken together race, which would lose the order of their priorities.
+  if (platform::replaces_libc()) count = std::min(count, 1U);
+
+  const bool is_overdue = has_sleepers && ends_turn(word_);
+  // A woken sleeper that has not come by now either needs this thread's CPU, or will never come.
+  const bool is_late = is_overdue && waiters.waking != 0;
+  if (is_late) edit_fields<Waiters>(word_.waiters, [](Waiters& edited) { edited.waking = 0; });
+  if (first_sleeps || (is_overdue && !is_late && seen.has(kSleeping))) count = std::max(count, 1U);
+  if (count != 0) wake_sleepers(count);
+
+  const bool only_sleepers = waiters.spinners() == 0 && (waiters.sleepers != 0 || seen.has(kReadersSleeping));
+  const bool hands_off = first_sleeps ? is_overdue || seen.has(kAsked) : is_overdue && only_sleepers;
+  const std::uint32_t holder = hands_off ? kHandedOff : seen.has(kAsked) ? kReserved : kFree;
   if (holder != kFree) serves_waiter_ = true;
   return holder;
 }
 
 // The count of the waking goes up before the key changes. So a waiter that is on its way to sleep, and takes that
 // count for somebody else's, either finds the key changed or is there to be woken.
-void Release::wake_sleepers(State seen, unsigned count) {
-  const Waiters waiters = edit_fields<Waiters>(word_.waiters, [count](Waiters& edited) {
-    edited.add_waking(std::min<unsigned>(count, edited.sleepers - std::min<unsigned>(edited.waking, edited.sleepers)));
-  });
+void Release::wake_sleepers(unsigned count) {
+  const Waiters waiters = edit_fields<Waiters>(word_.waiters, [count](Waiters& edited) { edited.add_waking(count); });
   const bool wakes_all = waiters.sleepers <= waiters.waking;
   const State before = State::update(word_, [wakes_all](State state) {
     return state.after_wakeup().without(wakes_all ? kSleeping | kDeep : 0).with(kContended);
   });
   wakeups_ = before.after_wakeup().wakeups();
+  const bool first_sleeps = before.has(kReadersSleeping) && waiters.first_sleeps != 0;
   // A reader that sleeps on the key could take a wake-up that is meant for a writer.
-  on_key_ = wakes_all || before.has(kReadersDeep) ? kAll : count;
+  on_key_ = wakes_all || before.has(kReadersDeep) ? kAll : count - (first_sleeps ? 1 : 0);
   serves_waiter_ = waiters.sleepers != 0;
   // No timer would make up for it if this thread stopped between its release and the wake-up.
-  if (seen.has(kDeep) && (wakes_all || waiters.spinners() + waiters.nappers == 0)) deliver();
+  if (before.has(kDeep) && (wakes_all || waiters.spinners() + waiters.nappers == 0)) deliver();
+}
+
+State Release::waking_readers(State next) {
+  if (!next.has(kReadersSleeping)) return next;
+  on_flags_ = serves_waiter_ = true;
+  if (next.has(kReadersDeep)) on_key_ = kAll;
+  return next.after_wakeup().without(kReadersSleeping | kReadersDeep);
+}
+
+void Release::wake_deep_readers() {
+  if (State::of(word_).has(kReadersDeep)) wake_readers();
 }
 
 void Release::wake_readers() {
-  const State before = State::update(word_, [](State state) {
-    return state.has(kReadersSleeping) ? state.after_wakeup().without(kReadersSleeping | kReadersDeep) : state;
-  });
-  if (!before.has(kReadersSleeping)) return;
-  on_flags_ = serves_waiter_ = true;
-  if (!before.has(kReadersDeep)) return;
-  on_key_ = kAll;
+  State::update(word_, [this](State seen) { return waking_readers(seen); });
   deliver();
 }
 
@@ -85,7 +100,7 @@ void Release::finish(bool has_readers) {
 }
 
 void wake_missed(const Word& word, bool has_readers) {
-  if (has_readers) unpark(&word.flags, kAll);
+  unpark(&word.flags, kAll);
   unpark(&word.key, has_readers ? kAll : 1);
 }
 

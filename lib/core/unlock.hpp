@@ -24,7 +24,13 @@ class Release {
   // For a release that leaves no holder. Returns what the key's low byte is to become.
   std::uint32_t wake_successor(bool is_checkpoint);
 
-  // Wakes those that sleep on the flags.
+  void wake_sleepers(unsigned count);
+
+  // Pass the released state through this, to wake those that sleep on the flags. Call wake_deep_readers before.
+  State waking_readers(State next);
+  void wake_deep_readers();
+
+  // Both of those, for a holder that has let readers in and still holds the lock.
   void wake_readers();
 
   // Wakes those chosen so far.
@@ -34,8 +40,6 @@ class Release {
   void finish(bool has_readers);
 
  private:
-  void wake_sleepers(State seen, unsigned count);
-
   Word& word_;
   std::uint32_t parkings_;
   std::uint32_t wakeups_ = 0;  // The lock's count, with this one.

@@ -15,9 +15,10 @@
 //     kDeep             One of them has no timer. Cleared with kSleeping.
 //     kAsked            A spinner asks for the next release.
 //     kContended        The unlocks are to count themselves in `pace`.
-//     kReadersSleeping  Somebody sleeps on the flags, and all of those are woken together.
+//     kReadersSleeping  Somebody sleeps on the flags: readers, and the first sleeper. They are woken together.
 //     kReadersDeep      One of them has moved to the key, to sleep with no timer.
 //     kWriterWaits      A rwlock lets no new reader in.
+//   flags, bit 7: LOCK2_FLAG_USED, which is the checker's.
 //   flags, top 24 bits: how many readers hold the lock.
 //
 // waiters: how many wait, and how. Too low a count costs a needless wake-up. Too high a count, left by a waiter that
@@ -75,6 +76,7 @@ struct State {
 
   [[nodiscard]] std::uint32_t holder() const { return key & 0xff; }
   [[nodiscard]] bool is_held() const { return (key & (kLocked | kShared)) != 0; }
+  [[nodiscard]] bool is_kept() const { return (key & (kReserved | kHandedOff)) != 0; }
   [[nodiscard]] std::uint32_t wakeups() const { return key >> 8; }
   [[nodiscard]] std::uint32_t readers() const { return flags >> 8; }
   [[nodiscard]] bool has(std::uint32_t any_flag) const { return (flags & any_flag) != 0; }
@@ -131,7 +133,7 @@ struct Waiters {
 
   // The counts stop at both ends of their ranges.
   void add_sleeper(bool naps) {
-    if (sleepers != 0x1fff) ++sleepers;
+    if (sleepers != 0x7fff) ++sleepers;
     if (naps && nappers != 7) ++nappers;
   }
 
@@ -141,9 +143,9 @@ struct Waiters {
     if (waking != 0 && (maybe_woken || waking > sleepers)) --waking;
   }
 
-  void add_waking(unsigned count) { waking = std::min(waking + count, kMostWaking) & kMostWaking; }
+  void add_waking(unsigned count) { waking = std::min({waking + count, +sleepers + 0U, kMostWaking}) & kMostWaking; }
 
-  void forget_sleepers() { sleepers = nappers = waking = 0; }
+  void forget_sleepers() { sleepers = nappers = waking = first_sleeps = 0; }
 
   void forget_awake() {
     waking = 0;
@@ -152,10 +154,10 @@ struct Waiters {
 
   std::uint32_t serving : 5;
   std::uint32_t next_ticket : 5;
-  std::uint32_t sleepers : 13;  // Until they run again.
-  std::uint32_t nappers : 3;    // The sleepers that have a timer.
-  std::uint32_t waking : 3;     // The sleepers that have been woken.
-  std::uint32_t parker : 3;     // The platform::Parker that they use, or 0.
+  std::uint32_t sleepers : 15;     // Until they run again.
+  std::uint32_t nappers : 3;       // The sleepers that have a timer.
+  std::uint32_t waking : 3;        // The sleepers that have been woken.
+  std::uint32_t first_sleeps : 1;  // One of the nappers sleeps on the flags.
 
  private:
   [[nodiscard]] bool holds(unsigned ticket) const { return (ticket - serving) % kTickets < spinners(); }
@@ -176,5 +178,9 @@ struct Pace {
   std::uint32_t releases : 20;
   std::uint32_t turn_began : 12;
 };
+
+inline void start_turn(Word& word, platform::Nanos now) {
+  edit_fields<Pace>(word.pace, [now](Pace& pace) { pace.start_turn(now); });
+}
 
 }  // namespace lock2::internal

@@ -187,7 +187,7 @@ int wait(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline
 int notify(lock2_monitor_t& monitor, void (*signal)(lock2_cond_t*)) {
   if (!lock2_monitor_held(&monitor)) return EPERM;
   const Mark mark = Mark::in(monitor.mark);
-  if (mark.tag() == Tag::kFat && !lock2_cond_is_idle(&Record::of(mark).wait_set)) {
+  if (mark.tag() == Tag::kFat && load<kRelaxed>(Record::of(mark).waiting) != 0) {
     signal(&Record::of(mark).wait_set);
   } else {
     count(Counter::kEmptyNotifications);

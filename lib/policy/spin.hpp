@@ -75,7 +75,7 @@ class SpinCredit {
 
   [[nodiscard]] bool is_spent() const { return misses_.get() > 2; }
   [[nodiscard]] bool allows_spin() const {
-    return !is_spent() || std::has_single_bit(misses_.get()) || misses_.get() % 256 == 0;
+    return !is_spent() || std::has_single_bit(misses_.get()) || misses_.get() % 2048 == 0;
   }
   void record(bool won) { misses_.set(won ? 0 : misses_.get() + 1); }
 

@@ -42,7 +42,9 @@ int timed_read(Rwlock& rwlock, const timespec* time) { return clock_read(rwlock,
 int timed_write(Rwlock& rwlock, const timespec* time) { return clock_write(rwlock, CLOCK_REALTIME, time); }
 
 bool try_read_fast(Rwlock& rwlock) {
-  return lock2_rwlock_rdlock_fast(&rwlock.core) || internal::try_read_biased(rwlock.core, internal::Reader());
+  return internal::is_biased(rwlock.core)
+             ? internal::try_read_biased(rwlock.core, internal::Reader())
+             : lock2_rwlock_rdlock_fast(&rwlock.core) || internal::try_read_again(rwlock.core);
 }
 
 [[gnu::always_inline]] inline int read_lock(Rwlock& rwlock) {
@@ -66,8 +68,8 @@ int try_write(Rwlock& rwlock) {
   if (load<kRelaxed>(rwlock.writer) != 0) {
     store<kRelaxed>(rwlock.writer, 0);
     if (!lock2_word_release(&rwlock.core.word)) internal::write_unlock(rwlock.core, policy_of(rwlock));
-  } else if (!lock2_rwlock_rdunlock_fast(&rwlock.core) &&
-             !internal::try_read_unlock_biased(rwlock.core, internal::Reader())) {
+  } else if (internal::is_biased(rwlock.core) ? !internal::try_read_unlock_biased(rwlock.core, internal::Reader())
+                                              : !lock2_rwlock_rdunlock_fast(&rwlock.core)) {
     internal::read_unlock(rwlock.core);
   }
   return 0;

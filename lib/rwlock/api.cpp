@@ -32,7 +32,7 @@ void drop_note(lock2_rwlock_t& rwlock, ReadNotes* notes) {
 int fair_read_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
   const Reader reader;
   ReadNotes* notes = reader.notes();
-  if (try_read_biased(rwlock, reader)) return note_hold(rwlock, notes, 0);
+  if (is_biased(rwlock) ? try_read_biased(rwlock, reader) : try_read_again(rwlock)) return note_hold(rwlock, notes, 0);
   return note_hold(rwlock, notes, read_lock(rwlock, Policy::kFair, deadline, may_hold(rwlock, notes)));
 }
 
@@ -74,7 +74,7 @@ void lock2_rwlock_rdunlock_slow(lock2_rwlock_t* rwlock) {
   using namespace lock2::internal;
   const Reader reader;
   drop_note(*rwlock, reader.notes());
-  if (!try_read_unlock_biased(*rwlock, reader)) read_unlock(*rwlock);
+  if (!is_biased(*rwlock) || !try_read_unlock_biased(*rwlock, reader)) read_unlock(*rwlock);
 }
 
 void lock2_rwlock_wrunlock_slow(lock2_rwlock_t* rwlock) {

@@ -31,8 +31,16 @@ bool is_from_this_process(const lock2_rwlock_t& rwlock) {
 void adopt(lock2_rwlock_t& rwlock) {
   const std::uint32_t seen = load<kAcquire>(rwlock.epoch);
   if (seen / 4 == platform::fork_epoch()) return;
-  if (seen != 0) State::update(rwlock.word, [](State state) { return state.without(kWriterWaits); });
-  cas<kAcqRel>(rwlock.epoch, seen, epoch_with(kUnswept));
+  if (seen != 0) {
+    edit_fields<Waiters>(rwlock.word.waiters, [](Waiters& waiters) {
+      waiters.forget_sleepers();
+      waiters.forget_awake();
+    });
+  }
+  const State state =
+      State::update(rwlock.word, [seen](State found) { return found.without(seen != 0 ? kWriterWaits : 0); });
+  // Slots that are in use have to be drained, which is as good as a sweep.
+  cas<kAcqRel>(rwlock.epoch, seen, epoch_with((state.holder() & kSlots) != 0 ? kSwept : kUnswept));
 }
 
 bool is_swept(const lock2_rwlock_t& rwlock) { return load<kAcquire>(rwlock.epoch) == epoch_with(kSwept); }
@@ -53,6 +61,7 @@ State drain_slots(lock2_rwlock_t& rwlock, bool marks) {
   for (;;) {
     const State seen = State::of(rwlock.word);
     if ((seen.holder() & kSlots) == 0) return seen;
+    adopt(rwlock);
     if ((seen.holder() & kBiased) != 0) {
       seen.replace(rwlock.word, seen.held_by(seen.holder() & ~kBiased));
       continue;

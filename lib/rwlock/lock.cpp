@@ -37,18 +37,19 @@ class ReadGate : public RwlockGate {
   // The writer that bars it may have stopped before it marked the slots, or the slots may be empty by now.
   [[nodiscard]] State look(bool is_last) const {
     const State seen = State::of(word());
-    return is_last && is_barred(seen) ? drain_slots(rwlock(), /*marks=*/true) : seen;
+    return is_last && is_barred(seen, Rank::kNewcomer) ? drain_slots(rwlock(), /*marks=*/true) : seen;
   }
 
   [[nodiscard]] Access access(State seen, Rank rank) const {
     if ((seen.holder() & (kLocked | kind_)) != 0) return Access::kHeld;
-    if (is_barred(seen)) return seen.is_held() ? Access::kHeld : rank == Rank::kAny ? Access::kOpen : Access::kWithheld;
+    if (is_barred(seen, rank))
+      return seen.is_held() ? Access::kHeld : rank == Rank::kAny ? Access::kOpen : Access::kWithheld;
     return policy() == Policy::kPreferReaders ? Access::kOpen : access_by_rank(seen, rank);
   }
 
   bool take(State seen) {
     // Past a writer that has not come for a free lock, it also ends the writer's claim.
-    const std::uint32_t lowered = seen.is_held() ? 0 : kAsked | (is_barred(seen) ? kWriterWaits : 0);
+    const std::uint32_t lowered = seen.is_held() ? 0 : kAsked | (is_barred(seen, Rank::kWoken) ? kWriterWaits : 0);
     const State next = seen.held_by((seen.is_held() ? seen.holder() : kShared) | kind_).without(lowered);
     const bool met = std::exchange(lost_race_, true) || (seen.is_held() && !lock2_rwlock_is_first_reader(&rwlock()));
     const bool taken = seen.replace(word(), next.with_readers(seen.readers() + 1).with(met ? kContended : 0));
@@ -60,9 +61,9 @@ class ReadGate : public RwlockGate {
   static void give_up() {}
 
  private:
-  [[nodiscard]] bool is_barred(State seen) const {
+  [[nodiscard]] bool is_barred(State seen, Rank rank) const {
     if (!seen.has(kWriterWaits) || policy() == Policy::kPreferReaders || !is_from_this_process(rwlock())) return false;
-    return policy() == Policy::kPreferWriters || Pace::of(word()).releases == writes_;
+    return (policy() == Policy::kPreferWriters && rank != Rank::kWoken) || Pace::of(word()).releases == writes_;
   }
 
   std::uint32_t kind_;
@@ -100,11 +101,10 @@ class WriteGate : public RwlockGate {
   void give_up() const {
     const Waiters others = Waiters::of(word());
     if (others.sleepers + others.spinners() != 0) return;
-    Release release(word());
-    if (State::update(word(), [](State seen) { return seen.without(kWriterWaits); }).has(kWriterWaits)) {
-      release.wake_readers();
-    }
-    release.deliver();
+    // It holds nothing and may stop here, so it leaves the sleepers' flags up.
+    const State before = State::update(
+        word(), [](State seen) { return seen.has(kWriterWaits) ? seen.without(kWriterWaits).after_wakeup() : seen; });
+    if (before.has(kWriterWaits) && before.has(kReadersSleeping)) wake_missed(word(), /*has_readers=*/true);
   }
 };
 

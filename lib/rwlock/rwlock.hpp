@@ -23,15 +23,23 @@ static_assert(kShared == LOCK2_KEY_SHARED && kWriterWaits == LOCK2_FLAG_WRITER_W
 enum class Policy : std::uint8_t {
   kFair,  // A new reader waits for a waiting writer, but for one write only, and not if it is a reader already.
   kPreferReaders,  // Readers wait only while a writer is inside.
-  kPreferWriters,  // Readers wait while any writer waits.
+  kPreferWriters,  // Readers wait while any writer waits, until a writer finds none and wakes them.
 };
 
 // Gives up the hold in `slot`. Returns false if it has none.
 bool release_slot(lock2_rwlock_t& rwlock, void*& slot);
 
-// Takes a read hold through a slot, if the lock is biased.
+inline bool is_biased(const lock2_rwlock_t& rwlock) { return (load<kAcquire>(rwlock.word.key) & kBiased) != 0; }
+
+// Takes a second read hold for the lock's only reader, which is no meeting of readers.
+inline bool try_read_again(lock2_rwlock_t& rwlock) {
+  return lock2_rwlock_is_first_reader(&rwlock) &&
+         lock2_rwlock_step(&rwlock, LOCK2_STATE(0xff, ~0xffU | kWriterWaits), LOCK2_STATE(kShared, LOCK2_FLAG_READER),
+                           LOCK2_STATE(0, LOCK2_FLAG_READER), kAcquire);
+}
+
+// Takes a read hold through a slot. The lock has been seen biased.
 inline bool try_read_biased(lock2_rwlock_t& rwlock, const Reader& reader) {
-  if ((load<kAcquire>(rwlock.word.key) & kBiased) == 0) return false;
   void*& slot = *reader.slot(&rwlock, /*may_add=*/true);
   if (!cas<kSeqCst>(slot, nullptr, &rwlock)) return false;
   // A writer clears the bias and then scans. So either the scan finds the slot, or this load finds no bias. If the
@@ -39,8 +47,8 @@ inline bool try_read_biased(lock2_rwlock_t& rwlock, const Reader& reader) {
   return (load<kSeqCst>(rwlock.word.key) & kBiased) != 0 || !release_slot(rwlock, slot);
 }
 
+// The lock has been seen biased.
 inline bool try_read_unlock_biased(lock2_rwlock_t& rwlock, const Reader& reader) {
-  if ((load<kRelaxed>(rwlock.word.key) & kSlots) == 0) return false;
   void** slot = reader.slot(&rwlock, /*may_add=*/false);
   return slot != nullptr && cas<kSeqCst>(*slot, &rwlock, nullptr);
 }

@@ -25,9 +25,11 @@ bool release_counted(lock2_rwlock_t& rwlock, State seen) {
   Release release(word);
   const std::uint32_t holder = has_upgrader ? seen.holder() : release.wake_successor(/*is_checkpoint=*/false);
   // Readers that a writer bars sleep on, unless they have no timer to get them past one that has stopped.
-  if (has_upgrader || !seen.has(kWriterWaits) || seen.has(kReadersDeep)) release.wake_readers();
+  release.wake_deep_readers();
   const State now = State::of(word);
-  const State next = now.held_by(holder).with_readers(holds_left).without(kAsked);
+  const bool wakes = has_upgrader || !now.has(kWriterWaits) || now.has(kReadersDeep) || Waiters::of(word).first_sleeps;
+  const State next =
+      (wakes ? release.waking_readers(now) : now).held_by(holder).with_readers(holds_left).without(kAsked);
   // Every release has to change the key.
   const bool released = now.readers() == seen.readers() && now.holder() == seen.holder() &&
                         now.replace(word, has_upgrader ? next.after_wakeup() : next);
@@ -55,12 +57,13 @@ LOCK2_NOINLINE void release_write_hold(lock2_rwlock_t& rwlock, Policy policy, bo
 
   const bool bars_readers = policy == Policy::kPreferWriters && writer_waits;
   if (bars_readers) adopt(rwlock);
-  if (!bars_readers || State::of(word).has(kReadersDeep)) release.wake_readers();
+  release.wake_deep_readers();
 
   BiasHint hint = BiasHint::of(rwlock);
   if (!writer_waits && is_swept(rwlock) && hint.restores()) holder = kShared | kSlots | kBiased;
   hint.store_in(rwlock);
   State::update(word, [&](State seen) {
+    if (!bars_readers || seen.has(kReadersDeep) || Waiters::of(word).first_sleeps) seen = release.waking_readers(seen);
     if ((holder & kBiased) == 0) return seen.held_by(holder).without(kAsked).with(bars_readers ? kWriterWaits : 0);
     return seen.held_by(seen.has(kSleeping) ? kFree : holder).without(kAsked).after_wakeup();
   });
@@ -109,20 +112,15 @@ void downgrade(lock2_rwlock_t& rwlock, std::uint32_t kind) {
   Release release(rwlock.word);
   count_release(rwlock.word);
   State::update(rwlock.word, [kind](State seen) { return seen.held_by(kShared | kind).with_readers(1); });
+  // A writer that sleeps behind the write hold has yet to bar new readers.
+  if (State::of(rwlock.word).has(kSleeping)) release.wake_sleepers(1);
   release.wake_readers();
-  // A writer that sleeps behind the write hold has not barred new readers.
-  if (Waiters::of(rwlock.word).sleepers != 0) {
-    adopt(rwlock);
-    State::update(rwlock.word, [](State seen) { return seen.with(kWriterWaits); });
-  }
-  release.deliver();
 }
 
 void drop_upgradable(lock2_rwlock_t& rwlock) {
   Release release(rwlock.word);
   State::update(rwlock.word, [](State seen) { return seen.held_by(seen.holder() & ~kUpgradable); });
   release.wake_readers();
-  release.deliver();
 }
 
 }  // namespace lock2::internal

@@ -77,7 +77,8 @@ LOCK2_HELPER bool lock2_rwlock_rdlock_fast(lock2_rwlock_t *rwlock) {
 LOCK2_HELPER bool lock2_rwlock_rdunlock_fast(lock2_rwlock_t *rwlock) {
   const uint64_t one_reader = LOCK2_STATE(LOCK2_KEY_SHARED, LOCK2_FLAG_READER);
   const uint64_t mask = LOCK2_STATE(0xff, ~(LOCK2_FLAG_CONTENDED | LOCK2_FLAG_USED));
-  if (lock2_word_holder(&rwlock->word) != LOCK2_KEY_SHARED || !lock2_rwlock_is_first_reader(rwlock)) return false;
+  const uint64_t seen = lock2_atomic_load_u64_explicit((uint64_t *)(void *)&rwlock->word, LOCK2_RELAXED);
+  if ((seen & mask) != one_reader || !lock2_rwlock_is_first_reader(rwlock)) return false;
   lock2_rwlock_set_first_reader(rwlock, 0);
   if (lock2_rwlock_step(rwlock, mask, one_reader, 0 - one_reader, LOCK2_RELEASE)) return true;
   lock2_rwlock_set_first_reader(rwlock, lock2_thread_self());

@@ -1,0 +1,52 @@
+#include "lib/policy/plan.hpp"
+
+#include "lib/policy/trial.hpp"
+
+namespace lock2::internal {
+namespace {
+
+// Each return within kMoment warms a thread by one degree, and any other cools it. From kHot up, each degree makes
+// the turn four times as long, so a thread waits out a long one only when it has shown that it can use one.
+constexpr unsigned kHot = 3;
+constexpr unsigned kHottest = kHot + 5;
+
+}  // namespace
+
+Plan::Plan(const Word& word, bool is_thread, Nanos now) : is_thread_(is_thread) {
+  if (!is_thread) return;
+  ThreadSlot& slot = this_thread_slot();
+  const unsigned heat = slot.heat.get();
+  slot.heat.set(is_within(slot.left_at.get(), kMoment, now) ? std::min(heat + 1, kHottest) : heat - std::min(heat, 2U));
+  is_hot_ = slot.heat.get() >= kHot;
+  const Trial* trial = is_hot_ ? Trial::advance(word, now) : nullptr;
+  if (trial == nullptr || !trial->says_turns()) return;
+  spins_ = !trial->has_long_sections();
+  // The rest of the schedule is for the wait at the turn's end.
+  const Nanos longest = lock2_spin_get().nanoseconds / 8 * 7;
+  if (spins_) turn_ = std::min(2 * kMoment << 2 * (slot.heat.get() - kHot), longest);
+}
+
+lock2_spin_t Plan::begin_spin() const {
+  SpinCredit credit(this_thread_slot().lock_misses);
+  if (!spins_) return {};
+  if (!credit.allows_spin()) {
+    credit.record(/*won=*/false);
+    return {};
+  }
+  // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
+  if (!is_thread_) return spin_up_to(kMoment / 4);
+  return turn_ != 0 ? spin_up_to(turn_ + kSpin) : plain_spin();
+}
+
+void Plan::end_spin(bool won, Nanos elapsed) const {
+  // Count only wins that took a while: a quick one says nothing about long spins.
+  if (!won || !is_thread_ || elapsed > kMoment) SpinCredit(this_thread_slot().lock_misses).record(won);
+  count(won ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
+}
+
+// A woken thread keeps its place, and a cold one does not wait for the turns of hot ones.
+bool Plan::sleeps_first(const Word& word, bool was_woken) const {
+  return is_thread_ && (was_woken || (!is_hot_ && Trial::is_running(word, platform::spin_clock())));
+}
+
+}  // namespace lock2::internal

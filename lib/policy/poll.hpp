@@ -1,0 +1,66 @@
+// When a spinner looks at the lock, and what it makes of what it sees. Each look costs the holder a cache miss.
+//
+// The first spinner takes the lock when it can, and soon asks for it. One that is further back, or waits out a turn,
+// looks less often, and takes the lock only if it was released for it or lies idle.
+#pragma once
+
+#include "lib/policy/spin.hpp"
+
+namespace lock2::internal {
+
+class Poll {
+ public:
+  // `turn`: see Plan.
+  Poll(Nanos turn, Nanos now) : turn_(turn), began_(now), now_(now), first_since_(now), released_at_(now) {}
+
+  // Call these two at each look.
+  void see_queue(Nanos now, unsigned ahead, bool is_followed) {
+    now_ = now;
+    if (ahead < ahead_) moves_ += ahead_ - ahead;
+    if (ahead != 0) first_since_ = now;
+    ahead_ = ahead;
+    is_due_ = ahead == 0 && (waited() >= turn_ || is_followed);
+  }
+
+  void see_lock(bool is_held, std::uint32_t releases) {
+    const bool moved = releases != releases_;
+    if (moved) released_at_ = now_;
+    if (moved || !may_be_idle_) open_since_ = now_;
+    may_be_idle_ = !is_held && !(moved && may_be_idle_);
+    releases_ = releases;
+  }
+
+  [[nodiscard]] bool is_first() const { return ahead_ == 0; }
+  [[nodiscard]] bool is_due() const { return is_due_; }
+  [[nodiscard]] bool competes() const { return is_due_ && turn_ == 0; }
+  [[nodiscard]] bool asks() const { return turn_ != 0 || waited() >= kMoment / 2; }
+
+  // Those who go first have left or stopped.
+  [[nodiscard]] bool sees_idle() const { return may_be_idle_ && !is_within(open_since_, kMoment, now_); }
+
+  // A turn has no long sections, so the holder has lost its CPU, perhaps to this thread.
+  [[nodiscard]] bool sees_stall() const { return turn_ != 0 && !is_within(released_at_, 2 * kMoment, now_); }
+
+  // Further back, it looks when the queue should have moved half of the way.
+  [[nodiscard]] Nanos interval() const {
+    if (ahead_ != 0) return ahead_ * std::clamp((now_ - began_) / (moves_ + 1) / 2, kPollPerPlace, kMoment);
+    return is_due_ ? 0 : std::min({turn_ - waited(), may_be_idle_ ? kMoment : kSpin, kMoment + waited() / 2});
+  }
+
+ private:
+  [[nodiscard]] Nanos waited() const { return now_ - first_since_; }
+
+  Nanos turn_;
+  Nanos began_;
+  Nanos now_;
+  Nanos first_since_;
+  Nanos released_at_;
+  Nanos open_since_ = 0;
+  std::uint32_t releases_ = 0;
+  unsigned ahead_ = 0;
+  unsigned moves_ = 0;
+  bool is_due_ = false;
+  bool may_be_idle_ = false;
+};
+
+}  // namespace lock2::internal

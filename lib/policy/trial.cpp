@@ -1,0 +1,67 @@
+#include "lib/policy/trial.hpp"
+
+namespace lock2::internal {
+namespace {
+
+// A measurement needs this much time and this many releases, and is void if it takes much longer.
+constexpr Nanos kShortestTrial = kTinyLimits ? kMicrosecond : 100 * kMicrosecond;
+constexpr std::uint32_t kFewestReleases = kTinyLimits ? 2 : 128;
+constexpr Nanos kLongestTrial = kNap;
+
+// The way that wins again is kept for longer each time, up to this many measurements.
+constexpr unsigned kLongestStay = 64;
+
+constexpr unsigned kTrialBits = kTinyLimits ? 2 : 8;
+constinit std::array<Trial, std::size_t{1} << kTrialBits> trials;
+
+}  // namespace
+
+Trial& Trial::of(const Word& word) { return trials[spread<kTrialBits>(reinterpret_cast<std::uintptr_t>(&word))]; }
+
+bool Trial::is_running(const Word& word, Nanos now) {
+  return of(word).lock_.get() == &word && is_within(of(word).began_.get(), kLongestTrial, now);
+}
+
+const Trial* Trial::advance(const Word& word, Nanos now) {
+  Trial& trial = of(word);
+  if (!is_within(trial.began_.get(), kLongestTrial, now)) {
+    if (trial.lock_.get() != &word) {
+      trial.lock_.set(&word);
+      trial.turns_.set(false);
+      trial.stay_.set(1);
+      trial.left_.set(1);
+    }
+    trial.begin(word, now);
+  }
+  if (trial.lock_.get() != &word) return nullptr;
+  const Nanos elapsed = now - trial.began_.get();
+  if (elapsed < kShortestTrial) return &trial;
+  const std::uint32_t releases = (Pace::of(word).releases - trial.releases_.get()) % Pace::kReleases;
+  if (releases < kFewestReleases) return &trial;
+  trial.begin(word, now);
+  trial.judge(static_cast<std::uint32_t>(kPeriodScale * elapsed / releases));
+  return &trial;
+}
+
+void Trial::begin(const Word& word, Nanos now) {
+  began_.set(now);
+  releases_.set(Pace::of(word).releases);
+}
+
+void Trial::judge(std::uint32_t period) {
+  if (left_.get() != 0) {
+    left_.set(left_.get() - 1);
+    period_.set(period);
+    if (left_.get() == 0) turns_.set(!turns_.get());
+    return;
+  }
+  // Turns at long sections free a CPU, so there competing has to be half as fast again.
+  const std::uint32_t competing = turns_.get() ? period_.get() : period;
+  const std::uint32_t in_turns = turns_.get() ? period : period_.get();
+  const bool turns_win = in_turns < competing + (has_long_sections() ? competing / 2 : 0);
+  stay_.set(turns_win == turns_.get() ? 2 : std::min(4 * stay_.get(), kLongestStay));
+  left_.set(stay_.get());
+  turns_.set(turns_win);
+}
+
+}  // namespace lock2::internal
