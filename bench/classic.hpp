@@ -2,7 +2,13 @@
 // of waiters, a fixed spin for everybody, and a wake-up from every unlock that finds a sleeper.
 #pragma once
 
-#include "lib/atomic.hpp"
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "bench/cpus.hpp"
 #include "platform/platform.hpp"
 
 namespace lock2::bench {
@@ -10,15 +16,15 @@ namespace lock2::bench {
 class ClassicMutex {
  public:
   void lock() {
-    if (!cas<internal::kAcquire>(0, kLocked)) lock_slow();
+    if (!cas(0, kLocked)) lock_slow();
   }
 
   void unlock() {
     for (;;) {
       const std::uintptr_t seen = word();
       M* newest = reinterpret_cast<M*>(seen & ~kLocked);
-      if (!cas<internal::kRelease>(seen, newest == nullptr ? 0 : newest->nextwaitm)) continue;
-      if (newest != nullptr) platform::semawakeup(newest->sema);
+      if (!cas(seen, newest == nullptr ? 0 : newest->nextwaitm)) continue;
+      if (newest != nullptr) newest->wake();
       return;
     }
   }
@@ -30,16 +36,24 @@ class ClassicMutex {
   static constexpr int kPassiveSpin = 1;
 
   struct M {
+    void sleep() {
+      while (woken.load() == 0) syscall(SYS_futex, &woken, FUTEX_WAIT_PRIVATE, 0, nullptr);
+    }
+    void wake() {
+      woken.store(1);
+      syscall(SYS_futex, &woken, FUTEX_WAKE_PRIVATE, 1);
+    }
+
     std::uintptr_t nextwaitm;
-    platform::Sema sema;
+    std::atomic<std::uint32_t> woken;
   };
 
   void lock_slow() {
-    static const int active_spin = platform::usable_cpus() > 1 ? kActiveSpin : 0;
+    static const int active_spin = cpu_count() > 1 ? kActiveSpin : 0;
     for (int round = 0;; ++round) {
       const std::uintptr_t seen = word();
       if ((seen & kLocked) == 0) {
-        if (cas<internal::kAcquire>(seen, seen | kLocked)) return;
+        if (cas(seen, seen | kLocked)) return;
         round = 0;
       }
       if (round < active_spin) {
@@ -55,25 +69,15 @@ class ClassicMutex {
   bool sleep_if_locked() {
     const std::uintptr_t seen = word();
     M m{seen & ~kLocked, {}};
-    platform::semacreate(m.sema);
-    const bool queued =
-        (seen & kLocked) != 0 && cas<internal::kRelease>(seen, reinterpret_cast<std::uintptr_t>(&m) | kLocked);
-    while (queued && !platform::semasleep(m.sema, 0, {})) {
-    }
-    platform::semadestroy(m.sema);
+    const bool queued = (seen & kLocked) != 0 && cas(seen, reinterpret_cast<std::uintptr_t>(&m) | kLocked);
+    if (queued) m.sleep();
     return queued;
   }
 
-  [[nodiscard]] std::uintptr_t word() const {
-    return reinterpret_cast<std::uintptr_t>(internal::load<internal::kAcquire>(key_));
-  }
+  [[nodiscard]] std::uintptr_t word() const { return key_.load(std::memory_order_acquire); }
+  bool cas(std::uintptr_t seen, std::uintptr_t next) { return key_.compare_exchange_strong(seen, next); }
 
-  template <internal::Order order>
-  bool cas(std::uintptr_t seen, std::uintptr_t next) {
-    return internal::cas<order>(key_, reinterpret_cast<void*>(seen), reinterpret_cast<void*>(next));
-  }
-
-  void* key_ = nullptr;
+  std::atomic<std::uintptr_t> key_ = 0;
 };
 
 }  // namespace lock2::bench

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdlib>
+#include <sstream>
 #include <thread>
 #include <vector>
 
@@ -16,6 +18,12 @@ namespace {
 const std::vector<int>& cpus() {
   static const std::vector<int> usable = [] {
     cpu_set_t set;
+    if (const char* list = std::getenv("LOCK2_BENCH_CPUS")) {
+      CPU_ZERO(&set);
+      std::istringstream in(list);
+      for (int cpu = 0; in >> cpu;) CPU_SET(cpu, &set);
+      sched_setaffinity(0, sizeof set, &set);
+    }
     sched_getaffinity(0, sizeof set, &set);
     std::vector<int> found;
     for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {

@@ -46,6 +46,10 @@ void report(benchmark::State& state, const Result& result) {
   state.counters["cpu_ns"] = result.cpu_seconds * 1e9 / operations;
   state.counters["share"] = static_cast<double>(slowest * result.workers.size()) / operations;
   state.counters["step_ns"] = Work::step_ns();
+  if (result.trip_after_ns != 0) {
+    state.counters["trip_ns"] = result.trip_after_ns;
+    state.counters["slow_lines"] = slow_lines(result.trip_before_ns, result.trip_after_ns);
+  }
   if (waits.empty()) return;
   std::sort(waits.begin(), waits.end());
   state.counters["p99_ns"] = static_cast<double>(waits[waits.size() * 99 / 100]);
@@ -65,6 +69,8 @@ Result run(Crew crew, const std::function<void(Worker&)>& body, const std::funct
   for (unsigned index = 0; index < result.workers.size(); ++index) {
     result.workers[index] = {.index = index, .seed = 0x9e3779b97f4a7c15U * (index + 1), .stop = &stop, .waits = {}};
   }
+  const bool shares_lines = cpu_count() > 1 && crew.threads > 1;
+  if (shares_lines) result.trip_before_ns = round_trip_ns();
   stop.store(false);
   std::latch ready(crew.threads);
   std::latch go(1);
@@ -99,7 +105,18 @@ Result run(Crew crew, const std::function<void(Worker&)>& body, const std::funct
   done.wait();
   result.seconds = static_cast<double>(end.load() - start) / 1e9;
   result.cpu_seconds = cpu_seconds() - cpu_start;
+  threads.clear();
+  if (shares_lines) result.trip_after_ns = round_trip_ns();
   return result;
+}
+
+std::set<unsigned> scaled(std::set<unsigned> counts) {
+  if (cpu_count() > 2) counts.insert({cpu_count(), 4 * cpu_count()});
+  return counts;
+}
+
+std::string named(const std::string& name, Crew crew) {
+  return name + "-" + std::to_string(crew.threads) + (crew.pinned ? "" : "-unpinned");
 }
 
 void add(const std::string& workload, const std::string& contestant, std::function<Result()> measure) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ struct Result {
   double seconds = 0;
   double cpu_seconds = 0;
   std::vector<Worker> workers;
+  double trip_before_ns = 0;  // A cache line's round trip, if the run has several threads and CPUs.
+  double trip_after_ns = 0;
 
   [[nodiscard]] std::uint64_t operations() const;
 };
@@ -46,6 +49,12 @@ struct Result {
 // The run lasts for LOCK2_BENCH_MS milliseconds (default 100), times `length`.
 Result run(Crew crew, const std::function<void(Worker&)>& body, const std::function<void()>& on_stop = {},
            double length = 1);
+
+// `counts`, and on a machine of more than two CPUs also one thread and four threads for each.
+std::set<unsigned> scaled(std::set<unsigned> counts);
+
+// NAME-THREADS, with "-unpinned" if they are.
+std::string named(const std::string& name, Crew crew);
 
 // Registers the benchmark WORKLOAD/CONTESTANT.
 void add(const std::string& workload, const std::string& contestant, std::function<Result()> measure);

@@ -20,5 +20,7 @@ executable('locks', 'mutex.cpp', 'cond.cpp', 'rwlock.cpp', 'operations.cpp', 'sh
   ],
   dependencies: [bench_harness, dependency('absl_synchronization'), dependency('tbb'), cpp.find_library('nsync_cpp')])
 
+shared_module('floor', 'floor_preload.cpp', include_directories: internal_includes)
+
 subdir('monitor')
 subdir('waiters')

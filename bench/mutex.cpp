@@ -1,27 +1,32 @@
 // The mutex's named workloads.
+#include <map>
 #include <thread>
 
 #include "bench/contestants.hpp"
+#include "bench/floor.hpp"
 #include "bench/sections.hpp"
 
 namespace lock2::bench {
 namespace {
 
-const std::pair<const char*, Shape> kShapes[] = {
-    {"solo", {.crew = {1}}},
-    {"unthreaded", {.crew = {0}}},
-    {"tiny-2", {.crew = {2}}},
-    {"tiny-8", {.crew = {8}}},
-    {"tiny-64", {.crew = {64}}},
-    {"tiny-8-unpinned", {.crew = {8, false}}},
-    {"tiny-64-unpinned", {.crew = {64, false}}},
-    {"mixed-2", {.crew = {2}, .inside_ns = 50, .outside_ns = 200}},
-    {"mixed-8", {.crew = {8}, .inside_ns = 50, .outside_ns = 200}},
-    {"striped-2", {.crew = {2}, .locks = 4096}},
-    {"striped-8", {.crew = {8}, .locks = 4096}},
-    {"long-8", {.crew = {8}, .inside_ns = 7000, .outside_ns = 7000}},
-    {"long-8-unpinned", {.crew = {8, false}, .inside_ns = 7000, .outside_ns = 7000}},
-};
+std::map<std::string, Shape> shapes() {
+  std::map<std::string, Shape> all{{"solo", {.crew = {1}}}, {"unthreaded", {.crew = {0}}}};
+  const auto on = [&](const char* name, const std::set<unsigned>& counts, bool pinned, Shape shape) {
+    for (const unsigned threads : scaled(counts)) {
+      shape.crew = {threads, pinned};
+      all[named(name, shape.crew)] = shape;
+    }
+  };
+  on("tiny", {2, 8, 64}, true, {});
+  on("tiny", {8, 64}, false, {});
+  on("mixed", {2, 8}, true, {.inside_ns = 50, .outside_ns = 200});
+  on("striped", {2, 8}, true, {.locks = 4096});
+  on("long", {8}, true, {.inside_ns = 7000, .outside_ns = 7000});
+  on("long", {8}, false, {.inside_ns = 7000, .outside_ns = 7000});
+  on("several", {4}, false, {.inside_ns = 20, .outside_ns = 50, .in_turn = 3});
+  on("bursts", {8}, false, {.inside_ns = 50, .outside_ns = 50, .burst = 30, .gap_ns = 10'000});
+  return all;
+}
 
 // Worker 0 locks twice a millisecond. The others hold the lock for 5 µs, back to back.
 template <class Mutex>
@@ -44,15 +49,18 @@ Result run_behind_hogs(Crew crew) {
   return run(crew, body, {}, 3);
 }
 
-const bool kRegistered = (for_each_family([]<class Family>() {
-                            using Mutex = typename Family::Mutex;
-                            for (const auto& [name, shape] : kShapes)
-                              add(name, Family::kName, [&shape = shape] { return run_sections<Mutex>(shape); });
-                            add("hog-1", Family::kName, [] { return run_behind_hogs<Mutex>({2}); });
-                            add("hog-4", Family::kName, [] { return run_behind_hogs<Mutex>({5}); });
-                            add("hog-4-unpinned", Family::kName, [] { return run_behind_hogs<Mutex>({5, false}); });
-                          }),
-                          true);
+template <class Family>
+void add_workloads() {
+  using Mutex = typename Family::Mutex;
+  for (const auto& [name, shape] : shapes())
+    add(name, Family::kName, [shape = shape] { return run_sections<Mutex>(shape); });
+  add("hog-1", Family::kName, [] { return run_behind_hogs<Mutex>({2}); });
+  add("hog-4", Family::kName, [] { return run_behind_hogs<Mutex>({5}); });
+  add("hog-4-unpinned", Family::kName, [] { return run_behind_hogs<Mutex>({5, false}); });
+}
+
+const bool kRegistered = (for_each_family([]<class Family>() { add_workloads<Family>(); }),
+                          add("solo", "floor", [] { return run_sections<FloorMutex>({.crew = {1}}); }), true);
 
 }  // namespace
 }  // namespace lock2::bench

@@ -1,4 +1,6 @@
 // The rwlock's workloads.
+#include <map>
+
 #include "bench/contestants.hpp"
 #include "bench/sections.hpp"
 
@@ -11,22 +13,30 @@ struct Mix {
   std::uint32_t locks = 1;
   double inside_ns = 0;
   double outside_ns = 0;
+  unsigned sleep_us = 0;  // Inside. It needs no CPU, so it shows on few cores how many threads overlap.
 };
 
-const std::pair<const char*, Mix> kMixes[] = {
-    {"rw-rare-2", {{2}, 1}},
-    {"rw-rare-8", {{8}, 1}},
-    {"rw-often-2", {{2}, 200}},
-    {"rw-often-4", {{4}, 200}},
-    {"rw-some-4", {{4}, 20}},
-    {"rw-mixed-2", {{2}, 200, 1, 50, 200}},
-    {"rw-mixed-8", {{8}, 50, 1, 50, 200}},
-    {"rw-long-8", {{8}, 20, 1, 5000}},
-    {"rw-solo-read", {{1}, 0}},
-    {"rw-solo-write", {{1}, 1000}},
-    {"rw-many-1", {{1}, 200, 4096}},
-    {"rw-many-2", {{2}, 200, 4096}},
-};
+std::map<std::string, Mix> mixes() {
+  std::map<std::string, Mix> all{
+      {"rw-solo-read", {{1}, 0}},
+      {"rw-solo-write", {{1}, 1000}},
+      {"rw-sleeping-64", {.crew = {64, false}, .writes_in_1000 = 20, .sleep_us = 200}},
+  };
+  const auto on = [&](const char* name, const std::set<unsigned>& counts, Mix mix) {
+    for (const unsigned threads : scaled(counts)) {
+      mix.crew = {threads};
+      all[named(name, mix.crew)] = mix;
+    }
+  };
+  on("rw-rare", {2, 8}, {{}, 1});
+  on("rw-often", {2, 4}, {{}, 200});
+  on("rw-some", {4}, {{}, 20});
+  on("rw-mixed", {8}, {{}, 50, 1, 50, 200});
+  all["rw-mixed-2"] = {{2}, 200, 1, 50, 200};
+  on("rw-long", {8}, {{}, 20, 1, 5000});
+  on("rw-many", {1, 2}, {{}, 200, 4096});
+  return all;
+}
 
 template <class RwLock>
 Result run_mix(const Mix& mix) {
@@ -36,7 +46,10 @@ Result run_mix(const Mix& mix) {
     alignas(64) volatile std::uint64_t versions[2];
   };
   const auto tables = std::make_unique<Table[]>(mix.locks);
-  const Work inside(mix.inside_ns);
+  const auto inside = [work = Work(mix.inside_ns), sleep_us = mix.sleep_us] {
+    work();
+    if (sleep_us != 0) usleep(sleep_us);
+  };
   const Work outside(mix.outside_ns);
   return run(mix.crew, [&, mix](Worker& worker) {
     for (; worker.running(); ++worker.operations) {
@@ -59,15 +72,14 @@ Result run_mix(const Mix& mix) {
   });
 }
 
-const bool kRegistered =
-    (for_each_family([]<class Family>() {
-       if constexpr (requires { typename Family::RwLock; }) {
-         for (const auto& [name, mix] : kMixes) {
-           add(name, Family::kName, [&mix = mix] { return run_mix<typename Family::RwLock>(mix); });
-         }
-       }
-     }),
-     true);
+const bool kRegistered = (for_each_family([]<class Family>() {
+                            if constexpr (requires { typename Family::RwLock; }) {
+                              for (const auto& [name, mix] : mixes()) {
+                                add(name, Family::kName, [mix = mix] { return run_mix<typename Family::RwLock>(mix); });
+                              }
+                            }
+                          }),
+                          true);
 
 }  // namespace
 }  // namespace lock2::bench

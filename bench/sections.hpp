@@ -21,6 +21,9 @@ struct Shape {
   bool nested = false;  // A second, shared lock is taken inside the first.
   Holder holder = Holder::kComputes;
   bool times_waits = false;
+  std::uint32_t in_turn = 1;  // Sets of `locks`, which each thread goes round.
+  std::uint32_t burst = 0;    // Operations between two gaps.
+  double gap_ns = 0;
 };
 
 template <class Lock>
@@ -37,13 +40,15 @@ inline void hold(Holder holder, Worker& worker) {
 
 template <class Mutex>
 Result run_sections(const Shape& shape) {
-  const auto stripes = std::make_unique<Guarded<Mutex>[]>(shape.locks + 1);
-  Guarded<Mutex>& inner = stripes[shape.locks];
+  const std::uint32_t all_locks = shape.locks * shape.in_turn;
+  const auto stripes = std::make_unique<Guarded<Mutex>[]>(all_locks + 1);
+  Guarded<Mutex>& inner = stripes[all_locks];
+  const Work gap(shape.gap_ns);
   const Work inside(shape.inside_ns);
   const Work outside(shape.outside_ns);
   // Reading the clock would drown short sections, so only some of their waits are timed.
   const std::uint64_t timed_mask = shape.inside_ns + shape.outside_ns < 2000 ? 127 : 0;
-  const bool bare = shape.locks == 1 && shape.inside_ns + shape.outside_ns == 0 && !shape.nested &&
+  const bool bare = all_locks == 1 && shape.burst == 0 && shape.inside_ns + shape.outside_ns == 0 && !shape.nested &&
                     shape.holder == Holder::kComputes && !shape.times_waits;
 
   const auto body = [&, shape](Worker& worker) {
@@ -52,8 +57,9 @@ Result run_sections(const Shape& shape) {
       const std::lock_guard held(only.lock);
       ++only.count;
     }
-    for (; worker.running(); ++done) {
-      Guarded<Mutex>& stripe = stripes[worker.random(shape.locks)];
+    for (std::uint32_t first = 0; worker.running(); ++done) {
+      Guarded<Mutex>& stripe = stripes[first + worker.random(shape.locks)];
+      first = first + shape.locks == all_locks ? 0 : first + shape.locks;
       const bool timed = shape.times_waits && (done & timed_mask) == 0;
       const std::int64_t start = timed ? now_ns() : 0;
       stripe.lock.lock();
@@ -68,14 +74,16 @@ Result run_sections(const Shape& shape) {
       stripe.lock.unlock();
       if (timed) worker.waits.push_back(end - start);
       outside();
+      if (shape.burst != 0 && worker.random(shape.burst) == 0) gap();
     }
     worker.operations = done;
   };
   // Shares mean little until every thread has had a few time slices.
-  Result result = run(shape.crew, body, {}, shape.times_waits ? 1 : std::max(1.0, shape.crew.threads / 8.0));
+  Result result =
+      run(shape.crew, body, {}, shape.times_waits ? 1 : std::max(1.0, shape.crew.threads / (4.0 * cpu_count())));
 
   std::uint64_t counted = 0;
-  for (std::uint32_t index = 0; index < shape.locks; ++index) counted += stripes[index].count;
+  for (std::uint32_t index = 0; index < all_locks; ++index) counted += stripes[index].count;
   require(counted == result.operations(), "a mutex lost an update");
   return result;
 }

@@ -1,8 +1,9 @@
-// The workload "shape" runs whatever LOCK2_BENCH_SHAPE describes, for the sweep:
-// THREADS PINNED INSIDE_NS OUTSIDE_NS LOCKS NESTED HOLDER, the last as a number from enum Holder.
+// The workload "shape" runs whatever LOCK2_BENCH_SHAPE describes, for the sweep. Its fields are numbers:
+// THREADS PINNED INSIDE_NS OUTSIDE_NS LOCKS NESTED HOLDER IN_TURN BURST GAP_NS KIND.
 #include <cstdlib>
 #include <sstream>
 
+#include "bench/conditions.hpp"
 #include "bench/contestants.hpp"
 #include "bench/sections.hpp"
 
@@ -17,22 +18,35 @@ struct NoLock {
   };
 };
 
-Shape read_shape(const char* text) {
+// A pool's jobs and a barrier's steps take OUTSIDE_NS, and a pool's jobs come INSIDE_NS apart.
+enum class Kind : std::uint8_t { kSections, kPool, kBarrier };
+
+std::pair<Kind, Shape> read_shape(const char* text) {
   Shape shape{.crew = {}, .times_waits = true};
   unsigned holder = 0;
+  unsigned kind = 0;
   std::istringstream in(text);
   in >> shape.crew.threads >> shape.crew.pinned >> shape.inside_ns >> shape.outside_ns >> shape.locks >> shape.nested >>
-      holder;
-  require(in && shape.locks != 0, "LOCK2_BENCH_SHAPE must be THREADS PINNED INSIDE_NS OUTSIDE_NS LOCKS NESTED HOLDER");
+      holder >> shape.in_turn >> shape.burst >> shape.gap_ns >> kind;
+  require(in && shape.locks != 0 && shape.in_turn != 0, "LOCK2_BENCH_SHAPE must have the fields that shape.cpp lists");
   shape.holder = static_cast<Holder>(holder);
-  return shape;
+  return {static_cast<Kind>(kind), shape};
 }
 
 bool add_shapes() {
   const char* text = std::getenv("LOCK2_BENCH_SHAPE");
   if (text == nullptr) return false;
   const auto add_shape = [text]<class Family>() {
-    add("shape", Family::kName, [text] { return run_sections<typename Family::Mutex>(read_shape(text)); });
+    const auto [kind, fields] = read_shape(text);
+    const Shape shape = fields;
+    if (kind == Kind::kSections) {
+      add("shape", Family::kName, [shape] { return run_sections<typename Family::Mutex>(shape); });
+    } else if constexpr (requires { typename Family::Cond; }) {
+      add("shape", Family::kName, [shape, pools = kind == Kind::kPool] {
+        return pools ? run_pool<Family>({shape.crew, shape.outside_ns, shape.inside_ns})
+                     : run_broadcast<Family>(shape.crew, shape.outside_ns);
+      });
+    }
   };
   for_each_family(add_shape);
   add_shape.operator()<NoLock>();

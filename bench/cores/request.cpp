@@ -9,8 +9,8 @@ namespace lock2::cores {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Costs, sockets, transfer, far_transfer, atomic, pause, clock, system_call, yield,
                                    context_switch, wake_call, wake_latency)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, workload, threads, cores, locks, lines, held, write_every, burst, inside,
-                                   outside, gap)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, workload, threads, cores, locks, lines, held, in_turn, write_every, burst,
+                                   inside, outside, gap)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, contestant, load, costs, seed, warm_up, shortest, longest)
 
 void fail(const std::string& message) {

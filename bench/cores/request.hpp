@@ -16,7 +16,7 @@ struct Costs {
 
 struct Load {
   std::string workload;
-  unsigned threads, cores, locks, lines, held, write_every, burst;
+  unsigned threads, cores, locks, lines, held, in_turn, write_every, burst;
   Nanos inside, outside, gap;
 };
 

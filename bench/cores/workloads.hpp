@@ -29,7 +29,7 @@ struct alignas(128) Guarded {
 
 template <class Lock>
 std::span<Guarded<Lock>> make_guarded(const Load& load) {
-  const auto all = make<Guarded<Lock>>(load.locks);
+  const auto all = make<Guarded<Lock>>(std::size_t{load.locks} * load.in_turn);
   for (auto& one : all) one.lines = make<typename Guarded<Lock>::Line>(load.lines);
   return all;
 }
@@ -57,6 +57,7 @@ void release(Lock& lock, bool writes) {
 inline constexpr unsigned kMaxHeld = 8;
 
 // Each operation takes `held` of the locks in ascending order, works inside them, and then works outside.
+// There are `in_turn` sets of locks, and each thread goes round them.
 template <class Lock>
 Figures sections(const Request& request) {
   const Load& load = request.load;
@@ -65,11 +66,11 @@ Figures sections(const Request& request) {
   return run(request, [&] {
     std::array<Guarded<Lock>*, kMaxHeld> chosen{};
     const std::span held(chosen.data(), load.held);
-    while (running()) {
+    for (unsigned first = 0; running(); first = (first + load.locks) % shards.size()) {
       const bool writes = load.write_every == 0 || random(load.write_every) == 0;
       Nanos waited = 0;
       for (unsigned level = 0; level < load.held; ++level) {
-        Guarded<Lock>& shard = *(held[level] = &shards[level * choices + random(choices)]);
+        Guarded<Lock>& shard = *(held[level] = &shards[first + level * choices + random(choices)]);
         const Nanos start = stopwatch();
         acquire(shard.lock, writes);
         waited += stopwatch() - start;

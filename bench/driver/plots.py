@@ -27,16 +27,16 @@ def save(figure: Figure, path: Path) -> None:
     figure.savefig(path, metadata={"Date": None}, bbox_inches="tight", facecolor="white")
 
 
-def plot_workloads(outcomes: dict[str, Outcome], path: Path) -> None:
-    names = [name for name in HEADLINES if name in outcomes]
-    figure = Figure(figsize=(7, 1 + 0.45 * len(names)))
+def plot_workloads(outcomes: dict[str, dict[str, Outcome]], path: Path) -> None:
+    rows = [(name, state) for name in HEADLINES for state in outcomes.get(name, {})]
+    figure = Figure(figsize=(7, 1 + 0.45 * len(rows)))
     axes = figure.subplots()
     series = (("lock2", "linked, against the best peer", -0.2), ("preload", "preloaded, against glibc", 0.2))
     for contestant, label, offset in series:
-        ratios = [ratio(outcomes[name], contestant, key_of(name)) or 0 for name in names]
-        bars = axes.barh([index + offset for index in range(len(names))], ratios, height=0.4, label=label)
+        ratios = [ratio(outcomes[name][state], contestant, key_of(name)) or 0 for name, state in rows]
+        bars = axes.barh([index + offset for index in range(len(rows))], ratios, height=0.4, label=label)
         axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
-    axes.set_yticks(range(len(names)), [HEADLINES[name] for name in names])
+    axes.set_yticks(range(len(rows)), [HEADLINES[name] + f" ({state} lines)" * bool(state) for name, state in rows])
     axes.invert_yaxis()
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xlabel("times the throughput (1 is a tie)")
@@ -48,9 +48,10 @@ def plot_workloads(outcomes: dict[str, Outcome], path: Path) -> None:
 def plot_sweep(results: list[Measured], path: Path) -> None:
     figure = Figure(figsize=(7, 4))
     axes = figure.subplots()
-    costs = [result.outcome["glibc"]["ns"] / result.ideal_ns for result in results]
+    costs = [result.outcome["glibc"][result.point.key()] / result.ideal_ns for result in results]
     for name, label, marker in (("lock2", "linked", "o"), ("preload", "preloaded", "x")):
-        axes.scatter(costs, [over_glibc(result, name, "ns") for result in results], s=18, marker=marker, label=label)
+        ratios = [over_glibc(result, name, result.point.key()) for result in results]
+        axes.scatter(costs, ratios, s=18, marker=marker, label=label)
     axes.axhline(1, color="black", linewidth=0.8)
     axes.set_xscale("log", base=2)
     axes.set_yscale("log", base=2)

@@ -15,7 +15,6 @@ from main import number
 from points import MACHINES, SHAPES, WORKLOADS, Costs, Load
 from runs import RunFailed, execute, request
 
-SLOW_TRIP_NS = 200
 NAMES = (
     "tiny tiny-20ns short medium long shards-16 three-held reads-only write-in-1000 write-in-100 write-in-5 "
     "queue pool barrier"
@@ -40,10 +39,8 @@ def measure(loads: dict[str, Load], rounds: int) -> dict[str, tuple[float, Rates
         for name, load in loads.items():
             for model in WORKLOADS[load.workload].models:
                 run = execute("native", request(model, load, MACHINES["fast"], seed, 30))
-                states = {"slow" if run[key] > SLOW_TRIP_NS else "fast" for key in ("trip_before_ns", "trip_after_ns")}
-                if len(states) == 1:
-                    state = states.pop()
-                    trips[state].append(run["trip_after_ns"])
+                if state := {0.0: "fast", 1.0: "slow"}.get(run["slow_lines"]):
+                    trips[state].append(run["trip_ns"])
                     rates[state][name, model].append(run["ops_per_us"])
     return {
         state: (statistics.median(trips[state]), {key: statistics.median(runs) for key, runs in rates[state].items()})
@@ -63,7 +60,7 @@ def over_glibc(rates: Rates, loads: dict[str, Load]) -> Rates:
 def error(real: Rates, simulated: Rates) -> str:
     factors = {key: math.exp(abs(math.log(simulated[key] / real[key]))) for key in real}
     if not factors:
-        return "too few runs"
+        return "unknown, for want of runs in this state"
     worst = max(factors, key=factors.__getitem__)
     typical = statistics.geometric_mean(factors.values())
     return f"off by {typical:.2f}x in the geometric mean, and {factors[worst]:.2f}x at worst ({', '.join(worst)})"
@@ -76,7 +73,8 @@ def compare(state: str, trip: float, real: Rates, loads: dict[str, Load], costs:
         for each in machines.values()
     ]
     print(f"\nLines {state}: a round trip takes {trip:.0f} ns. Operations per µs, and the ratio to glibc's.\n")
-    print(f"| Shape | Contestant | Real | Simulated with {' | Simulated with '.join(machines)} |\n|---|---|--:|--:|--:|")
+    print(f"| Shape | Contestant | Real | Simulated with {' | Simulated with '.join(machines)} |")
+    print("|---|---|--:|--:|--:|")
     columns = [(rates, over_glibc(rates, loads)) for rates in (real, *simulated)]
     for key in sorted(real, key=lambda key: list(loads).index(key[0])):
         cells = [f"{rates[key]:.3g}" + (f" ({ratios[key]:.2f})" if key in ratios else "") for rates, ratios in columns]

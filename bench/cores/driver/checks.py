@@ -10,9 +10,9 @@ from runs import Figures, RunFailed, Runner, execute, request
 FAST = MACHINES["fast"]
 
 
-def simulate(contestant: str, load: Load, threads: int, cores: int = 0, machine: str = "fast", seed: int = 1) -> Figures:
+def simulate(name: str, load: Load, threads: int, cores: int = 0, machine: str = "fast", seed: int = 1) -> Figures:
     load = replace(load, threads=threads, cores=cores or threads)
-    return execute("simulate", request(contestant, load, MACHINES[machine], seed, 3 if cores == 0 else 60))
+    return execute("simulate", request(name, load, MACHINES[machine], seed, 3 if cores == 0 else 60))
 
 
 class Simulator(unittest.TestCase):

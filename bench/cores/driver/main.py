@@ -14,7 +14,7 @@ from runs import BUILD, RunFailed, Runner
 
 MAX_CORES = 128
 SECOND = 1_000_000_000
-POINT_OPTIONS = ("workload", "inside", "outside", "locks", "lines", "held", "write_every", "burst", "gap")
+POINT_OPTIONS = ("workload", "inside", "outside", "locks", "lines", "held", "in_turn", "write_every", "burst", "gap")
 
 
 def number(low: int, high: int) -> Callable[[str], int]:
@@ -62,7 +62,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--locks", type=number(1, 4096), help="shards, picked at random (default 1)")
     add("--lines", type=number(0, 256), help="cache lines under each lock (default 1; 0 shares the lock's)")
     add("--write-every", type=number(0, SECOND), metavar="W", help="use a rwlock, and write once in W operations")
-    add("--held", type=number(1, 8), help="locks taken in each operation (default 1)")
+    add("--held", type=number(1, 8), help="locks held at once in each operation (default 1)")
+    add("--in-turn", type=number(1, 8), help="sets of locks that each thread goes round (default 1)")
     add("--burst", type=number(1, SECOND), help="operations between two gaps")
     add("--gap", type=number(0, SECOND // 100), metavar="NS", help="work between bursts, or between a pool's jobs")
     add("--workload", choices=WORKLOADS, help="default: mutex, or rwlock with --write-every")

@@ -55,6 +55,7 @@ class Load:
     lines: int = 1  # Cache lines of data under each lock. With 0 the data is on the lock's own line.
     locks: int = 1
     held: int = 1  # Locks that one operation takes.
+    in_turn: int = 1  # Sets of `locks`, which each thread goes round.
     write_every: int = 0
     burst: int = 0  # Operations between two gaps.
     gap: int = 0  # Computation between two bursts, or between the jobs that a pool is given.
@@ -93,6 +94,7 @@ SHAPES = {
     "shards-64": Load("mutex", 1_000, 200, lines=2, locks=64),
     "bursts": Load("mutex", 50, 50, lines=2, burst=30, gap=100_000),
     "three-held": Load("mutex", 100, 1_000, locks=24, held=3),
+    "three-in-turn": Load("mutex", 20, 100, lines=2, in_turn=3),
     "crowded-short": Load("mutex", 50, 500, lines=2, threads=4),
     "crowded-long": Load("mutex", 1_000, 20_000, lines=4, threads=2),
     "reads-only": Load("rwlock", 50, 50, lines=2, write_every=1_000_000_000),

@@ -55,6 +55,7 @@ def describe(load: Load) -> str:
         f"{load.inside} ns inside, {load.outside} ns outside, {load.lines} lines",
         f"{load.locks} locks" * (load.locks > 1),
         f"{load.held} held" * (load.held > 1),
+        f"{load.in_turn} in turn" * (load.in_turn > 1),
         f"1 write in {load.write_every}" * (load.write_every > 0),
         f"bursts of {load.burst}" * (load.burst > 0),
         f"gaps of {load.gap} ns" * (load.gap > 0),
@@ -99,7 +100,8 @@ def target(title: str, ratios: dict[Point, float], each: float = 0, mean: float 
     ranked = sorted(ratios, key=ratios.__getitem__, reverse=bool(most))
     missed = [point for point in ranked if ratios[point] < each or (most and ratios[point] > most)]
     average = geometric_mean(ratios.values())
-    wanted = [f"each {each:g} or more" * bool(each), f"each {most:g} or less" * bool(most), f"mean {mean:g}" * bool(mean)]
+    wanted = [f"each {each:g} or more" * bool(each), f"each {most:g} or less" * bool(most)]
+    wanted.append(f"mean {mean:g}" * bool(mean))
     yield (
         f"{'MISSED' if missed or average < mean else 'met':7}{title} ({', '.join(filter(None, wanted))}): "
         f"geometric mean {average:.2f}, worst {ratios[ranked[0]]:.2f}, "

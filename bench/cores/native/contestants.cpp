@@ -1,30 +1,18 @@
 // The real locks that the models stand for, under the models' names.
-#include <absl/synchronization/mutex.h>
-
+#include "bench/abseil_locks.hpp"
 #include "bench/cores/models/spinning.hpp"
 #include "bench/cores/native/costs.hpp"
 #include "bench/cores/workloads.hpp"
 #include "bench/pthread_locks.hpp"
 
 namespace lock2::cores {
-namespace {
-
-struct AbseilMutex {
-  void lock() { raw.Lock(); }
-  void unlock() { raw.Unlock(); }
-
-  absl::Mutex raw;
-};
-
-}  // namespace
 
 Figures measure(const Request& request) {
   if (request.contestant == "costs") return measure_costs();
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   Entries entries;
   entries.add("mutex", "futex", sections<bench::Glibc::Mutex>);
   entries.add("mutex", "adaptive", sections<bench::GlibcAdaptive::Mutex>);
-  entries.add("mutex", "abseil", sections<AbseilMutex>);
+  entries.add("mutex", "abseil", sections<bench::Abseil::Mutex>);
   entries.add("mutex", "mcs", sections<models::McsMutex>);
   entries.add("rwlock", "glibc", sections<bench::Glibc::RwLock>);
   entries.add("rwlock", "counter", sections<models::CounterRwlock>);

@@ -51,9 +51,10 @@ Figures run(const Request& request, const std::function<void()>& body) {
   phase = Phase::kEnding;
   const Nanos span = bench::now_ns() - start;
   threads.clear();
+  const double trip = bench::round_trip_ns();
   return {{"ops_per_us", 1000 * static_cast<double>(operations) / static_cast<double>(span)},
-          {"trip_before_ns", trip_before},
-          {"trip_after_ns", bench::round_trip_ns()}};
+          {"trip_ns", trip},
+          {"slow_lines", bench::slow_lines(trip_before, trip)}};
 }
 
 bool running() { return phase.load(std::memory_order_relaxed) != Phase::kEnding; }

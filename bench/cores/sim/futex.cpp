@@ -50,14 +50,14 @@ Nanos end_of(Timeout timeout) {
 }
 
 Sleep sleep_in(Bucket& bucket, Nanos end) {
-  if (end <= current->clock) return kTimedOut;
+  if (end <= current->clock) return Sleep::kTimedOut;
   ++sleeps;
   bucket.sleepers.push_back(current);
   leave_core();
   suspend(std::min(end + kTimerSlack, cores::kForever));
   const bool timed_out = std::erase(bucket.sleepers, current) != 0;
   take_core();
-  return timed_out ? kTimedOut : kWoken;
+  return timed_out ? Sleep::kTimedOut : Sleep::kWoken;
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout
   pass_through_lock(bucket);
   access(word, Access::kDependentLoad);
   catch_up();
-  const Sleep result = *word == value ? sleep_in(bucket, end) : kChanged;
+  const Sleep result = *word == value ? sleep_in(bucket, end) : Sleep::kChanged;
   cross_kernel_boundary();
   return result;
 }

@@ -5,11 +5,6 @@
 
 namespace lock2::cores::sim {
 
-inline constexpr platform::Parker kFutexParker{1};
-inline constexpr platform::Sleep kWoken{0};
-inline constexpr platform::Sleep kChanged{1};
-inline constexpr platform::Sleep kTimedOut{2};
-
 // The clocks differ, so that a time on the wrong one is far off.
 inline constexpr platform::Nanos kWallClockLead = 1'000'000 * platform::kSecond;
 

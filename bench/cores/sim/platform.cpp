@@ -36,7 +36,7 @@ void* map_forever(std::size_t bytes) { return cores::allocate(bytes, 4096); }
 
 void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
 
-Parker parker() { return kFutexParker; }
+Parker parker() { return Parker::kFutex; }
 
 // Nobody parks on a semaphore here.
 void semacreate(Sema& /*sema*/) {}
