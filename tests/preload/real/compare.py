@@ -5,24 +5,37 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from programs import PROGRAMS, Program
 from side import Failure, Outcome, Side
 
-ROW = "{:<12} {:>8} {:>8} {:>9} {:>14} {:>9}"
+BENCH = Path(__file__).resolve().parents[3] / "bench"
+ROW = "{:<12} {:<9} {:>8} {:>8} {:>9} {:>14} {:>9}"
 
 
-def run_pairs(program: Program, preload: Path, pairs: int, quick: bool) -> list[tuple[Outcome, Outcome]]:
-    """Each pair is glibc's outcome and the preload's. The sides take turns to go first."""
+def line_state(side: Side) -> str:
+    """Whether cache lines are "fast" or "slow" just now."""
+    sources = [BENCH / name for name in ("line_state.cpp", "cpus.cpp", "work.cpp")]
+    program = side.make("line_state", ["c++", "-std=c++20", "-O2", f"-I{BENCH.parent}", *sources, "-o", "line_state"])
+    return side.run([program]).result.strip()
+
+
+def run_pairs(program: Program, preload: Path, pairs: int, probe: Side) -> dict[str, list[tuple[Outcome, Outcome]]]:
+    """Each pair is glibc's outcome and the preload's, by the state of the lines. The sides take turns to go first."""
     with tempfile.TemporaryDirectory() as directory:
-        sides = [Side(library, Path(directory), quick) for library in (None, preload)]
-        outcomes = []
+        sides = [Side(library, Path(directory), probe.quick) for library in (None, preload)]
+        outcomes = defaultdict(list)
         for pair in range(pairs):
-            by_side = {index: program.run(sides[index]) for index in (pair % 2, 1 - pair % 2)}
+            states = set() if probe.quick else {line_state(probe)}
+            by_side = {}
+            for index in (pair % 2, 1 - pair % 2):
+                by_side[index] = program.run(sides[index])
+                states |= set() if probe.quick else {line_state(probe)}
             if by_side[0].result != by_side[1].result:
                 raise Failure(f"glibc gave {by_side[0].result!r} and the preload {by_side[1].result!r}")
-            outcomes.append((by_side[0], by_side[1]))
+            outcomes[states.pop() if len(states) == 1 else "mixed"].append((by_side[0], by_side[1]))
         return outcomes
 
 
@@ -35,6 +48,18 @@ def summary(pairs: list[tuple[Outcome, Outcome]]) -> list[str]:
         f"{min(ratios):.2f} to {max(ratios):.2f}",
         f"{statistics.median(lock2.cpu_seconds / glibc.cpu_seconds for glibc, lock2 in pairs):.0%}",
     ]
+
+
+def compare(name: str, preload: Path, pairs: int, probe: Side) -> bool:
+    try:
+        by_state = run_pairs(PROGRAMS[name], preload, pairs, probe)
+    except (Failure, subprocess.TimeoutExpired) as failure:
+        print(f"{name}: FAILED: {failure}", flush=True)
+        return False
+    for state, some in sorted(by_state.items()):
+        row = ROW.format(name, f"{state} ({len(some)})", *summary(some))
+        print(f"{name}: same result" if probe.quick else row, flush=True)
+    return True
 
 
 def main() -> int:
@@ -55,18 +80,12 @@ def main() -> int:
         return 0
 
     if not options.quick:
-        print(ROW.format("", "glibc, s", "lock2, s", "speed-up", "over the pairs", "CPU used"))
-    failures = 0
-    for name in names:
-        try:
-            pairs = run_pairs(
-                PROGRAMS[name], options.preload.resolve(strict=True), 1 if options.quick else options.pairs, options.quick
-            )
-            print(f"{name}: same result" if options.quick else ROW.format(name, *summary(pairs)), flush=True)
-        except (Failure, subprocess.TimeoutExpired) as failure:
-            failures += 1
-            print(f"{name}: FAILED: {failure}", flush=True)
-    return 1 if failures else 0
+        print(ROW.format("", "lines", "glibc, s", "lock2, s", "speed-up", "over the pairs", "CPU used"))
+    preload = options.preload.resolve(strict=True)
+    with tempfile.TemporaryDirectory() as directory:
+        probe = Side(None, Path(directory), options.quick)
+        passed = [compare(name, preload, 1 if options.quick else options.pairs, probe) for name in names]
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

@@ -41,6 +41,11 @@ def jemalloc(side: Side) -> Outcome:
     return sqlite(side, LD_PRELOAD="libjemalloc.so.2", MALLOC_CONF="narenas:1,background_thread:true")
 
 
+def leveldb(side: Side) -> Outcome:
+    program = side.make("readers", ["c++", "-O2", HERE / "leveldb_readers.cpp", "-lleveldb", "-o", "readers"])
+    return side.run([program, "db", side.size(400_000)])
+
+
 def cache_bench(side: Side) -> Outcome:
     """Timed by itself, which leaves out filling the cache. It checks no values, so it only has to finish."""
     options = f"-threads=4 -num_shard_bits=0 -cache_size=67108864 -value_bytes=64 -ops_per_thread={side.size(500_000)}"
@@ -59,10 +64,10 @@ def kccachetest(side: Side) -> Outcome:
     return outcome.keep(r"^count: \d+")
 
 
-def await_listener(port: int) -> None:
+def await_listener(address: tuple[str, int] | str) -> None:
     for _ in range(3000):
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
+        with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
+            if probe.connect_ex(address) == 0:
                 return
         time.sleep(0.01)
     raise Failure("the server does not listen")
@@ -74,7 +79,7 @@ def memcached(side: Side) -> Outcome:
         port = reservation.getsockname()[1]
     user = ["--user=root"] if os.geteuid() == 0 else []
     with side.start(["memcached", "--listen=127.0.0.1", f"--port={port}", "--threads=4", *user]) as server:
-        await_listener(port)
+        await_listener(("127.0.0.1", port))
         load = f"--threads=2 --concurrency=16 --execute_number={side.size(100_000)} --fixed_size=64 --verify=1 --binary"
         outcome = side.plain().run(["memcaslap", f"--servers=127.0.0.1:{port}", *load.split()])
         cpu = cpu_of_children()
@@ -84,6 +89,37 @@ def memcached(side: Side) -> Outcome:
     outcome.find(r"^get_misses: 0\nverify_misses: 0\nverify_failed: 0$")
     operations, rate = (int(outcome.find(rf"{name}: (\d+)")[0]) for name in ("Ops", "TPS"))
     return Outcome("verified", operations / rate, cpu_of_children() - cpu)
+
+
+def mariadb(side: Side) -> Outcome:
+    """Only the server is preloaded. Each transaction deletes a row and puts it back, so the count must not change."""
+    path = str(side.directory / "socket")
+    data = tempfile.mkdtemp(dir=side.directory)
+    options = "--skip-networking --skip-grant-tables --innodb-flush-log-at-trx-commit=0".split()
+    options += [f"--datadir={data}", f"--tmpdir={data}", f"--socket={path}", "--log-error=log"]
+    options += ["--user=root"] if os.geteuid() == 0 else []
+    client = ["mariadb", "--no-defaults", f"--socket={path}", "--skip-column-names", "--execute"]
+    load = ["sysbench", "oltp_read_write", f"--mysql-socket={path}", "--table-size=10000", "--rand-type=uniform"]
+    with side.start(["/usr/sbin/mariadbd", "--no-defaults", *options]) as server:
+        await_listener(path)
+        side.plain().run([*client, "CREATE DATABASE sbtest"])
+        side.plain().run([*load, "prepare"])
+        side.require_preload(server)
+        outcome = side.plain().run([*load, "--threads=8", "--time=0", f"--events={side.size(5_000)}", "run"])
+        table = side.plain().run([*client, "CHECK TABLE sbtest.sbtest1; SELECT COUNT(*) FROM sbtest.sbtest1"])
+        cpu = cpu_of_children()
+        server.terminate()
+        side.finish(server)
+    shutil.rmtree(data)
+    table.find(r"status\tOK\n10000$")
+    return replace(outcome.keep(r"transactions: +(\d+)"), cpu_seconds=cpu_of_children() - cpu)
+
+
+def godot(side: Side) -> Outcome:
+    side.make("scene", ["cp", "-r", HERE / "godot", "scene"])
+    command = ["godot3-server", "--path", "scene", "--fixed-fps", "60", f"--frames={side.size(1_000)}"]
+    home = {name: str(side.directory) for name in ("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")}
+    return side.run(command, **home).keep(r"^sum [1-9]\d*$")
 
 
 def zstd(side: Side) -> Outcome:
@@ -127,10 +163,13 @@ PROGRAMS = {
     for program in [
         Program(sysbench, ["sysbench"]),
         Program(sqlite, ["libsqlite3-dev"]),
+        Program(leveldb, ["libleveldb-dev"]),
         Program(cache_bench, ["rocksdb-tools"]),
         Program(kccachetest, ["kyotocabinet-utils"]),
         Program(db_bench, ["rocksdb-tools"]),
         Program(memcached, ["memcached", "libmemcached-tools"]),
+        Program(mariadb, ["mariadb-server-core", "mariadb-client-core", "sysbench"]),
+        Program(godot, ["godot3-server"]),
         Program(jemalloc, ["libsqlite3-dev", "libjemalloc2"]),
         Program(zstd, ["zstd"]),
         Program(python, []),

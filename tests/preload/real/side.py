@@ -74,6 +74,11 @@ class Side:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
 
+    def require_preload(self, process: "subprocess.Popen[str]") -> None:
+        """For a server that sends the loader's complaints to a log of its own."""
+        if self.preload and str(self.preload) not in Path(f"/proc/{process.pid}/maps").read_text():
+            raise Failure(f"{process.args!r} has not loaded the preload")
+
     def finish(self, process: "subprocess.Popen[str]") -> str:
         output, errors = process.communicate(timeout=TIMEOUT_SECONDS)
         # A program that was not preloaded after all would pass too.
