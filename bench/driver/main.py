@@ -38,11 +38,12 @@ def contestants(text: str) -> list[str]:
 
 
 def parse() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
     add("pattern", nargs="?", type=pattern, help="a regular expression for workloads, 'start-up' or 'sweep'")
-    add("--contestants", type=contestants, metavar="NAMES", help=f"some of {', '.join(CONTESTANTS)}")
-    add("--quick", action="store_true", help="three runs each of lock2, the preload, glibc and the floors")
+    who = parser.add_mutually_exclusive_group().add_argument
+    who("--contestants", type=contestants, metavar="NAMES", help=f"some of {', '.join(CONTESTANTS)}")
+    who("--quick", action="store_true", help="build and run only lock2, the preload, glibc and the floors, 3 times")
     add("--report", type=Path, metavar="FILE", help="write the hardware and the main ratios to one Markdown file")
     add("--minutes", type=positive, default=5, help="that the report may take (default 5)")
     add("--runs", type=positive, help="of each contestant; the median counts (default 7)")
@@ -97,7 +98,7 @@ def natural_order(name: str) -> list[str]:
 
 def main() -> None:
     options = parse()
-    runner = Runner(Path("build"), options.runs, options.ms, options.contestants)
+    runner = Runner(Path("build"), options.runs, options.ms, options.contestants, options.quick)
     offered = {name: runner.chosen(commands) for name, commands in runner.commands({}).items()}
     names = sorted((name for name in offered if offered[name]), key=natural_order)
     jobs = [Job(name, offered[name]) for name in names if options.pattern.fullmatch(name)]

@@ -16,7 +16,7 @@ from quota import throttle
 PEERS = tuple("glibc adaptive abseil abseil-new folly folly-distributed nsync tbb go boost_fiber eventfd".split())
 OURS = ("lock2", "lock2-cpp", "lock2-shared", "lock2-semaphore", "preload")
 BASELINES = ("classic", "parking_lot", "floor", "floor-preload")
-PROGRAMS = ("peers/peers", "bench/bench/locks", "bench/bench/waiters/waiters")
+PROGRAMS = ("bench/bench/locks", "peers/peers", "bench/bench/waiters/waiters")
 FIGURES = ("ns", "cpu_ns", "share", "p99_ns", "worst_ns", "trip_ns")
 TIMEOUT_SECONDS = 120
 
@@ -36,8 +36,8 @@ class Job:
 
 
 class Runner:
-    def __init__(self, build: Path, runs: int, milliseconds: float, contestants: list[str]) -> None:
-        self.programs = [str(build / name) for name in PROGRAMS]
+    def __init__(self, build: Path, runs: int, milliseconds: float, contestants: list[str], quick: bool) -> None:
+        self.programs = [str(build / name) for name in PROGRAMS[: 1 if quick else None]]
         self.preload = str((build / "bench/lib/preload/liblock2_preload.so").resolve())
         self.floor = str((build / "bench/bench/libfloor.so").resolve())
         self.runs = runs
