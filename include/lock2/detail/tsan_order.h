@@ -9,7 +9,7 @@
 #ifndef LOCK2_DETAIL_TSAN_ORDER_H
 #define LOCK2_DETAIL_TSAN_ORDER_H
 
-#include <lock2/atomic.h>
+#include <lock2/detail/annotation.h>
 #include <sanitizer/tsan_interface.h>
 
 LOCK2_BEGIN_C
@@ -42,10 +42,14 @@ __attribute__((weak, visibility("default"))) __thread lock2_proxy_holds_t lock2_
 /* NOLINTEND(misc-definitions-in-headers) */
 
 /* Not inlined, so that a fiber that changes threads looks up its thread's holds anew. */
+#ifdef __cplusplus
+#define LOCK2_ORDER_CALL LOCK2_HELPER __attribute__((noinline, unused))
+#else
 #define LOCK2_ORDER_CALL static __attribute__((noinline, unused))
+#endif
 
 LOCK2_HELPER lock2_proxy_t *lock2_proxy_for(const void *lock) {
-  return &lock2_proxies[(uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LOCK2_ORDER_PROXY_BITS)];
+  return &lock2_proxies[lock2_spread(lock, LOCK2_ORDER_PROXY_BITS)];
 }
 
 LOCK2_HELPER bool lock2_proxy_serves(const void *lock) {
