@@ -5,51 +5,66 @@ tools_option = tools_option.require(
   error_message: 'the command needs glibc 2.35 or later')
 
 tools_deps = []
-foreach name : ['CLI11', 'nlohmann_json', 'libdw', 'libelf']
+foreach name : ['CLI11', 'nlohmann_json', 'libdw', 'libelf', 'zlib', 'threads']
   tools_deps += dependency(name, required: tools_option)
   tools_option = tools_option.require(tools_deps[-1].found())
 endforeach
-if not cpp.has_header('protozero/pbf_writer.hpp', required: tools_option)
+tools_deps += cpp.find_library('iberty', has_headers: 'libiberty/demangle.h', required: tools_option)
+if not tools_deps[-1].found() or not cpp.has_header('protozero/pbf_writer.hpp', required: tools_option)
   subdir_done()
 endif
 
 # The libraries that record inside the program. Their private copy of libgcc's unwinder knows nothing of the frames
 # that a JIT registers, and so never locks or allocates.
-recorder = static_library('lock2_recorder', 'record/places.cpp', 'record/session.cpp', 'record/unwind.cpp',
-  include_directories: internal_includes, cpp_args: lib_args, gnu_symbol_visibility: 'inlineshidden', pic: true,
-  override_options: preload_options)
+recorder_settings = {
+  'include_directories': internal_includes,
+  'cpp_args': lib_args,
+  'gnu_symbol_visibility': 'inlineshidden',
+  'pic': true,
+  'override_options': preload_options,
+}
+session = static_library('lock2_session', 'record/launch.cpp', 'record/session.cpp',
+  kwargs: recorder_settings).extract_all_objects(recursive: false)
+stacks = static_library('lock2_stacks', 'record/frame_tables.cpp', 'record/places.cpp', 'record/unwind.cpp',
+  kwargs: recorder_settings).extract_all_objects(recursive: false)
+preload_objects = lock2_preload.extract_all_objects(recursive: false)
 recording_settings = preload_settings + {
-  'objects': recorder.extract_all_objects(recursive: false),
   'link_args': preload_link_args + '-static-libgcc',
   'install': true,
   'install_dir': get_option('libdir') / 'lock2',
 }
 lock2_recorders = [
-  shared_library('lock2_profile', 'record/profiler.cpp', cpp_args: lib_args, kwargs: recording_settings + {
-    'objects': [recording_settings['objects'], lock2_preload.extract_all_objects(recursive: false)],
-  }),
-  shared_library('lock2_check', 'record/checker.cpp', 'record/threads.cpp', preload_sources,
-    cpp_args: lib_args + '-DLOCK2_PRELOAD_OBSERVED', kwargs: recording_settings),
+  shared_library('lock2_compare', 'record/witness.cpp',
+    objects: [session, preload_objects], cpp_args: lib_args, kwargs: recording_settings),
+  shared_library('lock2_profile', 'record/profiler.cpp',
+    objects: [session, stacks, preload_objects], cpp_args: lib_args, kwargs: recording_settings),
+  shared_library('lock2_check',
+    'record/checker.cpp', 'record/generations.cpp', 'record/last_look.cpp', 'record/linked_modules.cpp',
+    'record/threads.cpp', preload_sources,
+    objects: [session, stacks], cpp_args: lib_args + '-DLOCK2_PRELOAD_OBSERVED', kwargs: recording_settings),
 ]
 
-# Optimising these two, which are mostly their libraries' templates, doubles the time to build the command.
-command_plumbing = static_library('lock2_command_plumbing', 'cli/main.cpp', 'cli/comparison_json.cpp',
+# Optimising these, which are mostly their libraries' templates, doubles the time to build the command.
+command_plumbing = static_library('lock2_command_plumbing',
+  'cli/main.cpp', 'cli/comparison_json.cpp', 'cli/report_json.cpp',
   include_directories: internal_includes, dependencies: tools_deps,
-  cpp_args: '-DLOCK2_VERSION="@0@"'.format(meson.project_version()),
   override_options: ['optimization=0', 'debug=false'])
 
 command_parts = static_library('lock2_command_parts',
   files(
-    'cli/binary.cpp', 'cli/check.cpp', 'cli/child.cpp', 'cli/compare.cpp', 'cli/comparison.cpp', 'cli/contention.cpp',
-    'cli/contention_pprof.cpp', 'cli/contention_text.cpp', 'cli/deadlock.cpp', 'cli/environment.cpp',
-    'cli/findings.cpp', 'cli/lock_order.cpp', 'cli/output.cpp', 'cli/profile.cpp', 'cli/program.cpp',
-    'cli/recording.cpp', 'cli/run.cpp', 'cli/statistics.cpp', 'cli/symbols.cpp', 'cli/text.cpp'),
+    'cli/binary.cpp', 'cli/check.cpp', 'cli/checker.cpp', 'cli/child.cpp', 'cli/compare.cpp', 'cli/comparison.cpp',
+    'cli/components.cpp', 'cli/contention.cpp', 'cli/contention_pprof.cpp', 'cli/contention_text.cpp',
+    'cli/contention_trace.cpp', 'cli/coverage.cpp', 'cli/deadlock.cpp', 'cli/demangle.cpp', 'cli/environment.cpp',
+    'cli/family.cpp', 'cli/findings.cpp', 'cli/findings_text.cpp', 'cli/live_process.cpp', 'cli/lock_names.cpp',
+    'cli/lock_order.cpp', 'cli/output.cpp', 'cli/processes.cpp', 'cli/profile.cpp', 'cli/program.cpp',
+    'cli/recording.cpp', 'cli/run.cpp', 'cli/signals.cpp', 'cli/snapshot.cpp', 'cli/statistics.cpp',
+    'cli/suppressions.cpp', 'cli/symbols.cpp', 'cli/text.cpp', 'cli/window.cpp'),
   include_directories: internal_includes, dependencies: tools_deps,
   cpp_args: [
     '-DLOCK2_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
     '-DLOCK2_LIBDIR="@0@"'.format(get_option('prefix') / get_option('libdir')),
   ],
-  override_options: ['optimization=1'])
+  override_options: ['optimization=1', 'debug=false'])
 
 lock2_command = executable('lock2', link_whole: command_plumbing, link_with: command_parts, dependencies: tools_deps,
   install: true)

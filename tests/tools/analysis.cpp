@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "tools/cli/comparison.hpp"
+#include "tools/cli/demangle.hpp"
 #include "tools/cli/lock_order.hpp"
 #include "tools/cli/text.hpp"
 extern "C" {
@@ -52,7 +53,8 @@ TEST(conclusion_follows_the_wall_time) {
 TEST(figures_and_names_are_fit_to_print) {
   assert_true(duration(999.6) == "1 us" && duration(12'345'678) == "12.3 ms" && duration(7200e9) == "7200 s");
   assert_true(grouped(1'002'003) == "1,002,003");
-  assert_true(printable("a\033[2J\n") == "a?[2J?");
+  assert_true(printable("a\033[2J\n") == "a?[2J?" && printable("\u009b\u00e9") == "?\u00e9");
+  assert_true(ranges({9, 3, 7, 8}) == "3, 7-9");
 }
 
 TEST(short_names_keep_the_scope_and_the_function) {
@@ -70,43 +72,75 @@ TEST(short_names_keep_the_scope_and_the_function) {
   }
 }
 
+TEST(rust_s_symbols_are_demangled_in_both_schemes) {
+  for (const auto& [symbol, expected] : {
+           std::pair{"_ZN4bank6Ledger4post17h0123456789abcdefE.llvm.123", "bank::Ledger::post"},
+           {"_ZN53_$LT$bank..Guard$u20$as$u20$core..ops..drop..Drop$GT$4drop17h0123456789abcdefE",
+            "<bank::Guard as core::ops::drop::Drop>::drop"},
+           {"_RNvNtCs1234_4bank6ledger4post", "bank::ledger::post"},
+           {"_ZN4bank6Ledger4postEi", "bank::Ledger::post"},
+       }) {
+    assert_string_equal(function_name(symbol).c_str(), expected);
+  }
+}
+
 bool blocks(const Ordering& waiter, const Ordering& holder) {
   return waiter.wanted.identity() == holder.held.identity() && !(waiter.wanted.shared && holder.held.shared);
 }
 
-bool last_closes_a_cycle(const std::vector<Ordering>& orderings) {
-  std::vector<std::size_t> reached = {orderings.size() - 1};
-  for (std::size_t from = 0; from < reached.size(); ++from) {
-    for (std::size_t to = 0; to < orderings.size(); ++to) {
-      if (!blocks(orderings[reached[from]], orderings[to])) continue;
-      if (to == reached[0]) return true;
-      if (std::find(reached.begin(), reached.end(), to) == reached.end()) reached.push_back(to);
-    }
+bool can_overlap(const Ordering& first, const Ordering& second) {
+  return std::ranges::none_of(first.gates, [&](Gate gate) {
+    return std::ranges::any_of(second.gates, [&](Gate other) { return gate.excludes(other); });
+  });
+}
+
+// Tries every way to go on from the trail.
+bool can_be_closed(const std::vector<Ordering>& orderings, std::vector<const Ordering*>& trail) {
+  if (trail.size() > 1 && blocks(*trail.back(), *trail[0])) return true;
+  for (const Ordering& next : orderings) {
+    const auto fits = [&](const Ordering* past) {
+      return past->held.identity() != next.held.identity() && can_overlap(*past, next);
+    };
+    if (!blocks(*trail.back(), next) || !std::ranges::all_of(trail, fits)) continue;
+    trail.push_back(&next);
+    if (can_be_closed(orderings, trail)) return true;
+    trail.pop_back();
   }
   return false;
 }
 
 TEST(first_cycle_is_found_exactly_when_a_search_of_everything_finds_one) {
   std::uint64_t seed = 2;
-  for (int trial = 0; trial < 3000; ++trial) {
-    const std::uint32_t locks = 2 + random_below(&seed, 20);
+  unsigned harmless = 0;
+  for (int trial = 0; trial < 6000; ++trial) {
+    const std::uint32_t locks = 2 + random_below(&seed, 14);
+    const std::uint32_t gates = trial % 4;
     const auto acquire = [&](std::uint32_t lock) {
       const bool is_rwlock = lock % 2 == 0;
       return Acquisition{{lock + 1}, 1, 0, is_rwlock, is_rwlock && random_below(&seed, 2) == 0, false};
     };
     LockOrder order;
+    LockOrder without_gates;
     std::vector<Ordering> orderings;
     Cycle cycle;
     while (cycle.empty()) {
       const std::uint32_t held = random_below(&seed, locks);
-      orderings.push_back({{1, 1}, 1, acquire(held), acquire((held + 1 + random_below(&seed, locks - 1)) % locks)});
-      cycle = order.add(orderings.back());
-      assert_int_equal(!cycle.empty(), last_closes_a_cycle(orderings));
+      Ordering ordering{{1, 1}, 1, acquire(held), acquire((held + 1 + random_below(&seed, locks - 1)) % locks), {}};
+      const bool closes_some_cycle = !without_gates.add(ordering).empty();
+      for (std::uint32_t gate = 0; gate < gates; ++gate) {
+        if (random_below(&seed, 3) != 0) ordering.gates[gate] = Gate::of(acquire(101 + gate));
+      }
+      cycle = order.add(orderings.emplace_back(ordering));
+      std::vector<const Ordering*> trail = {&orderings.back()};
+      assert_int_equal(!cycle.empty(), can_be_closed(orderings, trail));
+      harmless += closes_some_cycle && cycle.empty() ? 1 : 0;
     }
     for (std::size_t index = 0; index < cycle.size(); ++index) {
       assert_true(blocks(cycle[index], cycle[(index + 1) % cycle.size()]));
+      for (std::size_t other = 0; other < index; ++other) assert_true(can_overlap(cycle[index], cycle[other]));
     }
   }
+  assert_true(harmless > 1000);
 }
 
 }  // namespace
@@ -118,6 +152,7 @@ int main() {
       cmocka_unit_test(conclusion_follows_the_wall_time),
       cmocka_unit_test(figures_and_names_are_fit_to_print),
       cmocka_unit_test(short_names_keep_the_scope_and_the_function),
+      cmocka_unit_test(rust_s_symbols_are_demangled_in_both_schemes),
       cmocka_unit_test(first_cycle_is_found_exactly_when_a_search_of_everything_finds_one),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -1,6 +1,8 @@
 """Runs the lock2 command of the build tree that LOCK2_BUILD names."""
 
 import os
+import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -10,6 +12,8 @@ BUILD = Path(os.environ["LOCK2_BUILD"]).resolve()
 LOCK2 = BUILD / "tools/lock2"
 PLANTED = BUILD / "tests/tools"
 TIMEOUT = 90
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+FINDING, NOT_ALL_SEEN, TIMED_OUT, REFUSED = 66, 67, 124, 125
 
 # libdw would ask these servers for the debug information of system libraries.
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -27,6 +31,18 @@ def lock2(*words, command=LOCK2, env=None, **options):
     )
 
 
+def is_running(pid):
+    try:
+        return ") Z " not in Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+
+
+def as_from_a_terminal():
+    """A shell ignores Ctrl-C for what it runs in the background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         directory = tempfile.TemporaryDirectory()
@@ -38,11 +54,17 @@ class Case(unittest.TestCase):
         for phrase in phrases:
             self.assertIn(phrase, result.stderr)
 
-    def start(self, *words, **options):
+    def start(self, *words, command=LOCK2, **options):
         """Returns once the program has printed a line."""
-        process = subprocess.Popen(
-            [LOCK2, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
-        )
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = self.enterContext(subprocess.Popen([command, *words], text=True, **pipes, **options))
         self.addCleanup(process.kill)
         process.stdout.readline()
         return process
+
+    def open_to_all(self):
+        """Copies the command and its libraries to where any user can run them."""
+        self.directory.chmod(0o755)
+        for library in [*BUILD.glob("tools/liblock2_*.so"), BUILD / "lib/preload/liblock2_preload.so"]:
+            shutil.copy(library, self.directory)
+        return shutil.copy(LOCK2, self.directory)

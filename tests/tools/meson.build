@@ -14,6 +14,15 @@ planted = [
   executable('contended_unoptimised', 'planted/contended.cpp', override_options: planted_options + 'optimization=0',
     kwargs: planted_settings),
   executable('ordered', 'planted/ordered.cpp', override_options: planted_options + 'optimization=1', kwargs: planted_settings),
+  executable('stuck', 'planted/stuck.cpp', export_dynamic: true, override_options: planted_options + 'optimization=1',
+    kwargs: planted_settings),
+  executable('launcher', 'planted/launcher.c'),
+  shared_module('calling', 'planted/calling_plugin.c', override_options: planted_options),
+  shared_module('unchecked', 'planted/linked_plugin.c', dependencies: lock2_dep),
+  executable('checked', 'planted/linked.cpp', override_options: planted_options + 'optimization=1',
+    kwargs: planted_settings + {'cpp_args': planted_settings['cpp_args'] + '-DLOCK2_CHECKED'}),
+  executable('checked_plainly', 'planted/linked.cpp', override_options: 'optimization=0', link_args: '-no-pie',
+    kwargs: planted_settings + {'cpp_args': ['-DLOCK2_CHECKED', '-fno-pie']}),
   executable('static', 'planted/static.c', link_args: '-static', override_options: planted_options),
 ]
 foreach name, size : {'first': 200, 'second': 2000}
@@ -21,15 +30,25 @@ foreach name, size : {'first': 200, 'second': 2000}
     override_options: planted_options)
 endforeach
 
-foreach name : ['run', 'compare', 'profile', 'check']
+foreach name : ['run', 'compare', 'profile', 'check', 'following', 'suppressions', 'live']
   test(name, find_program('python3'), args: ['-B', files(f'test_@name@.py')],
     env: {'LOCK2_BUILD': meson.project_build_root()}, depends: [lock2_command, lock2_preload, lock2_recorders, planted],
     suite: 'tools', timeout: 300)
 endforeach
 
-unwinder = shared_library('unwinder', 'unwind_caller.cpp', '../../tools/record/unwind.cpp',
+unwinder = shared_library('unwinder', 'unwind_caller.cpp',
+  '../../tools/record/frame_tables.cpp', '../../tools/record/unwind.cpp',
   include_directories: internal_includes, link_args: '-static-libgcc')
+# The recorders lean on marks that the linker makes.
+foreach linker : ['lld', 'mold']
+  if cpp.has_link_argument('-fuse-ld=' + linker)
+    linked = shared_library('unwinder_' + linker, objects: unwinder.extract_all_objects(recursive: false),
+      link_language: 'cpp', link_args: ['-static-libgcc', '-fuse-ld=' + linker])
+    test('unwinding_' + linker, executable('unwinding_' + linker, 'unwinding.cpp', include_directories: internal_includes,
+      link_with: linked, link_args: '-fuse-ld=' + linker, dependencies: [test_support, lock2_dep, cmocka]), suite: 'tools')
+  endif
+endforeach
 foreach name, library : {'analysis': command_parts, 'unwinding': unwinder}
   test(name, executable(name, name + '.cpp', include_directories: internal_includes, link_with: library,
-    dependencies: [test_support, lock2_dep, cmocka]), suite: 'tools', timeout: 120)
+    dependencies: [test_support, lock2_dep, cmocka, tools_deps]), suite: 'tools', timeout: 120)
 endforeach

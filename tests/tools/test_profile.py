@@ -1,5 +1,7 @@
 """lock2 profile, on planted/contended.cpp. Load only lengthens a wait, so times are checked from below."""
 
+import gzip
+import json
 import os
 import pty
 import re
@@ -143,6 +145,62 @@ class Profile(Case):
     def test_forked_and_executed_children_add_up(self):
         report = lock2("profile", "--", "sh", "-c", '"$0" forks; "$0" forks', CONTENDED).stderr
         self.assertEqual([(row["name"], row["waits"]) for row in table(report)], [("shop::ledger", 4)])
+
+    def test_rows_of_one_call_site_are_told_apart_by_their_callers(self):
+        names = [row["name"] for row in table(self.profile("namesakes"))]
+        self.assertEqual(len(set(names)), 3, names)
+        for name in names:
+            self.assertRegex(name, r"^lock taken in take_second at scenario.hpp:\d+, from .* at contended.cpp:\d+$")
+
+    def test_lock_can_be_left_out(self):
+        report = self.profile("ranked", "--ignore", "shop::ledger")
+        self.assertRegex(report, r"100.0% .* shop::quiet\n")
+        self.assertIn("Left out as asked: 8 waits", report)
+        self.assertNotIn("No thread had to wait", self.profile("global", "--ignore", "function: shop::glance"))
+
+    def test_locks_that_stay_glibc_s_are_admitted(self):
+        report = self.profile("shared_between_processes")
+        self.assertIn("Not profiled: the program's robust", report)
+        self.assertNotIn("No thread had to wait", report)
+
+    def test_json_has_the_figures_and_both_kinds_of_stack(self):
+        report = json.loads(self.profile("global", "--json"))
+        (lock,) = report["locks"]
+        self.assertEqual((report["exit_status"], lock["name"], lock["waits"]), (0, "shop::ledger", 3))
+        self.assertEqual(sum(waiter["nanoseconds"] for waiter in lock["waiters"]), lock["wait_nanoseconds"])
+        self.assertGreaterEqual(lock["wait_nanoseconds"], 150e6)
+        self.assertIn(HOLDER, [f"contended.cpp:{holder['stack'][0]['line']}" for holder in lock["holders"]])
+
+    def test_pprof_file_is_gzipped(self):
+        self.profile("global", "--pprof", self.directory / "profile")
+        self.assertIn(b"shop::ledger", gzip.decompress((self.directory / "profile").read_bytes()))
+
+    def test_trace_has_each_wait_on_its_thread_and_the_hold_on_the_lock(self):
+        self.profile("global", "--trace", self.directory / "trace")
+        events = json.loads((self.directory / "trace").read_text())["traceEvents"]
+        waits = [event for event in events if event.get("cat") == "wait"]
+        hold = min((event for event in events if event.get("cat") == "hold"), key=lambda event: event["ts"])
+        tracks = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
+        self.assertEqual(len({wait["tid"] for wait in waits}), 3)
+        self.assertEqual((tracks[hold["tid"]], hold["args"]["thread"]), ("shop::ledger", hold["pid"]))
+        self.assertEqual(hold["ts"], min(wait["ts"] for wait in waits))
+        self.assertGreaterEqual(hold["dur"], 50e3)
+        for wait in waits:
+            self.assertEqual(wait["name"], "waiting for shop::ledger")
+            self.assertGreaterEqual(wait["dur"], 50e3)
+            self.assertRegex(wait["args"]["held by"][0], f"thread {hold['pid']} in shop::hog.*{HOLDER}")
+
+    def test_names_stay_text(self):
+        name = 'a"\x1b[2J\u009b\udcff and a long way on\n'
+        program = self.directory / name
+        subprocess.run(["strip", "-o", program, CONTENDED], check=True)
+        text = self.profile("global", "--trace", self.directory / "trace", program=program)
+        data = self.profile("global", "--json", program=program)
+        trace = (self.directory / "trace").read_text()
+        self.assertIn('a"?[2J?', text)
+        self.assertIn('a"\x1b[2J', json.loads(data)["command"][0])
+        self.assertTrue(json.loads(trace)["traceEvents"])
+        self.assertNotRegex(text + data + trace, "[\x1b\u009b]")
 
     def test_sampled_count_is_near_the_truth_and_called_an_estimate(self):
         report = self.profile("rapid")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 import unittest
@@ -82,7 +83,7 @@ class Run(Case):
 
     def test_unwritable_output_is_refused_before_the_program_runs(self):
         witness = self.directory / "ran"
-        for subcommand, option in [("profile", "-o"), ("profile", "--pprof"), ("check", "-o")]:
+        for subcommand, option in [("profile", "-o"), ("profile", "--pprof"), ("profile", "--trace"), ("check", "-o")]:
             result = lock2(subcommand, option, self.directory / "missing/file", "--", "touch", witness)
             self.expect(result, 125, "cannot write", "missing/file")
         self.assertFalse(witness.exists())
@@ -93,10 +94,23 @@ class Run(Case):
         self.expect(lock2("profile", "-o", report, "--pprof", report, "--", "true"), 125, "different files")
         self.assertEqual(report.read_text(), "old")
 
+    def test_limit_on_file_size_stops_only_a_file_and_is_named(self):
+        limited = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))}
+        for subcommand in ["profile", "check"]:
+            self.expect(lock2(subcommand, "--", "true", **limited), 0, "exited with status 0")
+            self.expect(lock2(subcommand, "-o", self.directory / "report", "--", "true", **limited), 125, "ulimit -f")
+
+    def test_time_needs_to_be_one(self):
+        for time in ["0", "-1s", "soon", "10 parsecs", "nan", "1e99", "1,5s"]:
+            self.expect(lock2("check", "--timeout", time, "--", "true"), 125, "--timeout")
+        for time in ["90", "90s", "1.5m", "90000ms", "1 h"]:
+            self.expect(lock2("check", "--timeout", time, "--", "true"), 0)
+
     def test_wrong_usage_shows_the_right_one(self):
         self.expect(lock2(), 125, "compare")
         self.expect(lock2("run"), 125, "no program given", "-- PROGRAM")
         self.expect(lock2("profile", "ls"), 125, "-- PROGRAM")
+        self.expect(lock2("profile", "--pid", str(os.getpid()), "--", "true"), 125, "not both")
         self.expect(lock2("compare", "--runs", "2", "--", "true"), 125, "--runs")
 
     def test_manuals_name_every_option(self):

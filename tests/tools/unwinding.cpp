@@ -16,6 +16,7 @@ extern "C" {
 }
 
 std::size_t unwind_caller(std::span<std::uintptr_t> calls);
+bool is_ordinary_frame(std::uintptr_t call);
 
 namespace {
 
@@ -101,6 +102,18 @@ TEST(fiber_s_stack_ends_where_it_starts) {
   assert_int_equal(comparisons, 1000);
 }
 
+// Any other frame gives the same stack through libgcc, only slowly, so the tests above would not notice.
+TEST(frames_of_the_program_and_of_libc_need_no_help_from_libgcc) {
+#ifdef __x86_64__
+  std::array<std::uintptr_t, 64> calls{};
+  const std::size_t depth = unwind_caller(calls);
+  assert_true(depth >= 4);
+  for (std::size_t index = 0; index < depth; ++index) assert_true(is_ordinary_frame(calls[index]));
+#else
+  skip();
+#endif
+}
+
 TEST(deep_stack_is_cut_to_the_buffer) {
   std::array<std::uintptr_t, 3> calls{};
   assert_int_equal(unwind_caller({calls.data(), 2}), 2);
@@ -113,6 +126,7 @@ int main() {
   const CMUnitTest tests[] = {
       cmocka_unit_test(any_mix_of_frames_unwinds_as_in_glibc),
       cmocka_unit_test(fiber_s_stack_ends_where_it_starts),
+      cmocka_unit_test(frames_of_the_program_and_of_libc_need_no_help_from_libgcc),
       cmocka_unit_test(deep_stack_is_cut_to_the_buffer),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -1,14 +1,12 @@
 #include "tools/cli/binary.hpp"
 
-#include <cxxabi.h>
 #include <dwarf.h>
-#include <lock2/mutex.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <cinttypes>
-#include <cstdlib>
 
+#include "lib/preload/layout.hpp"
+#include "tools/cli/demangle.hpp"
 #include "tools/cli/text.hpp"
 
 namespace lock2::cli {
@@ -19,18 +17,10 @@ constexpr Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_standard_fin
 
 std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
 
-std::string demangled(std::string name) {
-  name = name.substr(0, name.find('@'));
-  if (!name.starts_with("_Z")) return name;  // A variable called "m" would come out as "unsigned long".
-  const std::unique_ptr<char, decltype(&std::free)> plain(abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr),
-                                                          std::free);
-  return plain ? plain.get() : name;
-}
-
 std::string name_of(Dwarf_Die& function) {
   Dwarf_Attribute attribute;
   const char* mangled = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  return mangled != nullptr ? demangled(mangled) : or_empty(dwarf_diename(&function));
+  return function_name(mangled != nullptr ? mangled : or_empty(dwarf_diename(&function)));
 }
 
 Dwarf_Word number_in(Dwarf_Die& entry, unsigned name) {
@@ -77,7 +67,7 @@ Binary::Binary(const std::string& path) : session_(dwfl_begin(&kCallbacks), dwfl
 }
 
 std::vector<SourceLine> Binary::lines_at(std::uint64_t address) {
-  const std::string symbol = symbol_at(address).name;
+  const std::string symbol = function_name(symbol_at(address).name);
   address -= bias_;
   Dwarf_Die* unit = units_.find(address);
   if (unit == nullptr) return {{symbol, "", 0}};
@@ -98,9 +88,10 @@ std::vector<SourceLine> Binary::lines_at(std::uint64_t address) {
 
 std::string Binary::variable_at(std::uint64_t address) {
   const Symbol symbol = symbol_at(address);
-  // A profile knows a pthread mutex by the address of the lock2 mutex in its tail.
-  const bool is_tail = symbol.size == sizeof(pthread_mutex_t) && symbol.offset == symbol.size - sizeof(lock2_mutex_t);
-  return symbol.offset == 0 || is_tail ? symbol.name : format("%s+%#" PRIx64, symbol.name.c_str(), symbol.offset);
+  const std::string name = demangled(symbol.name);
+  // A profile knows a pthread mutex by the address of the lock2 mutex inside it.
+  const bool is_core = symbol.size == sizeof(pthread_mutex_t) && symbol.offset == offsetof(preload::Mutex, core);
+  return symbol.offset == 0 || is_core ? name : format("%s+%#" PRIx64, name.c_str(), symbol.offset);
 }
 
 Binary::Symbol Binary::symbol_at(std::uint64_t address) {
@@ -108,7 +99,7 @@ Binary::Symbol Binary::symbol_at(std::uint64_t address) {
   GElf_Sym symbol{};
   const char* name = dwfl_module_addrinfo(module_, address, &offset, &symbol, nullptr, nullptr, nullptr);
   // In a stripped file the nearest symbol is often a mere label, such as __bss_start.
-  return name != nullptr && offset < symbol.st_size ? Symbol{demangled(name), offset, symbol.st_size} : Symbol{};
+  return name != nullptr && offset < symbol.st_size ? Symbol{name, offset, symbol.st_size} : Symbol{};
 }
 
 Dwarf_Die* Binary::function_at(Dwarf_Die& unit, Dwarf_Addr address) {

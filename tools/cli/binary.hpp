@@ -14,7 +14,7 @@ namespace lock2::cli {
 
 // Any part may be unknown, and is then empty or 0.
 struct SourceLine {
-  std::string function;
+  std::string function;  // Without its parameters and template arguments.
   std::string file;
   int line = 0;
 };

@@ -1,106 +1,174 @@
-#include "tools/cli/child.hpp"
-#include "tools/cli/commands.hpp"
+#include <thread>
+#include <utility>
+
+#include "tools/cli/checker.hpp"
+#include "tools/cli/clock.hpp"
+#include "tools/cli/coverage.hpp"
 #include "tools/cli/deadlock.hpp"
 #include "tools/cli/failure.hpp"
-#include "tools/cli/findings.hpp"
-#include "tools/cli/recording.hpp"
-#include "tools/cli/text.hpp"
+#include "tools/cli/family.hpp"
+#include "tools/cli/output.hpp"
 
 namespace lock2::cli {
 namespace {
 
-using record::Mailbox;
+using record::CheckRecording;
 
-constexpr timespec kLookInterval = {.tv_sec = 0, .tv_nsec = 10'000'000};
-
-// Nothing tells when a std::mutex dies. Starting afresh at this size clears out the dead, and the orderings that are
-// still in use are sent again.
-constexpr std::size_t kMostOrderings = 1'000'000;
-
-class Checker {
+// Text is written as it comes, and JSON at the end.
+class Report {
  public:
-  Checker(const Recording<record::CheckRecording>& memory, Findings& findings)
-      : memory_(memory), recording_(memory.data()), findings_(findings), watch_(recording_) {
-    recording_.reader = getpid();
+  Report(Output& output, const ReportOptions& options, record::Common& tables)
+      : output_(output), options_(options), tables_(tables), symbols_(tables) {}
+
+  void add(Finding::Kind kind, const Cycle& cycle) {
+    const Finding* finding = result.findings.add(kind, cycle);
+    if (finding != nullptr && !options_.json) output_.write(to_text(*finding, symbols_, options_.depth));
   }
 
-  // Returns nothing if the program deadlocked. The process with the deadlock is then killed, as is the program.
-  std::optional<Ending> follow(const Program& program) {
-    Child child(program, memory_.environment(kCheckLibrary));
-    std::optional<Ending> ending;
-    Cycle deadlock;
-    for (bool busy = false; !ending && deadlock.empty();) {
-      ending = child.wait_for(busy ? timespec{} : kLookInterval);
-      deadlock = watch_.look();
-      busy = read_mailbox() > Mailbox::kSlots / 2;
-    }
-    recording_.closed = true;
-    if (deadlock.empty()) return ending;
-    findings_.add_deadlock(deadlock);
-    const pid_t process = deadlock[0].process.pid;
-    if (process != getpid() && memory_.is_mapped_by(process)) kill(process, SIGKILL);
-    return ending;
-  }
-
-  [[nodiscard]] std::string notes() const {
-    std::string text = describe_gaps(recording_.common);
-    const auto note = [&](std::uint64_t count, const char* noun, const std::string& why) {
-      if (count != 0) text += "Not checked: " + counted(count, noun) + why + ".\n";
+  // The threads are looked at one by one, so a ring counts only if the same waits are there later.
+  void add_snapshot(pid_t process, Evidence evidence) {
+    const Snapshot& snapshot = result.snapshots.emplace_back(take_snapshot(process, evidence, tables_, symbols_));
+    if (!options_.json) output_.write(to_text(snapshot, symbols_, options_.depth));
+    const std::vector<pid_t> ring = snapshot.ring();
+    if (ring.empty()) return;
+    std::this_thread::sleep_for(ring.size() == 1 ? kRelockPatience : 10 * kLookInterval);
+    Snapshot later = take_snapshot(process, evidence, tables_, symbols_);
+    const auto is_unmoved = [&](pid_t id) {
+      const Wait& first = snapshot.threads.at(id).wait;
+      return later.threads[id].wait.lock == first.lock && later.threads[id].wait.holders == first.holders;
     };
-    note(recording_.ownerless_locks, "lock", " that one thread took and another released");
-    note(recording_.lost_holds, "hold", format(" beyond the first %u of a thread", record::kMaxHolds));
-    note(recording_.lost_threads, "thread", " beyond " + grouped(record::CheckRecording::kThreads) + " at a time");
-    if (recording_.epoch != 0) {
-      text += "Dropped: the orderings learned so far, " + counted(recording_.epoch, "time") + ", on reaching " +
-              grouped(kMostOrderings) + " of them.\n";
+    if (!std::ranges::all_of(ring, is_unmoved)) return;
+    if (std::ranges::all_of(ring, [&](pid_t id) { return later.threads[id].wait.is_forever; })) {
+      result.ring.insert(result.ring.end(), ring.begin(), ring.end());
+    } else {
+      result.gaps.push_back("Not decided: threads " + ranges(ring) +
+                            " wait for each other, but one of them has a timer.");
     }
-    return text;
   }
+
+  // `otherwise` is the status if it has found nothing and missed nothing.
+  void finish(int otherwise) {
+    result.status = result.gaps.empty() || otherwise == kOwnError ? otherwise : kNotAllSeen;
+    if (result.found_something()) result.status = kFinding;
+    output_.write(options_.json ? to_json(result, symbols_) : conclusion(result));
+  }
+
+  Symbols& symbols() { return symbols_; }
+
+  CheckResult result;
 
  private:
-  // Oldest first. Returns how many there were.
-  std::uint32_t read_mailbox() {
-    Mailbox& mailbox = recording_.mailbox;
-    const std::uint32_t oldest = mailbox.next;
-    std::uint32_t count = 0;
-    for (std::uint32_t step = 0; step < Mailbox::kSlots; ++step) {
-      const std::uint32_t index = (oldest + step) % Mailbox::kSlots;
-      if (mailbox.states[index].load(std::memory_order_acquire) != Mailbox::kFull) continue;
-      const Cycle cycle = order_.add(mailbox.slots[index]);
-      mailbox.states[index].store(Mailbox::kEmpty, std::memory_order_release);
-      if (!cycle.empty()) findings_.add_inversion(cycle);
-      ++count;
-    }
-    if (order_.size() >= kMostOrderings) {
-      order_ = {};
-      ++recording_.epoch;
-    }
-    return count;
-  }
-
-  const SharedMemory& memory_;
-  record::CheckRecording& recording_;
-  Findings& findings_;
-  DeadlockWatch watch_;
-  LockOrder order_;
+  Output& output_;
+  const ReportOptions& options_;
+  record::Common& tables_;
+  Symbols symbols_;
 };
+
+std::string why_not_inspected(const Snapshot& snapshot) {
+  return format(
+      "cannot inspect the threads of process %d (%s): %s. That takes its user or root, and no debugger attached",
+      snapshot.pid, printable(snapshot.name).c_str(), std::strerror(snapshot.error));
+}
+
+enum class Stop : std::uint8_t { kOver, kDeadlock, kTimeout };
+
+Stop watch(Family& family, const SharedMemory& memory, Checker& checker, Report& report, Seconds limit) {
+  auto& recording = memory.as<CheckRecording>();
+  const auto list_threads = [&] {
+    for (const pid_t process : family.members()) report.add_snapshot(process, {.check = &recording});
+  };
+  DeadlockWatch deadlocks(recording);
+  const record::Nanos deadline = deadline_after(now(), limit);
+  for (bool busy = false, has_listed = false;;) {
+    // A signal to the whole group has reached this process by the time that a program asks to stay for it.
+    const std::uint64_t stays = recording.stays_asked;
+    const bool goes_on = family.wait_for(busy ? std::chrono::milliseconds(0) : kLookInterval, [&](int signal) {
+      if (asks_to_stop(signal) && !std::exchange(has_listed, true)) list_threads();
+    });
+    recording.stays_ended = stays;
+    const Cycle deadlock = deadlocks.look();
+    busy = checker.read_mailbox() > record::Mailbox::kSlots / 2;
+    report.add(Finding::kDeadlock, deadlock);
+    if (!deadlock.empty()) return Stop::kDeadlock;
+    if (!goes_on) return Stop::kOver;
+    if (now() < deadline) continue;
+    list_threads();
+    return Stop::kTimeout;
+  }
+}
 
 }  // namespace
 
-int check(const Program& program, const CheckOptions& options) {
+int check(const Program& program, const ReportOptions& options) {
   program.require_preloadable();
-  Output report(options.output);
-  const Recording<record::CheckRecording> recording;
-  Findings findings(recording.data().common, report, options.depth);
-  Checker checker(recording, findings);
+  Suppressions suppressions(options);
+  Output output(options.output);
+  const SharedMemory memory(sizeof(CheckRecording), CheckRecording::kMagic);
+  auto& recording = memory.as<CheckRecording>();
+  Report report(output, options, recording.common);
+  CheckResult& result = report.result;
+  Checker checker(recording, suppressions, report.symbols(),
+                  [&](Finding::Kind kind, const Cycle& cycle) { report.add(kind, cycle); });
+  Stop stop = Stop::kOver;
+  std::vector<pid_t> left;
+  {
+    Family family(program, memory, record::kCheckLibrary, options.json && options.output.empty());
+    stop = watch(family, memory, checker, report, options.limit);
+    for (const std::string& sentence : checker.gaps()) result.gaps.push_back(sentence);
+    memory.census().closed = true;
+    if (stop == Stop::kOver) left = family.members();
+    if (stop != Stop::kOver) family.kill_all();
+    const std::string killed = stop == Stop::kTimeout ? " after " + duration(options.limit * 1e9) : "";
+    result.subject = Subject::of(program, family.pid(), family.ending(), "was killed" + killed);
+    if (stop == Stop::kTimeout && family.ending())
+      result.notes.push_back("What it left running was killed" + killed + ".");
+  }
+  if (!left.empty()) result.gaps.push_back("Not checked: the rest of the run of " + describe_processes(left) + ".");
+  for (const Snapshot& snapshot : result.snapshots) {
+    if (snapshot.error != 0) result.notes.push_back("Not listed in full: " + why_not_inspected(snapshot) + ".");
+  }
+  result.suppressed = checker.suppressed();
+  for (const std::string& sentence : suppressions.unused()) result.notes.push_back(sentence);
 
-  const std::optional<Ending> ending = checker.follow(program);
-  report.write(format("lock2 check: %s; %s %s.\n", findings.summary().c_str(), printable(program.words()[0]).c_str(),
-                      ending ? ending->describe().c_str() : "was killed") +
-               checker.notes());
-  if (findings.any()) return kFinding;
-  const bool checked_nothing = recording.data().common.processes == 0;
-  return checked_nothing && ending->succeeded() ? kOwnError : ending->pass_on();
+  const std::optional<Ending>& ending = result.subject.ending;
+  const int passed_on = stop == Stop::kOver ? ending->shell_status() : kTimedOut;
+  const bool saw_nothing = memory.census().processes == 0;
+  report.finish(saw_nothing ? kOwnError : passed_on);
+  return stop == Stop::kOver && result.status == passed_on ? ending->pass_on() : result.status;
+}
+
+int check(pid_t pid, const ReportOptions& options) {
+  pid = process_of(pid);
+  Output output(options.output, STDOUT_FILENO);
+  const auto checked = SharedMemory::of<CheckRecording>(pid);
+  const auto profiled = SharedMemory::of<record::ProfileRecording>(pid);
+  const std::unique_ptr<void, decltype(&std::free)> own_tables(std::calloc(1, sizeof(record::Common)), std::free);
+  if (!own_tables) throw std::bad_alloc();
+  record::Common& tables = checked ? checked->as<record::Common>() : *static_cast<record::Common*>(own_tables.get());
+
+  Report report(output, options, tables);
+  CheckResult& result = report.result;
+  result.saw_orders = false;
+  result.subject = {{}, pid, std::nullopt, "process " + describe_task(pid) + " is left running"};
+  report.add_snapshot(pid, {checked ? &checked->as<CheckRecording>() : nullptr,
+                            profiled ? &profiled->as<record::ProfileRecording>() : nullptr});
+  const Snapshot& snapshot = result.snapshots[0];
+  if (snapshot.error != 0) result.gaps.push_back("Not checked: " + why_not_inspected(snapshot) + ".");
+  const auto unexplained = std::ranges::count_if(snapshot.threads, [](const auto& entry) {
+    const Wait& wait = entry.second.wait;
+    return wait.kind == Wait::kUnclear || (wait.is_for_a_lock() && wait.holders.empty());
+  });
+  if (unexplained != 0) {
+    result.gaps.push_back("Not checked: " + counted(static_cast<std::size_t>(unexplained), "wait") +
+                          " for a lock whose holder is not known.");
+  }
+  if (!checked && (unexplained != 0 || snapshot.error != 0)) {
+    result.notes.emplace_back(
+        "To see more, start it with \"lock2 run --attachable -- PROGRAM\", or for every holder with "
+        "\"lock2 check -- PROGRAM\".");
+  }
+  report.finish(snapshot.error != 0 && !checked ? kOwnError : 0);
+  return result.status;
 }
 
 }  // namespace lock2::cli

@@ -51,64 +51,40 @@ std::string Ending::describe() const {
   return format("exited with status %d", WEXITSTATUS(status));
 }
 
+int Ending::shell_status() const { return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status); }
+
 int Ending::pass_on() const {
-  if (!WIFSIGNALED(status)) return WEXITSTATUS(status);
+  if (!WIFSIGNALED(status)) return shell_status();
   const rlimit no_core{};  // It would replace the program's.
   setrlimit(RLIMIT_CORE, &no_core);
   std::signal(WTERMSIG(status), SIG_DFL);
   std::raise(WTERMSIG(status));
-  return 128 + WTERMSIG(status);
+  return shell_status();
 }
 
 Child::Child(const Program& program, const Environment& environment, Streams streams) {
-  std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, the kernel discards the child's status.
-  sigemptyset(&handled_);
-  for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
-    struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&handled_, signal);  // As under nohup.
-  }
-  sigprocmask(SIG_BLOCK, &handled_, &previous_mask_);
-  if (const int error = spawn(pid_, program, environment, streams, previous_mask_)) {
-    sigprocmask(SIG_SETMASK, &previous_mask_, nullptr);
+  if (const int error = spawn(pid_, program, environment, streams, signals_.previous_mask())) {
     program.fail_to_start(error);
   }
-  running_ = true;
 }
 
 Child::~Child() {
-  if (running_) {
-    kill(pid_, SIGKILL);
-    waitpid(pid_, nullptr, 0);
-  }
-  sigprocmask(SIG_SETMASK, &previous_mask_, nullptr);
+  if (ending_ || !is_ours_) return;
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
 }
 
-Ending Child::wait() {
-  for (;;) {
-    if (const std::optional<Ending> ending = wait_for({.tv_sec = 60, .tv_nsec = 0})) return *ending;
+void Child::wait_for(std::chrono::nanoseconds timeout, const std::function<void(int)>& on_signal) {
+  for (auto info = signals_.take(timeout); info; info = signals_.take({})) {
+    if (info->si_signo == SIGCHLD) continue;
+    interruption_ = info->si_signo;
+    if (on_signal) on_signal(interruption_);
+    // A key on the terminal has signalled the child too.
+    const bool from_keyboard = info->si_code == SI_KERNEL && interruption_ != SIGHUP;
+    if (!ending_ && !from_keyboard && info->si_pid != pid_) kill(pid_, interruption_);
   }
-}
-
-std::optional<Ending> Child::wait_for(timespec timeout) {
-  take_signal(timeout);
   Ending ending;
-  if (wait4(pid_, &ending.status, WNOHANG, &ending.usage) != pid_) return std::nullopt;
-  running_ = false;
-  while (take_signal({})) continue;  // The Ctrl-C that ended the child must not end the report.
-  return ending;
-}
-
-bool Child::take_signal(timespec timeout) {
-  siginfo_t info;
-  const int signal = sigtimedwait(&handled_, &info, &timeout);
-  if (signal < 0) return false;
-  if (signal == SIGCHLD) return true;
-  interruption_ = signal;
-  // A key on the terminal has signalled the child too.
-  const bool from_keyboard = info.si_code == SI_KERNEL && signal != SIGHUP;
-  if (running_ && !from_keyboard && info.si_pid != pid_) kill(pid_, signal);
-  return true;
+  if (!ending_ && wait4(pid_, &ending.status, WNOHANG, &ending.usage) == pid_) ending_ = ending;
 }
 
 }  // namespace lock2::cli

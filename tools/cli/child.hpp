@@ -4,12 +4,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <ctime>
+#include <functional>
 #include <optional>
 
 #include "tools/cli/environment.hpp"
 #include "tools/cli/program.hpp"
+#include "tools/cli/signals.hpp"
 
 namespace lock2::cli {
 
@@ -31,6 +31,9 @@ struct Ending {
   // "exited with status 3"
   [[nodiscard]] std::string describe() const;
 
+  // 128 and the signal, if it died of one.
+  [[nodiscard]] int shell_status() const;
+
   // Returns the exit status, or dies of the same signal, so that a shell sees what it would have seen.
   [[nodiscard]] int pass_on() const;
 };
@@ -41,12 +44,14 @@ class Child {
   Child(const Program& program, const Environment& environment, Streams streams = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
-  ~Child();  // Kills a child that is still running.
+  ~Child();  // Kills a child that is still running, unless it has been let go.
 
-  Ending wait();
+  // Returns sooner if there is a signal, or any child ends. `on_signal` is told of a signal before the child is.
+  void wait_for(std::chrono::nanoseconds timeout, const std::function<void(int)>& on_signal = {});
 
-  // May return nothing sooner.
-  std::optional<Ending> wait_for(timespec timeout);
+  void let_go() { is_ours_ = false; }
+
+  [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
 
   // The last signal that was meant to end this process, or 0.
   [[nodiscard]] int interruption() const { return interruption_; }
@@ -54,12 +59,10 @@ class Child {
   [[nodiscard]] pid_t pid() const { return pid_; }
 
  private:
-  bool take_signal(timespec timeout);
-
-  sigset_t handled_{};
-  sigset_t previous_mask_{};
+  Signals signals_;
   pid_t pid_ = 0;
-  bool running_ = false;
+  bool is_ours_ = true;
+  std::optional<Ending> ending_;
   int interruption_ = 0;
 };
 

@@ -8,8 +8,10 @@
 #include "tools/cli/child.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/comparison.hpp"
+#include "tools/cli/coverage.hpp"
 #include "tools/cli/failure.hpp"
 #include "tools/cli/output.hpp"
+#include "tools/cli/recording.hpp"
 #include "tools/cli/text.hpp"
 
 namespace lock2::cli {
@@ -35,6 +37,7 @@ struct Side {
   const char* name;
   Environment environment;
   std::vector<double> Metric::*values;
+  const SharedMemory* witnesses;  // Null for glibc.
 };
 
 double nanos_in(timeval time) {
@@ -60,14 +63,22 @@ void measure(const Program& program, const std::string& input_path, const Side& 
 
   const std::string name = round + " with " + side.name;
   const Progress progress(name);
+  if (side.witnesses != nullptr) side.witnesses->census().announce(program.path().c_str());
   const auto start = std::chrono::steady_clock::now();
   Child child(program, side.environment, {input.get(), output.get(), errors.get()});
-  const Ending ending = child.wait();
+  while (!child.ending()) {
+    child.wait_for(kLookInterval);
+    if (side.witnesses != nullptr) side.witnesses->admit_applicant();
+  }
+  const Ending ending = *child.ending();
   const std::chrono::duration<double, std::nano> wall = std::chrono::steady_clock::now() - start;
 
   if (child.interruption() != 0) throw Failure("no comparison: interrupted in " + name, 128 + child.interruption());
   if (!ending.succeeded()) {
     throw Failure("no comparison: " + name + " " + ending.describe() + last_words(errors), kRunFailed);
+  }
+  if (side.witnesses != nullptr) {
+    if (const auto reason = why_switched_off(side.witnesses->census())) throw Failure("no comparison: " + *reason);
   }
   const rusage& usage = ending.usage;
   (comparison.wall_nanos.*side.values).push_back(wall.count());
@@ -76,9 +87,11 @@ void measure(const Program& program, const std::string& input_path, const Side& 
 }
 
 // Each side goes first in every other pair, in case a run gains from the one before it.
-Comparison measure_pairs(const Program& program, const std::string& input, const char* kind, unsigned pairs) {
-  std::array sides = {Side{"glibc", Environment(), &Metric::glibc},
-                      Side{"lock2", Environment().preload(kPreloadLibrary), &Metric::lock2}};
+Comparison measure_pairs(const Program& program, const std::string& input, const char* kind, unsigned pairs,
+                         const SharedMemory& witnesses) {
+  std::array sides = {
+      Side{"glibc", Environment().set(record::kAddressVariable, record::kNoRecording), &Metric::glibc, nullptr},
+      Side{"lock2", witnesses.environment(record::kCompareLibrary), &Metric::lock2, &witnesses}};
   Comparison comparison;
   for (unsigned pair = 1; pair <= pairs; ++pair) {
     for (const Side& side : sides) measure(program, input, side, format("%s %u of %u", kind, pair, pairs), comparison);
@@ -94,8 +107,13 @@ int compare(const Program& program, const CompareOptions& options) {
   Comparison comparison;
   try {
     program.require_preloadable();
-    measure_pairs(program, options.input, "warm-up", options.warmups);
-    comparison = measure_pairs(program, options.input, "run", options.runs);
+    const SharedMemory witnesses(sizeof(record::Census), record::Census::kMagic);
+    measure_pairs(program, options.input, "warm-up", options.warmups, witnesses);
+    comparison = measure_pairs(program, options.input, "run", options.runs, witnesses);
+    for (const Gap& gap : unseen_programs(witnesses.census())) {
+      if (!witnesses.census().has_threads) throw Failure("no comparison: " + gap.reason);
+      comparison.notes.push_back("Ran on its own locks: " + gap.reason + ".");
+    }
   } catch (const Failure& failure) {
     if (options.json) output.write(failure_to_json(program.words(), failure.what()));
     throw;

@@ -45,7 +45,8 @@ std::string to_text(const Comparison& comparison) {
   return format("%-16s %10s %10s %12s  %s\n", format("median of %zu", comparison.wall_nanos.glibc.size()).c_str(),
                 "glibc", "lock2", "glibc/lock2", "95% interval") +
          row("wall time", comparison.wall_nanos, duration) + row("CPU time", comparison.cpu_nanos, duration) +
-         row("context switches", comparison.context_switches, whole) + "\n" + conclusion(comparison.wall_nanos);
+         row("context switches", comparison.context_switches, whole) + "\n" + conclusion(comparison.wall_nanos) +
+         as_lines(comparison.notes);
 }
 
 }  // namespace lock2::cli

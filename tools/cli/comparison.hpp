@@ -29,6 +29,7 @@ struct Comparison {
   Metric wall_nanos;
   Metric cpu_nanos;
   Metric context_switches;
+  std::vector<std::string> notes = {};  // On the programs that ran without lock2 on both sides.
 };
 
 std::string to_text(const Comparison& comparison);

@@ -1,11 +1,7 @@
-#include <nlohmann/json.hpp>
-
 #include "tools/cli/comparison.hpp"
+#include "tools/cli/json.hpp"
 
 namespace lock2::cli {
-
-using Json = nlohmann::ordered_json;
-
 namespace {
 
 Json side(const std::vector<double>& values) { return {{"median", estimate_median(values).median}, {"runs", values}}; }
@@ -19,16 +15,14 @@ Json describe(const Metric& metric) {
           {"verdict", name_of(metric.verdict())}};
 }
 
-// Arguments need not be UTF-8.
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
 }  // namespace
 
 std::string to_json(const CommandLine& command, const Comparison& comparison) {
   return dump({{"command", command},
                {"wall_nanoseconds", describe(comparison.wall_nanos)},
                {"cpu_nanoseconds", describe(comparison.cpu_nanos)},
-               {"context_switches", describe(comparison.context_switches)}});
+               {"context_switches", describe(comparison.context_switches)},
+               {"notes", comparison.notes}});
 }
 
 std::string failure_to_json(const CommandLine& command, const std::string& message) {

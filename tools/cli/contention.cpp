@@ -1,10 +1,7 @@
 #include "tools/cli/contention.hpp"
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
-
-#include "tools/cli/text.hpp"
 
 namespace lock2::cli {
 namespace {
@@ -12,8 +9,6 @@ namespace {
 using record::Id;
 using record::Nanos;
 
-// A lock's place and its process, or for a group of heap locks 0 and the stack that they share.
-using LockKey = std::pair<std::uint64_t, std::uint32_t>;
 using LockMap = std::map<LockKey, ContendedLock>;
 
 Nanos sum(const TallyByStack& tallies) {
@@ -22,44 +17,44 @@ Nanos sum(const TallyByStack& tallies) {
   return total;
 }
 
-Id heaviest_stack(const TallyByStack& tallies) {
-  const auto heaviest = std::max_element(tallies.begin(), tallies.end(), [](const auto& left, const auto& right) {
-    return left.second.total < right.second.total;
-  });
-  return heaviest != tallies.end() ? heaviest->first : 0;
-}
-
-ContendedLock& add(LockMap& locks, const record::Row& row, const Tally& tally) {
-  ContendedLock& lock = locks[{row.lock.bits, row.process}];
-  lock.place = row.lock;
-  lock.instances = 1;
-  if (row.role == record::Role::kWaiter) {
-    lock.waits += tally;
-    lock.waiters[row.stack] += tally;
-  } else {
-    lock.holders[row.stack] += tally;
-  }
+ContendedLock& lock_at(LockMap& locks, record::Place place, std::uint32_t process) {
+  const LockKey key{place.bits, process};
+  ContendedLock& lock = locks[key];
+  lock.place = place;
+  lock.instances = {key};
   return lock;
 }
 
-LockMap read_locks(const record::ProfileRecording& recording, pid_t program, Nanos end) {
+LockMap read_locks(Profile& profile, const record::Figures& figures, Suppressions& suppressions, Symbols& symbols) {
   LockMap locks;
-  for (Id id = 1; id <= recording.rows.kCapacity; ++id) {
-    const record::Row* row = recording.rows.find(id);
-    if (row != nullptr && row->count != 0) add(locks, *row, {row->count, row->total, row->longest});
+  const auto add_waits = [&](ContendedLock& lock, Id stack, const Tally& tally) {
+    const bool counts = !suppressions.covers(lock.place, stack, symbols);
+    (counts ? lock.waits : profile.left_out) += tally;
+    if (counts) lock.waiters[stack] += tally;
+    return counts;
+  };
+  for (Id id = 1; id <= figures.rows.kCapacity; ++id) {
+    const record::Row* row = figures.rows.find(id);
+    if (row == nullptr || row->count == 0) continue;
+    ContendedLock& lock = lock_at(locks, row->lock, row->process);
+    const Tally tally{row->count, row->total, row->longest};
+    if (row->role == record::Role::kWaiter) {
+      add_waits(lock, row->stack, tally);
+    } else {
+      lock.holders[row->stack] += tally;
+    }
   }
-  for (const record::OpenWait& wait : recording.open_waits) {
-    const record::Row* row = recording.rows.find(wait.row);
-    const Nanos start = wait.start;
-    if (row == nullptr || start <= 0 || start > end || (wait.pid != program && kill(wait.pid, 0) != 0)) continue;
-    ++add(locks, *row, {1, end - start, end - start}).unfinished_waits;
+  for (const UnfinishedWait& wait : profile.unfinished) {
+    ContendedLock& lock = lock_at(locks, wait.lock, wait.process);
+    const Nanos length = profile.end - wait.start;
+    if (add_waits(lock, wait.stack, {1, length, length})) ++lock.unfinished_waits;
   }
   return locks;
 }
 
 void merge(ContendedLock& group, const ContendedLock& lock) {
   group.place = lock.place;
-  group.instances += lock.instances;
+  group.instances.push_back(lock.instances[0]);
   group.unfinished_waits += lock.unfinished_waits;
   group.waits += lock.waits;
   for (const auto& [stack, tally] : lock.waiters) group.waiters[stack] += tally;
@@ -85,27 +80,26 @@ Tally& Tally::operator+=(const Tally& other) {
 
 Nanos ContendedLock::unblamed() const { return std::max<Nanos>(0, waits.total - sum(holders)); }
 
-std::string ContendedLock::name(Symbols& symbols) const {
-  if (place.bits == 0) return "(further heap locks)";
-  const std::string name = symbols.name_lock(place, heaviest_stack(waiters));
-  return instances == 1 ? name : name + " (" + counted(instances, "lock") + ")";
+Id ContendedLock::heaviest_waiter() const {
+  const auto heaviest = std::ranges::max_element(waiters, {}, [](const auto& entry) { return entry.second.total; });
+  return heaviest != waiters.end() ? heaviest->first : 0;
 }
 
-std::vector<ContendedLock> rank_locks(const record::ProfileRecording& recording, pid_t program, Nanos end) {
-  LockMap groups;
-  for (const auto& [key, lock] : read_locks(recording, program, end)) {
+void rank_locks(Profile& profile, const record::Figures& figures, Suppressions& suppressions, Symbols& symbols) {
+  LockMap groups;  // A group of heap locks has the key of 0 and the stack that they share.
+  for (const auto& [key, lock] : read_locks(profile, figures, suppressions, symbols)) {
     const bool on_heap = lock.place.module() == 0 && lock.place.bits != 0;
-    const Id stack = on_heap ? heaviest_stack(lock.waiters) : 0;
+    const Id stack = on_heap ? lock.heaviest_waiter() : 0;
     if (lock.waits.total > 0) merge(groups[stack != 0 ? LockKey{0, stack} : key], lock);
   }
-  std::vector<ContendedLock> ranked;
+  std::vector<ContendedLock>& ranked = profile.locks;
   for (auto& [key, group] : groups) {
     limit_blame(group);
     ranked.push_back(std::move(group));
   }
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](const auto& left, const auto& right) { return left.waits.total > right.waits.total; });
-  return ranked;
+  name_locks(ranked, symbols);
 }
 
 }  // namespace lock2::cli

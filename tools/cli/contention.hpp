@@ -1,8 +1,9 @@
-// A profile, gathered by lock, and its two written forms.
+// A profile, gathered by lock, and its written forms.
 #pragma once
 
-#include "tools/cli/commands.hpp"
-#include "tools/cli/symbols.hpp"
+#include "tools/cli/subject.hpp"
+#include "tools/cli/suppressions.hpp"
+#include "tools/cli/window.hpp"
 
 namespace lock2::cli {
 
@@ -16,26 +17,47 @@ struct Tally {
 
 using TallyByStack = std::map<record::Id, Tally>;
 
+// A lock's place and its process, as in Row.
+using LockKey = std::pair<std::uint64_t, std::uint32_t>;
+
 // A global, or all the heap locks whose waits come mostly from the same stack.
 struct ContendedLock {
+  std::string name;       // No other lock of the profile has it.
   record::Place place{};  // 0 for the heap locks that were not kept apart.
-  std::uint64_t instances = 0;
+  std::vector<LockKey> instances;
   std::uint64_t unfinished_waits = 0;
   Tally waits;
   TallyByStack waiters;
   TallyByStack holders;  // The waiting that each caused. Together it is no more than all the waiting.
 
   [[nodiscard]] record::Nanos unblamed() const;
-  [[nodiscard]] std::string name(Symbols& symbols) const;
+  [[nodiscard]] record::Id heaviest_waiter() const;
 };
 
-// Worst first. Waits that are still open count until `end`, if they are in `program` or in a living process.
-std::vector<ContendedLock> rank_locks(const record::ProfileRecording& recording, pid_t program, record::Nanos end);
+struct Profile {
+  Subject subject;
+  record::Nanos start = 0;
+  record::Nanos end = 0;
+  std::vector<UnfinishedWait> unfinished;
+  std::vector<ContendedLock> locks;  // Worst first.
+  Tally left_out;                    // The waits that were suppressed.
+  std::vector<std::string> gaps;     // What it could not see, in sentences.
+  std::vector<std::string> notes;
+};
 
-std::string to_text(const std::vector<ContendedLock>& locks, Symbols& symbols, const ProfileOptions& options);
+// Fills in `locks` and `left_out`.
+void rank_locks(Profile& profile, const record::Figures& figures, Suppressions& suppressions, Symbols& symbols);
 
-// In the format of pprof's profile.proto.
-std::string to_pprof(const std::vector<ContendedLock>& locks, Symbols& symbols, const std::string& program,
-                     record::Nanos elapsed);
+void name_locks(std::vector<ContendedLock>& locks, Symbols& symbols);
+
+std::string to_text(const Profile& profile, Symbols& symbols, const ProfileOptions& options);
+std::string to_json(const Profile& profile, Symbols& symbols);
+
+// In the format of pprof's profile.proto, gzipped.
+std::string to_pprof(const Profile& profile, Symbols& symbols, const std::string& program);
+
+// In the Trace Event format, which Perfetto reads. `names` are those of threads and processes.
+std::string to_trace(const Profile& profile, const record::Figures& figures, const std::map<pid_t, std::string>& names,
+                     Symbols& symbols, unsigned depth);
 
 }  // namespace lock2::cli

@@ -1,6 +1,9 @@
+#include <zlib.h>
+
 #include <protozero/pbf_writer.hpp>
 
 #include "tools/cli/contention.hpp"
+#include "tools/cli/failure.hpp"
 
 namespace lock2::cli {
 namespace {
@@ -110,14 +113,28 @@ class Encoder {
   std::map<const Frame*, std::uint64_t> locations_;
 };
 
+std::string gzipped(std::string bytes) {
+  constexpr int kWindowWithGzipHeader = MAX_WBITS + 16;
+  z_stream stream{};
+  deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kWindowWithGzipHeader, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+  std::string packed(deflateBound(&stream, bytes.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  stream.avail_in = static_cast<uInt>(bytes.size());
+  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
+  stream.avail_out = static_cast<uInt>(packed.size());
+  const int result = deflate(&stream, Z_FINISH);
+  deflateEnd(&stream);
+  if (result != Z_STREAM_END) throw Failure(std::string("cannot compress the profile: ") + zError(result));
+  return packed.substr(0, stream.total_out);
+}
+
 }  // namespace
 
-std::string to_pprof(const std::vector<ContendedLock>& locks, Symbols& symbols, const std::string& program,
-                     record::Nanos elapsed) {
+std::string to_pprof(const Profile& profile, Symbols& symbols, const std::string& program) {
   const Frame unknown{{"holder_unknown", "", 0}, "", 0};
-  Encoder encoder(program, elapsed);
-  for (const ContendedLock& lock : locks) {
-    const std::string name = lock.name(symbols);
+  Encoder encoder(program, profile.end - profile.start);
+  for (const ContendedLock& lock : profile.locks) {
+    const std::string& name = lock.name;
     for (const auto& [stack, tally] : lock.holders) {
       encoder.add_sample(symbols.frames(stack), name, {static_cast<std::int64_t>(tally.count), tally.total, 0, 0});
     }
@@ -126,7 +143,7 @@ std::string to_pprof(const std::vector<ContendedLock>& locks, Symbols& symbols, 
       encoder.add_sample(symbols.frames(stack), name, {0, 0, static_cast<std::int64_t>(tally.count), tally.total});
     }
   }
-  return encoder.bytes();
+  return gzipped(encoder.bytes());
 }
 
 }  // namespace lock2::cli

@@ -81,10 +81,7 @@ std::string details(const ContendedLock& lock, Symbols& symbols, const ProfileOp
   return text + list_stacks(lock, lock.waiters, "waited in", symbols, options);
 }
 
-}  // namespace
-
-std::string to_text(const std::vector<ContendedLock>& locks, Symbols& symbols, const ProfileOptions& options) {
-  if (locks.empty()) return "No thread had to wait for a mutex or rwlock.\n";
+std::string list_locks(const std::vector<ContendedLock>& locks, Symbols& symbols, const ProfileOptions& options) {
   record::Nanos all = 0;
   for (const ContendedLock& lock : locks) all += lock.waits.total;
 
@@ -93,7 +90,7 @@ std::string to_text(const std::vector<ContendedLock>& locks, Symbols& symbols, c
   const std::size_t shown = std::min<std::size_t>(locks.size(), options.locks);
   for (std::size_t index = 0; index < shown; ++index) {
     const ContendedLock& lock = locks[index];
-    const std::string name = lock.name(symbols);
+    const std::string& name = lock.name;
     const double its_share = percent(lock.waits.total, all);
     table += format("%3zu %10s %5.1f%% %12s %9s  %s\n", index + 1, time_of(lock.waits.total).c_str(), its_share,
                     grouped(lock.waits.count).c_str(), time_of(lock.waits.longest).c_str(), name.c_str());
@@ -102,6 +99,22 @@ std::string to_text(const std::vector<ContendedLock>& locks, Symbols& symbols, c
   }
   if (shown < locks.size()) table += "    and " + grouped(locks.size() - shown) + " more; see --locks\n";
   return "Threads waited " + time_of(all) + " in all.\n" + table + stacks;
+}
+
+}  // namespace
+
+std::string to_text(const Profile& profile, Symbols& symbols, const ProfileOptions& options) {
+  std::string text =
+      "lock2 profile: " + profile.subject.description + " after " + time_of(profile.end - profile.start) + ".\n";
+  if (!profile.locks.empty()) {
+    text += list_locks(profile.locks, symbols, options);
+  } else if (profile.gaps.empty() && profile.left_out.count == 0) {
+    text += "No thread had to wait for a mutex or rwlock.\n";
+  } else {
+    text += "There is no wait to show, but this is not the whole picture.\n";
+  }
+  const std::string remarks = as_lines(profile.gaps) + as_lines(profile.notes);
+  return remarks.empty() ? text : text + "\n" + remarks;
 }
 
 }  // namespace lock2::cli

@@ -1,14 +1,11 @@
 #include "tools/cli/deadlock.hpp"
 
-#include <algorithm>
+#include "tools/cli/rings.hpp"
 
 namespace lock2::cli {
 namespace {
 
 using record::Acquisition;
-
-// A thread that relocks its own mutex may be using it as a semaphore, which another thread is about to unlock.
-constexpr std::chrono::seconds kRelockPatience{1};
 
 // A copy of a waiting thread's record.
 struct Waiter {
@@ -16,76 +13,61 @@ struct Waiter {
   record::ThreadId id;
   Acquisition wanted;
   std::vector<Acquisition> holds;
+
+  [[nodiscard]] bool keeps_readers_out() const { return wanted.prefers_writers && !wanted.shared; }
+  [[nodiscard]] std::uint64_t key_of(const Acquisition& lock) const {
+    return record::mix(lock.identity(), process.serial);
+  }
+
+  // The hold by which it is in the way of a thread that wants `lock`, or null.
+  [[nodiscard]] const Acquisition* hold_against(const Acquisition& lock) const {
+    const auto found = std::ranges::find(holds, lock.identity(), &Acquisition::identity);
+    return found != holds.end() && !(lock.shared && found->shared) ? &*found : nullptr;
+  }
 };
 
 Waiter copy_of(const record::Thread& thread, bool with_own_mutex) {
   Waiter waiter{thread.process, thread.owner, thread.wanted, {}};
-  for (std::uint32_t index = 0; index < std::min(thread.hold_count.load(), record::kMaxHolds); ++index) {
-    const record::Hold& hold = thread.holds[index];
-    const bool is_own_mutex = hold.acquisition.identity() == waiter.wanted.identity() && !waiter.wanted.is_rwlock;
-    if (hold.lock != nullptr && (with_own_mutex || !is_own_mutex)) waiter.holds.push_back(hold.acquisition);
-  }
+  thread.for_each_hold([&](const Acquisition& hold) {
+    const bool is_own_mutex = hold.identity() == waiter.wanted.identity() && !waiter.wanted.is_rwlock;
+    if (with_own_mutex || !is_own_mutex) waiter.holds.push_back(hold);
+  });
   return waiter;
 }
 
-class WaitGraph {
- public:
-  explicit WaitGraph(const std::vector<Waiter>& waiters) : waiters_(waiters) {
-    for (const Waiter& waiter : waiters) {
-      for (const Acquisition& hold : waiter.holds) obstacles_[key(waiter, hold)].push_back({&waiter, &hold});
-      if (waiter.wanted.is_rwlock && !waiter.wanted.shared) {
-        obstacles_[key(waiter, waiter.wanted)].push_back({&waiter, nullptr});
-      }
-    }
+std::vector<const Waiter*> ring_among(const std::vector<Waiter>& waiters) {
+  std::unordered_map<std::uint64_t, std::vector<const Waiter*>> holders;
+  std::unordered_map<std::uint64_t, const Waiter*> writers;  // One will do, as they all wait for the same holders.
+  for (const Waiter& waiter : waiters) {
+    for (const Acquisition& hold : waiter.holds) holders[waiter.key_of(hold)].push_back(&waiter);
+    if (waiter.keeps_readers_out()) writers[waiter.key_of(waiter.wanted)] = &waiter;
   }
-
-  Cycle find_cycle() {
-    for (const Waiter& waiter : waiters_) {
-      if (search({&waiter, nullptr})) break;
+  std::map<const Waiter*, std::vector<const Waiter*>> obstacles;
+  for (const Waiter& waiter : waiters) {
+    const std::uint64_t key = waiter.key_of(waiter.wanted);
+    for (const Waiter* holder : holders[key]) {
+      if (holder->hold_against(waiter.wanted) != nullptr) obstacles[&waiter].push_back(holder);
     }
-    Cycle cycle;
-    for (const auto& [waiter, hold] : trail_) {
-      cycle.push_back({waiter->process, waiter->id.tid, hold != nullptr ? *hold : Acquisition{}, waiter->wanted});
-    }
-    return cycle;
+    if (waiter.wanted.shared && writers.contains(key)) obstacles[&waiter].push_back(writers[key]);
   }
+  return find_ring(obstacles);
+}
 
- private:
-  // With no hold, it is a writer that waits for the lock.
-  struct Obstacle {
-    const Waiter* waiter;
-    const Acquisition* hold;
-  };
-
-  static std::uint64_t key(const Waiter& waiter, const Acquisition& acquisition) {
-    return record::mix(acquisition.identity(), waiter.process.serial);
+Cycle cycle_among(std::vector<Waiter> waiters) {
+  std::vector<const Waiter*> ring = ring_among(waiters);
+  const auto is_gone = [](const Waiter& waiter) { return !waiter.id.is_alive(); };
+  if (std::ranges::any_of(ring, [&](const Waiter* waiter) { return is_gone(*waiter); })) {
+    std::erase_if(waiters, is_gone);
+    ring = ring_among(waiters);
   }
-
-  // Depth first. On success the trail is the cycle.
-  bool search(Obstacle step) {
-    if (!visited_.insert(step.waiter).second) {
-      const auto again =
-          std::find_if(trail_.begin(), trail_.end(), [&](const Obstacle& past) { return past.waiter == step.waiter; });
-      if (again == trail_.end()) return false;
-      *again = step;
-      trail_.erase(trail_.begin(), again);
-      return true;
-    }
-    trail_.push_back(step);
-    const Acquisition& wanted = step.waiter->wanted;
-    for (const Obstacle& next : obstacles_[key(*step.waiter, wanted)]) {
-      const bool blocks = next.hold != nullptr ? !(wanted.shared && next.hold->shared) : wanted.yields_to_writers;
-      if (blocks && search(next)) return true;
-    }
-    trail_.pop_back();
-    return false;
+  Cycle cycle;
+  for (std::size_t index = 0; index < ring.size(); ++index) {
+    const Waiter& waiter = *ring[index];
+    const Acquisition* hold = waiter.hold_against(ring[(index + ring.size() - 1) % ring.size()]->wanted);
+    cycle.push_back({waiter.process, waiter.id.tid, hold != nullptr ? *hold : Acquisition{}, waiter.wanted, {}});
   }
-
-  const std::vector<Waiter>& waiters_;
-  std::unordered_map<std::uint64_t, std::vector<Obstacle>> obstacles_;
-  std::unordered_set<const Waiter*> visited_;
-  std::vector<Obstacle> trail_;
-};
+  return cycle;
+}
 
 }  // namespace
 
@@ -93,22 +75,27 @@ class WaitGraph {
 // together, between the two looks.
 Cycle DeadlockWatch::look() {
   const Clock::time_point now = Clock::now();
-  std::map<std::uint32_t, Sighting> sightings;
+  if (now < next_look_) return {};
+  sightings_.resize(recording_.threads_in_use());
   std::vector<Waiter> stuck;
-  for (std::uint32_t index = 0; index < recording_.threads_in_use(); ++index) {
+  for (std::uint32_t index = 0; index < sightings_.size(); ++index) {
     const record::Thread& thread = recording_.threads[index];
     const std::uint64_t wait = thread.wait;
+    Sighting& last = sightings_[index];
+    if (last.wait != wait) {
+      last = {wait, now};
+      continue;
+    }
     if (wait % 2 == 0) continue;
-    const auto last = sightings_.find(index);
-    const bool seen_before = last != sightings_.end() && last->second.wait == wait;
-    sightings[index] = {wait, seen_before ? last->second.since : now};
-    if (!seen_before) continue;
-    Waiter waiter = copy_of(thread, now - last->second.since >= kRelockPatience);
+    Waiter waiter = copy_of(thread, now - last.since >= kRelockPatience);
     std::atomic_thread_fence(std::memory_order_acquire);
-    if (thread.wait == wait && waiter.id.is_alive()) stuck.push_back(std::move(waiter));
+    const bool can_be_in_the_way = !waiter.holds.empty() || waiter.keeps_readers_out();
+    if (thread.wait == wait && can_be_in_the_way) stuck.push_back(std::move(waiter));
   }
-  sightings_ = std::move(sightings);
-  return WaitGraph(stuck).find_cycle();
+  Cycle cycle = cycle_among(std::move(stuck));
+  // However many threads there are, looking takes at most a tenth of the time.
+  next_look_ = now + 10 * (Clock::now() - now);
+  return cycle;
 }
 
 }  // namespace lock2::cli

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 
 #include "tools/cli/lock_order.hpp"
 
 namespace lock2::cli {
+
+// A thread that relocks its own mutex may be using it as a semaphore, which another thread is about to unlock.
+inline constexpr std::chrono::milliseconds kRelockPatience{1000};
 
 class DeadlockWatch {
  public:
@@ -20,12 +22,13 @@ class DeadlockWatch {
   using Clock = std::chrono::steady_clock;
 
   struct Sighting {
-    std::uint64_t wait;
+    std::uint64_t wait = 0;
     Clock::time_point since;
   };
 
   const record::CheckRecording& recording_;
-  std::map<std::uint32_t, Sighting> sightings_;
+  std::vector<Sighting> sightings_;
+  Clock::time_point next_look_;
 };
 
 }  // namespace lock2::cli

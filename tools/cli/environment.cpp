@@ -2,11 +2,10 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
-#include <sstream>
 
 #include "tools/cli/failure.hpp"
+#include "tools/record/census.hpp"
 
 namespace lock2::cli {
 namespace {
@@ -23,11 +22,6 @@ fs::path find_library(const std::string& name) {
   throw Failure("cannot find " + name + " in " + libdir.lexically_normal().string());
 }
 
-bool is_ours(const fs::path& library) {
-  const fs::path name = library.filename();
-  return name == kPreloadLibrary || name == kProfileLibrary || name == kCheckLibrary;
-}
-
 std::string join(const std::string& first, const std::string& second) {
   return first + (first.empty() || second.empty() ? "" : ":") + second;
 }
@@ -36,13 +30,10 @@ std::string join(const std::string& first, const std::string& second) {
 
 Environment::Environment() {
   for (char** entry = environ; *entry != nullptr; ++entry) entries_.emplace_back(*entry);
-  std::string spaced = get("LD_PRELOAD");
-  std::replace(spaced.begin(), spaced.end(), ':', ' ');
-  std::istringstream libraries(spaced);
   std::string kept;
-  for (std::string library; libraries >> library;) {
-    if (!is_ours(library)) kept = join(kept, library);
-  }
+  record::for_each_preload(get("LD_PRELOAD"), [&](std::string_view library) {
+    if (!record::is_preload(library)) kept = join(kept, std::string(library));
+  });
   set("LD_PRELOAD", kept);
 }
 

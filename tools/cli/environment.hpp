@@ -25,8 +25,4 @@ class Environment {
   std::vector<std::string> entries_;
 };
 
-inline constexpr const char* kPreloadLibrary = "liblock2_preload.so";
-inline constexpr const char* kProfileLibrary = "liblock2_profile.so";
-inline constexpr const char* kCheckLibrary = "liblock2_check.so";
-
 }  // namespace lock2::cli

@@ -7,9 +7,11 @@
 
 namespace lock2::cli {
 
-// The command's own exit statuses. The last three are those of env(1) and timeout(1).
+// The command's own exit statuses. The last four are those of env(1) and timeout(1).
 inline constexpr int kRunFailed = 1;
 inline constexpr int kFinding = 66;
+inline constexpr int kNotAllSeen = 67;
+inline constexpr int kTimedOut = 124;
 inline constexpr int kOwnError = 125;
 inline constexpr int kCannotExecute = 126;
 inline constexpr int kNotFound = 127;

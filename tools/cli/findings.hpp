@@ -1,36 +1,67 @@
-// Writes what lock2 check finds, as it finds it.
+// What lock2 check has found, and its two written forms.
 #pragma once
 
 #include <set>
 
 #include "tools/cli/lock_order.hpp"
-#include "tools/cli/output.hpp"
-#include "tools/cli/symbols.hpp"
+#include "tools/cli/snapshot.hpp"
+#include "tools/cli/subject.hpp"
 
 namespace lock2::cli {
 
+struct Finding {
+  enum Kind : std::uint8_t { kInversion, kNestedRead, kDeadlock };
+
+  // A longer ring keeps the first and last halves of this many.
+  static constexpr std::size_t kMostLinks = 8;
+
+  Kind kind;
+  std::size_t length;
+  Cycle links;
+};
+
 class Findings {
  public:
-  Findings(const record::Common& recording, Output& output, unsigned depth)
-      : symbols_(recording), output_(output), depth_(depth) {}
+  // Of each kind. Any more are only said to exist.
+  static constexpr std::size_t kMost = 100;
 
-  // The same stacks with other locks are the same inversion.
-  void add_inversion(const Cycle& cycle);
-  void add_deadlock(const Cycle& cycle);
+  // Null if there are too many, or it is not new: the same stacks with other locks are the same finding.
+  const Finding* add(Finding::Kind kind, const Cycle& cycle);
 
-  [[nodiscard]] bool any() const { return deadlocked_ || !inversions_.empty(); }
-
-  // "1 lock-order inversion and no deadlock"
-  [[nodiscard]] std::string summary() const;
+  [[nodiscard]] const std::vector<Finding>& all() const { return all_; }
+  [[nodiscard]] std::size_t count(Finding::Kind kind) const { return seen_.at(kind).size(); }
 
  private:
-  std::string describe(const Cycle& cycle, const char* holding, const char* wanting);
+  using Stacks = std::set<std::pair<record::Id, record::Id>>;
 
-  Symbols symbols_;
-  Output& output_;
-  unsigned depth_;
-  std::set<std::set<std::pair<record::Id, record::Id>>> inversions_;
-  bool deadlocked_ = false;
+  std::vector<Finding> all_;
+  std::array<std::set<Stacks>, 3> seen_;
 };
+
+struct CheckResult {
+  Subject subject;
+  Findings findings;
+  std::size_t suppressed = 0;
+  std::vector<Snapshot> snapshots;
+  std::vector<pid_t> ring;        // Threads that snapshots showed to be deadlocked.
+  bool saw_orders = true;         // Not with --pid.
+  std::vector<std::string> gaps;  // What it could not see, in sentences.
+  std::vector<std::string> notes;
+  int status = 0;
+
+  [[nodiscard]] bool has_deadlock() const { return !ring.empty() || findings.count(Finding::kDeadlock) != 0; }
+  [[nodiscard]] bool found_something() const { return has_deadlock() || !findings.all().empty(); }
+};
+
+std::string to_text(const Finding& finding, Symbols& symbols, unsigned depth);
+std::string to_text(const Snapshot& snapshot, Symbols& symbols, unsigned depth);
+
+// What follows those, which are written as they come.
+std::string conclusion(const CheckResult& result);
+
+std::string to_json(const CheckResult& result, Symbols& symbols);
+
+// "apples", "the loader's lock" or "a lock".
+std::string name_of_lock(const Wait& wait, Symbols& symbols);
 
 }  // namespace lock2::cli

@@ -4,74 +4,137 @@
 #include <deque>
 
 namespace lock2::cli {
+namespace {
 
+using record::Gate;
+using record::Gates;
 using record::mix;
 
-Cycle LockOrder::add(const record::Ordering& ordering) {
-  const auto key = [&](const record::Acquisition& acquisition, bool shared) {
-    return mix(mix(acquisition.identity(), ordering.process.serial), shared ? 1 : 0);
-  };
-  const record::Acquisition& held = ordering.held;
-  const std::uint64_t wanted = key(ordering.wanted, ordering.wanted.shared);
-  if (!seen_.insert(mix(mix(0, key(held, held.shared)), wanted)).second) return {};
-  orderings_.push_back(ordering);
+// One pair of locks is kept with this many sets of gates. Beyond that, only with what two sets have in common.
+constexpr std::size_t kMostVariants = 8;
 
-  Cycle cycle = link(nodes_[key(held, false)], nodes_[wanted]);
-  if (cycle.empty() && held.is_rwlock && !held.shared) cycle = link(nodes_[key(held, true)], nodes_[wanted]);
-  return cycle;
+constexpr int kMostSearches = 1000;
+
+std::size_t count(const Gates& gates) {
+  return gates.size() - static_cast<std::size_t>(std::ranges::count(gates, Gate{}));
+}
+
+Gates common_gates(Gates gates, const Gates& others) {
+  for (Gate& gate : gates) {
+    if (std::ranges::find(others, gate) == others.end()) gate = {};
+  }
+  return gates;
+}
+
+std::uint64_t key_of(const record::Process& process, const record::Acquisition& acquisition, bool shared) {
+  return mix(mix(acquisition.identity(), process.serial), shared ? 1 : 0);
+}
+
+}  // namespace
+
+Cycle LockOrder::add(const record::Ordering& ordering) {
+  if (!admit(ordering)) return {};
+  const auto& [process, thread, held, wanted, gates] = ordering;
+  const Node to = node(process, wanted, wanted.shared);
+  if (held.lock.bits == 0) return link(node(process, wanted, true), to);
+  const Cycle cycle = held.is_rwlock && !held.shared ? link(node(process, held, true), to) : Cycle();
+  return cycle.empty() ? link(node(process, held, false), to) : cycle;
+}
+
+LockOrder::Node LockOrder::node(const record::Process& process, const record::Acquisition& acquisition, bool shared) {
+  const auto [entry, is_new] = nodes_.try_emplace(key_of(process, acquisition, shared));
+  if (!is_new) return entry->second;
+  edges_.emplace_back();
+  return entry->second = components_.add_node();
+}
+
+// Keeps the ordering, unless the same one is known under no more gates than these.
+bool LockOrder::admit(record::Ordering ordering) {
+  const std::uint64_t pair = mix(mix(0, key_of(ordering.process, ordering.held, ordering.held.shared)),
+                                 key_of(ordering.process, ordering.wanted, ordering.wanted.shared));
+  std::size_t variants = 0;
+  Gates nearest{};
+  for (auto [known, end] = by_pair_.equal_range(pair); known != end; ++known, ++variants) {
+    const Gates& gates = orderings_[known->second].gates;
+    const Gates common = common_gates(gates, ordering.gates);
+    if (common == gates) return false;
+    if (count(common) > count(nearest)) nearest = common;
+  }
+  if (variants >= kMostVariants) ordering.gates = variants >= 2 * kMostVariants ? Gates{} : nearest;
+  by_pair_.emplace(pair, orderings_.size());
+  orderings_.push_back(ordering);
+  return true;
 }
 
 // Adds an edge for the latest ordering.
-Cycle LockOrder::link(Node& from, Node& to) {
-  if (!from.is_awaited) from.rank = std::min(from.rank, to.rank - 1);
-  if (from.rank >= to.rank) {
-    Cycle cycle = path(to, from);
-    if (!cycle.empty() || &from == &to) {
+Cycle LockOrder::link(Node from, Node to) {
+  const auto latest = static_cast<std::uint32_t>(orderings_.size() - 1);
+  if (components_.would_close_cycle(from, to)) {
+    int searches_left = kMostSearches;
+    const Path path = possible_path(to, from, {{}, {latest}}, searches_left);
+    if (!path.empty() || from == to) {
+      Cycle cycle;
+      for (const std::uint32_t index : path) cycle.push_back(orderings_[index]);
       cycle.push_back(orderings_.back());
       return cycle;
     }
-    raise(to, from.rank + 1);
+    if (searches_left < 0) ++undecided_;
   }
-  from.edges.push_back({&to, static_cast<std::uint32_t>(orderings_.size() - 1)});
-  to.is_awaited = true;
+  components_.add_edge(from, to);
+  edges_[from].push_back({to, latest});
   return {};
 }
 
-// Breadth first, through the only nodes that can lead to the goal: those that rank below it.
-Cycle LockOrder::path(const Node& start, const Node& goal) const {
-  struct Step {
-    const Node* from;
-    std::uint32_t ordering;
-  };
-  std::unordered_map<const Node*, Step> reached;
-  for (std::deque<const Node*> queue = {&start}; !queue.empty() && !reached.contains(&goal); queue.pop_front()) {
-    for (const Edge& edge : queue.front()->edges) {
-      const bool may_lead_there = edge.to == &goal || edge.to->rank < goal.rank;
-      if (may_lead_there && reached.try_emplace(edge.to, Step{queue.front(), edge.ordering}).second) {
-        queue.push_back(edge.to);
-      }
+// A path whose orderings can all overlap. If two on the shortest cannot, any other lacks the first or all its rivals.
+LockOrder::Path LockOrder::possible_path(Node start, Node goal, const Bans& bans, int& searches_left) {
+  if (--searches_left < 0) return {};
+  Path path = shortest_path(start, goal, bans);
+  std::unordered_map<std::uint64_t, std::uint32_t> holders;  // By gate, read or not.
+  for (const std::uint32_t ordering : path) {
+    for (const Gate gate : orderings_[ordering].gates) {
+      if (gate == Gate{}) continue;
+      const std::uint32_t earlier = holders.try_emplace(gate.bits >> 1, ordering).first->second;
+      if (earlier == ordering || !exclude_each_other(earlier, ordering)) continue;
+      Bans with = bans;
+      with.rivals_of.push_back(earlier);
+      if (Path other = possible_path(start, goal, with, searches_left); !other.empty()) return other;
+      Bans without = bans;
+      without.orderings.push_back(earlier);
+      return possible_path(start, goal, without, searches_left);
     }
   }
-  Cycle orderings;
-  for (auto step = reached.find(&goal); step != reached.end(); step = reached.find(step->second.from)) {
-    orderings.push_back(orderings_[step->second.ordering]);
-  }
-  std::reverse(orderings.begin(), orderings.end());
-  return orderings;
+  return path;
 }
 
-void LockOrder::raise(Node& start, std::int64_t rank) {
-  start.rank = rank;
-  for (std::deque<Node*> queue = {&start}; !queue.empty(); queue.pop_front()) {
-    Node& node = *queue.front();
-    node.is_queued = false;
-    for (const Edge& edge : node.edges) {
-      if (edge.to->rank > node.rank) continue;
-      edge.to->rank = node.rank + 1;
-      if (!edge.to->is_queued) queue.push_back(edge.to);
-      edge.to->is_queued = true;
+// Breadth first, through the only nodes that can lead to the goal.
+LockOrder::Path LockOrder::shortest_path(Node start, Node goal, const Bans& bans) {
+  const auto is_banned = [&](std::uint32_t ordering) {
+    const auto is_rival = [&](std::uint32_t kept) { return kept != ordering && exclude_each_other(kept, ordering); };
+    return std::ranges::count(bans.orderings, ordering) != 0 || std::ranges::any_of(bans.rivals_of, is_rival);
+  };
+  std::unordered_map<Node, Edge> came_from;
+  for (std::deque<Node> queue = {start}; !queue.empty() && !came_from.contains(goal); queue.pop_front()) {
+    for (const Edge& edge : edges_[queue.front()]) {
+      if (edge.to == start || !components_.may_reach(edge.to, goal) || is_banned(edge.ordering)) continue;
+      if (came_from.try_emplace(edge.to, Edge{queue.front(), edge.ordering}).second) queue.push_back(edge.to);
     }
   }
+  Path path;
+  for (auto step = came_from.find(goal); step != came_from.end(); step = came_from.find(step->second.to)) {
+    path.push_back(step->second.ordering);
+  }
+  std::reverse(path.begin(), path.end());
+  return path;
+}
+
+bool LockOrder::exclude_each_other(std::uint32_t first, std::uint32_t second) const {
+  for (const Gate gate : orderings_[first].gates) {
+    if (gate == Gate{}) continue;
+    for (const Gate other : orderings_[second].gates) {
+      if (gate.excludes(other)) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace lock2::cli

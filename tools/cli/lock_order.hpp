@@ -1,11 +1,11 @@
-// Finds lock-order inversions, by giving each lock a rank as the orderings arrive.
+// Finds lock-order inversions: rings of orderings that could all be under way at once.
 #pragma once
 
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
-#include "tools/record/layout.hpp"
+#include "tools/cli/components.hpp"
+#include "tools/record/check_layout.hpp"
 
 namespace lock2::cli {
 
@@ -13,37 +13,48 @@ namespace lock2::cli {
 using Cycle = std::vector<record::Ordering>;
 
 // A node is a way of waiting for a lock: to read it, or to have it alone. An edge leads to a wait that a holder may
-// be in. A reader keeps only writers waiting, so every cycle in this graph is one in which nobody could go on.
+// be in. A reader keeps only writers waiting, so in any cycle of this graph nobody could go on, unless two of its
+// orderings were made under one lock and so cannot overlap.
 //
-// Edges go from lower ranks to higher ones, so one that agrees with the ranks needs no search. One that would close a
-// cycle is left out.
+// An edge that closes a cycle that could hang is left out, so that it is reported once.
 class LockOrder {
  public:
-  // Returns the shortest cycle that the ordering closes, ending with it. Empty if there is none, or it is not new.
+  // Returns a short cycle that the ordering closes, ending with it. Empty if there is none, or it is not new.
   Cycle add(const record::Ordering& ordering);
 
   [[nodiscard]] std::size_t size() const { return orderings_.size(); }
 
+  // The orderings that closed too many harmless cycles to tell whether one is not.
+  [[nodiscard]] std::size_t undecided() const { return undecided_; }
+
  private:
-  struct Node;
+  using Node = Components::Node;
+  using Path = std::vector<std::uint32_t>;  // Of indices in `orderings_`.
+
   struct Edge {
-    Node* to;
+    Node to;
     std::uint32_t ordering;
   };
-  struct Node {
-    std::int64_t rank = 0;
-    bool is_awaited = false;  // Some edge leads here.
-    bool is_queued = false;
-    std::vector<Edge> edges;
+
+  // What a path must do without.
+  struct Bans {
+    Path orderings;
+    Path rivals_of;  // All that cannot overlap with one of these.
   };
 
-  Cycle link(Node& from, Node& to);
-  [[nodiscard]] Cycle path(const Node& start, const Node& goal) const;
-  static void raise(Node& start, std::int64_t rank);
+  Node node(const record::Process& process, const record::Acquisition& acquisition, bool shared);
+  bool admit(record::Ordering ordering);
+  Cycle link(Node from, Node to);
+  Path possible_path(Node start, Node goal, const Bans& bans, int& searches_left);
+  Path shortest_path(Node start, Node goal, const Bans& bans);
+  [[nodiscard]] bool exclude_each_other(std::uint32_t first, std::uint32_t second) const;
 
   std::vector<record::Ordering> orderings_;
-  std::unordered_set<std::uint64_t> seen_;
+  std::unordered_multimap<std::uint64_t, std::uint32_t> by_pair_;
   std::unordered_map<std::uint64_t, Node> nodes_;
+  std::vector<std::vector<Edge>> edges_;
+  Components components_;
+  std::size_t undecided_ = 0;
 };
 
 }  // namespace lock2::cli

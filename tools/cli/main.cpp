@@ -1,10 +1,14 @@
 // The command line.
+#include <lock2/version.h>
+
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <cstdio>
 
 #include "tools/cli/commands.hpp"
 #include "tools/cli/failure.hpp"
 #include "tools/cli/statistics.hpp"
+#include "tools/cli/text.hpp"
 
 namespace lock2::cli {
 namespace {
@@ -12,7 +16,7 @@ namespace {
 class Parser {
  public:
   Parser() {
-    app_.set_version_flag("--version", "lock2 " LOCK2_VERSION);
+    app_.set_version_flag("--version", "lock2 " LOCK2_VERSION_STRING);
     app_.require_subcommand(0, 1);
     app_.footer(
         "Example:\n  lock2 compare -- sysbench mutex --threads=4 --mutex-num=1 run\n\n"
@@ -41,6 +45,8 @@ class Parser {
       std::fputs(app_.help().c_str(), stderr);
       return kOwnError;
     }
+    if (pid_ != 0 && !words_.empty()) throw Failure("give either --pid or a program, not both");
+    if (pid_ != 0) return app_.got_subcommand("check") ? check(pid_, check_) : profile(pid_, profile_);
     if (words_.empty()) throw Failure("no program given\nusage: lock2 " + std::string(argv[1]) + " " + kOperands);
     return command_(Program(words_));
   }
@@ -50,8 +56,9 @@ class Parser {
   static constexpr const char* kOperands = "[OPTIONS] -- PROGRAM [ARGS]";
 
   struct UsageWithProgram : CLI::Formatter {
-    std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
-      return "Usage: " + name + " " + kOperands + "\n";
+    std::string make_usage(const CLI::App* app, std::string name) const override {
+      const bool attaches = app->get_option_no_throw("--pid") != nullptr;
+      return "Usage: " + name + " " + kOperands + "\n" + (attaches ? "       " + name + " [OPTIONS] --pid PID\n" : "");
     }
   };
 
@@ -73,14 +80,44 @@ class Parser {
     app.add_option(name, path, help)->type_name("FILE");
   }
 
-  static void add_report_options(CLI::App& app, std::string& output, unsigned& depth) {
-    add_file(app, "-o,--output", output, "Write the report to FILE instead of standard error");
-    add_count(app, "--depth", depth, "Frames to show of each stack", 1, 1000);
+  static CLI::Option* add_time(CLI::App& app, const char* name, Seconds& time, const char* help) {
+    const std::map<std::string, Seconds> units = {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    const auto parse = [&time, units, name](std::string text) {
+      constexpr Seconds kYear = 365 * 24 * 3600;
+      const std::string typed = text;
+      try {
+        const CLI::AsNumberWithUnit to_seconds(units);
+        time = to_seconds(text).empty() ? std::strtod(text.c_str(), nullptr) : 0;
+      } catch (const CLI::ValidationError&) {
+        time = 0;
+      }
+      if (time > 0 && time <= kYear) return;
+      throw Failure(name + (" needs a time such as 500ms, 10s, 2m or 1h, up to a year, and not \"" + printable(typed)) +
+                    "\"");
+    };
+    return app.add_option_function<std::string>(name, parse, help)->type_name("TIME");
+  }
+
+  // Returns the option --pid.
+  CLI::Option* add_report_options(CLI::App& app, ReportOptions& options, const char* pid_help) {
+    add_file(app, "-o,--output", options.output, "Write the report to FILE, or with \"-\" to standard output");
+    add_count(app, "--depth", options.depth, "Frames to show of each stack", 1, 1000);
+    app.add_flag("--json", options.json, "Write the report as JSON");
+    app.add_option("--suppressions", options.suppressions,
+                   R"(Leave out what FILE names, in lines of "function: NAME", "module: NAME" or "lock: NAME")")
+        ->allow_extra_args(false)
+        ->type_name("FILE");
+    app.add_option("--ignore", options.ignored, "One such line, or just a lock's name")
+        ->allow_extra_args(false)
+        ->type_name("RULE");
+    return app.add_option("--pid", pid_, pid_help)->check(CLI::Range(1, INT_MAX).description(""))->type_name("PID");
   }
 
   void add_run() {
     add("run", "Run a program with lock2 in place of glibc's locks",
-        "Child processes get lock2 too. Any LD_PRELOAD is kept. The exit status is the program's.", run);
+        "Child processes get lock2 too. Any LD_PRELOAD is kept. The exit status is the program's.",
+        [this](const Program& program) { return run(program, run_); })
+        .add_flag("--attachable", run_.attachable, "Let \"lock2 profile --pid\" attach to it later");
   }
 
   void add_compare() {
@@ -97,30 +134,36 @@ class Parser {
 
   void add_profile() {
     CLI::App& app = add("profile", "Rank a program's contended locks, with who waited and who held them",
-                        "The report covers child processes, and is written however the program ends, Ctrl-C included.\n"
+                        "The report covers children and daemons, and is written however they end, Ctrl-C included.\n"
                         "The exit status is the program's.",
                         [this](const Program& program) { return profile(program, profile_); });
-    add_report_options(app, profile_.output, profile_.depth);
+    add_report_options(app, profile_, "Profile a running process that \"lock2 run --attachable\" started");
+    add_time(app, "--duration", profile_.limit, "Report after TIME, such as 10s, and leave the program running");
     add_count(app, "--locks", profile_.locks, "Locks to show", 1, 100'000);
     add_count(app, "--stacks", profile_.stacks, "Holders and waiters to show for each lock", 0, 100'000);
     add_file(app, "--pprof", profile_.pprof, "Also write the whole profile for \"go tool pprof\"");
+    add_file(app, "--trace", profile_.trace, "Also write a timeline of waits and holders for Perfetto");
   }
 
   void add_check() {
     CLI::App& app =
         add("check", "Find lock-order inversions and deadlocks",
             "Reports locks taken in conflicting orders even if nothing hung, and ends a deadlocked program.\n"
-            "Exits with status 66 on a finding, and otherwise with the program's.",
+            "Exits with status 66 on a finding, 67 if it could not see everything, and otherwise with the program's.",
             [this](const Program& program) { return check(program, check_); });
-    add_report_options(app, check_.output, check_.depth);
+    CLI::Option* pid = add_report_options(app, check_, "List the blocked threads of a running process");
+    add_time(app, "--timeout", check_.limit, "After TIME, such as 10s, list the blocked threads and kill the program");
+    pid->excludes("--timeout", "--suppressions", "--ignore");
   }
 
   CLI::App app_{"Speed up, time, profile and check the locks of an unmodified program.", "lock2"};
   Command command_;
   CommandLine words_;
+  pid_t pid_ = 0;
+  RunOptions run_;
   CompareOptions compare_;
   ProfileOptions profile_;
-  CheckOptions check_;
+  ReportOptions check_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace lock2::cli {
 // old contents until there is something to write.
 class Output {
  public:
-  // With no path, it is `stream`.
+  // With no path, it is `stream`. "-" is standard output.
   explicit Output(const std::string& path, int stream = STDERR_FILENO);
 
   void write(const std::string& text);

@@ -45,7 +45,7 @@ struct ElfHeader {
 };
 
 std::optional<ElfHeader> read_header(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   elf_version(EV_CURRENT);
   const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_begin(file.get(), ELF_C_READ, nullptr), elf_end);
   GElf_Ehdr header;
@@ -60,7 +60,7 @@ std::optional<ElfHeader> read_header(const std::string& path) {
 
 // The program named on a script's first line, or nothing.
 std::string interpreter_of(const std::string& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   std::array<char, 256> start{};
   if (read(file.get(), start.data(), start.size() - 1) < 2 || start[0] != '#' || start[1] != '!') return "";
   std::string interpreter;
@@ -87,28 +87,31 @@ const char* obstacle_in(const std::string& path) {
 
 }  // namespace
 
-Program::Program(CommandLine words) : words_(std::move(words)) {
+std::optional<std::string> obstacle_to_preloading(std::string path) {
+  for (int depth = 0; depth < kMaxInterpreters; ++depth) {
+    const std::string interpreter = interpreter_of(path);
+    if (!interpreter.empty()) path = interpreter;
+  }
+  const char* obstacle = obstacle_in(path);
+  if (obstacle == nullptr) return std::nullopt;
+  return format("%s %s, so it cannot be preloaded", printable(path).c_str(), obstacle);
+}
+
+std::optional<std::string> find_program(const std::string& name) {
+  for (const std::string& candidate : candidates_for(name)) {
+    if (executable_error(candidate) == 0) return candidate;
+  }
+  return std::nullopt;
+}
+
+Program::Program(CommandLine words) : path_(find_program(words.at(0)).value_or("")), words_(std::move(words)) {
+  if (!path_.empty()) return;
   int error = ENOENT;
-  for (const std::string& candidate : candidates_for(words_.at(0))) {
+  for (const std::string& candidate : candidates_for(words_[0])) {
     const int candidate_error = executable_error(candidate);
-    if (candidate_error == 0) {
-      path_ = candidate;
-      return;
-    }
     if (candidate_error != ENOENT && candidate_error != ENOTDIR) error = candidate_error;
   }
   fail_to_start(error);
-}
-
-std::optional<std::string> Program::obstacle() const {
-  std::string binary = path_;
-  for (int depth = 0; depth < kMaxInterpreters; ++depth) {
-    const std::string interpreter = interpreter_of(binary);
-    if (!interpreter.empty()) binary = interpreter;
-  }
-  const char* obstacle = obstacle_in(binary);
-  if (obstacle == nullptr) return std::nullopt;
-  return format("%s %s, so it cannot be preloaded", printable(binary).c_str(), obstacle);
 }
 
 void Program::require_preloadable() const {

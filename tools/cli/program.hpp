@@ -9,6 +9,12 @@ namespace lock2::cli {
 
 using CommandLine = std::vector<std::string>;
 
+// Why the loader would preload nothing into this executable or script, as a sentence.
+std::optional<std::string> obstacle_to_preloading(std::string path);
+
+// Where a shell would find `name`, or nothing.
+std::optional<std::string> find_program(const std::string& name);
+
 class Program {
  public:
   // Looks the first word up as a shell does, and fails if that finds nothing to execute.
@@ -17,8 +23,7 @@ class Program {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const CommandLine& words() const { return words_; }
 
-  // Why it cannot be preloaded, as a sentence.
-  [[nodiscard]] std::optional<std::string> obstacle() const;
+  [[nodiscard]] std::optional<std::string> obstacle() const { return obstacle_to_preloading(path_); }
 
   // Fails if there is an obstacle.
   void require_preloadable() const;
@@ -26,8 +31,8 @@ class Program {
   [[noreturn]] void fail_to_start(int error) const;
 
  private:
-  CommandLine words_;
   std::string path_;
+  CommandLine words_;
 };
 
 }  // namespace lock2::cli

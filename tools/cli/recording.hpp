@@ -1,20 +1,36 @@
 // The command's end of the shared memory.
 #pragma once
 
-#include "tools/cli/descriptor.hpp"
+#include <memory>
+
 #include "tools/cli/environment.hpp"
-#include "tools/record/layout.hpp"
+#include "tools/record/census.hpp"
 
 namespace lock2::cli {
 
-// It has no name in any file system, so nothing is left behind however the command ends. Programs open it through
-// /proc, which still works after they have closed their descriptors.
+// It has no name in any file system, so nothing is left behind however the command ends.
 class SharedMemory {
  public:
-  explicit SharedMemory(std::size_t size);
+  // A new recording, which this command reads.
+  SharedMemory(std::size_t size, std::uint64_t magic);
+
   SharedMemory(const SharedMemory&) = delete;
   SharedMemory& operator=(const SharedMemory&) = delete;
   ~SharedMemory();
+
+  // The recording of this kind that `process` writes to, or null. Fails if the caller may not have it.
+  static std::unique_ptr<SharedMemory> of(pid_t process, std::size_t size, std::uint64_t magic);
+
+  template <class Layout>
+  static std::unique_ptr<SharedMemory> of(pid_t process) {
+    return of(process, sizeof(Layout), Layout::kMagic);
+  }
+
+  template <class Layout>
+  [[nodiscard]] Layout& as() const {
+    return *static_cast<Layout*>(address_);
+  }
+  [[nodiscard]] record::Census& census() const { return as<record::Census>(); }
 
   // The environment in which `library` records here.
   [[nodiscard]] Environment environment(const char* library) const;
@@ -22,24 +38,17 @@ class SharedMemory {
   // A recorded pid may be from another namespace, and mean a stranger here.
   [[nodiscard]] bool is_mapped_by(pid_t process) const;
 
- protected:
-  [[nodiscard]] void* address() const { return address_; }
+  // Opens it to the user that a recorded process has become, in place of the last such user. Its maker keeps access.
+  void admit_applicant() const;
 
  private:
-  Descriptor file_;
-  std::size_t size_;
+  SharedMemory(void* address, int id) : id_(id), address_(address) {}
+
+  int id_ = -1;
   void* address_;
 };
 
-template <class Layout>
-class Recording : public SharedMemory {
- public:
-  Recording() : SharedMemory(sizeof(Layout)) { data().common.magic = Layout::kMagic; }
-
-  [[nodiscard]] Layout& data() const { return *static_cast<Layout*>(address()); }
-};
-
-// What a report has to admit about the parts that both tools share, as whole lines.
-std::string describe_gaps(const record::Common& common);
+// Makes part of a recording zeros again, and gives its pages back.
+void wipe(void* start, std::size_t size);
 
 }  // namespace lock2::cli

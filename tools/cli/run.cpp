@@ -2,15 +2,17 @@
 
 #include "tools/cli/child.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/record/census.hpp"
 
 namespace lock2::cli {
 
 // The program takes over this process, so its status and its signals need no relay.
-int run(const Program& program) {
+int run(const Program& program, const RunOptions& options) {
   if (const std::optional<std::string> obstacle = program.obstacle()) {
     std::fprintf(stderr, "lock2: %s; it runs with its own locks\n", obstacle->c_str());
   }
-  execute(program, Environment().preload(kPreloadLibrary));
+  if (!options.attachable) execute(program, Environment().preload(record::kPreloadLibrary));
+  execute(program, Environment().preload(record::kProfileLibrary).set(record::kAddressVariable, record::kAttachable));
 }
 
 }  // namespace lock2::cli

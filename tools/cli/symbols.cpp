@@ -3,24 +3,16 @@
 #include <algorithm>
 #include <cctype>
 #include <cinttypes>
-#include <cstring>
 
 #include "tools/cli/text.hpp"
 
 namespace lock2::cli {
 namespace {
 
-std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+std::string base_name(std::string_view path) { return std::string(record::base_name(path)); }
 
 std::string module_and_offset(const std::string& module, std::uint64_t address) {
   return format("%s%s%#" PRIx64, module.c_str(), module.empty() ? "" : "+", address);
-}
-
-bool contains(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
-
-bool is_lock2(const Frame& frame) {
-  const std::string name = frame.name();
-  return name.starts_with("lock2::") || name.starts_with("lock2_") || frame.module.starts_with("liblock2.so");
 }
 
 // An inlined function with no linkage has no scope in its name.
@@ -30,7 +22,7 @@ bool is_locking_layer(const Frame& frame) {
   const std::string name = frame.name();
   const bool is_standard = is_in_standard_header(frame) || name.starts_with("std::") || name.starts_with("__gthread") ||
                            name.starts_with("__glibcxx");
-  return is_lock2(frame) ||
+  return frame.is_lock2() ||
          (is_standard && (contains(name, "lock") || contains(name, "mutex") || contains(name, "cond")));
 }
 
@@ -51,7 +43,12 @@ bool starts_a_thread(const Frame& frame) {
 }  // namespace
 
 std::string Frame::name() const {
-  return source.function.empty() ? module_and_offset(module, address) : short_name(source.function);
+  return source.function.empty() ? module_and_offset(module, address) : source.function;
+}
+
+bool Frame::is_lock2() const {
+  return source.function.starts_with("lock2::") || source.function.starts_with("lock2_") ||
+         module.starts_with("liblock2");
 }
 
 std::string Frame::describe() const {
@@ -64,7 +61,11 @@ std::vector<const Frame*> Symbols::frames(record::Id stack) {
   std::vector<const Frame*> result;
   for (const record::Place call : calls_after_start_up(stack)) {
     const std::vector<Frame>& inlined = frames_at(call);
-    if (result.empty() && is_lock2(inlined.back())) continue;
+    if (result.empty() && inlined.back().is_lock2()) continue;
+    if (inlined.back().module.starts_with("libc.so")) {
+      result.push_back(&inlined.back());  // What libc has inlined is of no use to the program's author.
+      continue;
+    }
     for (const Frame& frame : inlined) {
       if (!result.empty() || !is_locking_layer(frame)) result.push_back(&frame);
     }
@@ -90,13 +91,24 @@ std::string Symbols::describe(record::Id stack, unsigned depth, unsigned indent)
   return text;
 }
 
+std::string Symbols::variable(record::Place place) {
+  return module(place.module()).binary().variable_at(place.address());
+}
+
+std::string Symbols::locate(record::Place place) {
+  return printable(module_and_offset(module_name(place), place.address()));
+}
+
+std::string Symbols::name_lock(record::Place lock) {
+  return lock.module() != 0 ? name_lock(lock, 0) : "the lock at " + locate(lock);
+}
+
 std::string Symbols::name_lock(record::Place lock, record::Id stack) {
-  Module& home = module(lock.module());
-  const std::string variable = home.binary().variable_at(lock.address());
-  if (!variable.empty()) return printable(variable);
+  const std::string name = variable(lock);
+  if (!name.empty()) return printable(name);
   const Frame* site = call_site(stack);
-  const std::string name = lock.module() != 0 ? printable(module_and_offset(home.name, lock.address())) : "lock";
-  return site == nullptr ? name : name + " taken in " + site->describe();
+  const std::string place = lock.module() != 0 ? locate(lock) : "lock";
+  return site == nullptr ? place : place + " taken in " + site->describe();
 }
 
 // It goes by modules and not by names, because reading libc's debug information can take longer than the program.
@@ -117,13 +129,10 @@ std::span<const record::Place> Symbols::calls_after_start_up(record::Id stack) {
 Symbols::Module& Symbols::module(record::Id id) {
   if (const auto known = modules_.find(id); known != modules_.end()) return known->second;
   const record::Module* recorded = recording_.modules.find(id);
-  const std::string path =
-      recorded != nullptr ? std::string(recorded->path.data(), strnlen(recorded->path.data(), recorded->path.size()))
-                          : "";
+  const std::string path(recorded != nullptr ? recorded->path.view() : "");
   // A file that has been rebuilt since would give wrong names.
-  struct stat status {};
-  const bool unchanged = recorded != nullptr && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-                         record::modification_time(status) == recorded->modified;
+  const bool unchanged =
+      recorded != nullptr && recorded->modified != 0 && record::modification_time(path.c_str()) == recorded->modified;
   return modules_.emplace(id, Module{base_name(path), unchanged ? path : "", {}}).first->second;
 }
 

@@ -17,6 +17,8 @@ struct Frame {
   // The function, or else "module+0x1234".
   [[nodiscard]] std::string name() const;
 
+  [[nodiscard]] bool is_lock2() const;
+
   // With the file and line, or else the module and offset.
   [[nodiscard]] std::string describe() const;
 };
@@ -38,6 +40,20 @@ class Symbols {
   // A global's symbol. Any other lock is named by the call site of `stack`.
   std::string name_lock(record::Place lock, record::Id stack);
 
+  // The same, but a lock on the heap is named by its address.
+  std::string name_lock(record::Place lock);
+
+  // "name", "name+0x28", or empty.
+  std::string variable(record::Place place);
+
+  // "module+0x1234", or the bare address.
+  std::string locate(record::Place place);
+
+  const std::string& module_name(record::Place place) { return module(place.module()).name; }
+
+  // The functions that are inlined at one call, innermost first, and the one that contains them.
+  const std::vector<Frame>& frames_at(record::Place call);
+
  private:
   struct Module {
     Binary& binary() { return opened ? *opened : opened.emplace(path); }
@@ -49,7 +65,6 @@ class Symbols {
 
   std::span<const record::Place> calls_after_start_up(record::Id stack);
   Module& module(record::Id id);
-  const std::vector<Frame>& frames_at(record::Place call);
 
   const record::Common& recording_;
   std::map<record::Id, Module> modules_;

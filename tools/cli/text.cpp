@@ -41,6 +41,23 @@ std::string counted(std::uint64_t number, const std::string& noun) {
   return grouped(number) + " " + noun + (number == 1 ? "" : "s");
 }
 
+std::string ranges(std::vector<int> numbers) {
+  std::sort(numbers.begin(), numbers.end());
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    text += (first == 0 ? "" : ", ") + std::to_string(numbers[first]);
+    if (last != first) text += "-" + std::to_string(numbers[last]);
+  }
+  return text;
+}
+
+std::string as_lines(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  return text;
+}
+
 std::string short_name(std::string_view function) {
   std::string name;
   std::size_t start = 0;  // Of the last word, unless that is part of an operator's name.
@@ -77,6 +94,10 @@ std::string printable(std::string_view text) {
   std::string result(text);
   std::replace_if(
       result.begin(), result.end(), [](unsigned char letter) { return std::iscntrl(letter) != 0; }, '?');
+  // Terminals also obey U+0080 to U+009F.
+  for (std::size_t at = 0; (at = result.find('\xc2', at)) != std::string::npos; ++at) {
+    if ((static_cast<unsigned char>(result[at + 1]) & 0xe0) == 0x80) result.replace(at, 2, "?");
+  }
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lock2::cli {
 
@@ -18,8 +19,16 @@ std::string grouped(std::uint64_t number);
 // "1 wait", "2 waits"
 std::string counted(std::uint64_t number, const std::string& noun);
 
+// "3, 7-9"
+std::string ranges(std::vector<int> numbers);
+
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
 // A demangled function's name without its return type, template arguments and parameters, which can fill a screen.
 std::string short_name(std::string_view function);
+
+// Each with a newline.
+std::string as_lines(const std::vector<std::string>& lines);
 
 // With control characters replaced, so that a program's names cannot drive the terminal.
 std::string printable(std::string_view text);

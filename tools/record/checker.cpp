@@ -1,17 +1,13 @@
 // lock2 check, inside the program. It only records: each thread's holds and wait, and each ordering of two locks the
 // first time that it occurs. The command looks for the cycles, so nothing here locks or allocates.
-#include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <lock2/detail/checked.h>
 
 #include <utility>
 
 #include "lib/preload/observer.hpp"
-#include "lib/thread_slot.hpp"
-#include "platform/posix/posix.hpp"
 #include "tools/record/cache.hpp"
+#include "tools/record/generations.hpp"
 #include "tools/record/places.hpp"
-#include "tools/record/session.hpp"
 #include "tools/record/threads.hpp"
 
 namespace lock2::record {
@@ -24,86 +20,92 @@ using preload::Blocking;
 // Every acquisition pays for these, since any lock may turn out to be the first of a pair.
 constexpr std::uint32_t kFrames = 16;
 
-constinit Cache<16, 1> sent_orderings;
+constinit Cache<16, 1> sent_messages;
 
 // Mutexes that one thread has locked and another unlocked. They serve as semaphores, and nobody holds them.
 constinit Cache<10, 1> ownerless;
 
-constinit std::atomic<std::uint32_t> last_generation{0};
-
-// For glibc's kinds, which have no spare word, but cannot be made without a call to init.
-constexpr unsigned kInitCountBits = 14;
-constinit std::array<std::atomic<std::uint32_t>, std::size_t{1} << kInitCountBits> init_counts{};
-
-// The attempt that `Thread::wanted` describes. A signal handler's replaces it.
-LOCK2_PRELOADED_TLS const Attempt* announced = nullptr;
-
-std::atomic<std::uint32_t>& init_count(const void* lock) {
-  return init_counts[internal::spread<kInitCountBits>(reinterpret_cast<std::uintptr_t>(lock))];
-}
-
-// std::mutex calls neither init nor destroy. All that shows a new lock at an old address is its zeroed spare word.
-std::uint32_t generation_of(const Attempt& attempt) {
-  if (attempt.spare == nullptr) return init_count(attempt.lock).load(std::memory_order_relaxed);
-  const std::atomic_ref spare(*attempt.spare);
-  std::uint32_t generation = spare.load(std::memory_order_relaxed);
-  if (generation != 0) return generation;
-  const std::uint32_t fresh = last_generation.fetch_add(2, std::memory_order_relaxed) + 1;
-  return spare.compare_exchange_strong(generation, fresh, std::memory_order_relaxed) ? fresh : generation;
-}
+// The lock that `Thread::wanted` describes. A signal handler's replaces it.
+LOCK2_PRELOADED_TLS const void* announced = nullptr;
 
 Acquisition describe(CheckRecording& recording, const Attempt& attempt, Origin origin) {
-  const bool shared = attempt.access == Access::kRead;
   return {
       .lock = place_of(recording.common, attempt.lock),
-      .generation = generation_of(attempt),
+      .generation = generation_of(recording, attempt.lock, attempt.spare),
       .stack = current_stack(recording.common, origin, kFrames),
       .is_rwlock = attempt.access != Access::kMutex,
-      .shared = shared,
-      .yields_to_writers = shared && static_cast<const pthread_rwlock_t*>(attempt.lock)->__data.__flags ==
-                                         PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP,
+      .shared = attempt.access == Access::kRead,
+      .prefers_writers = attempt.prefers_writers,
   };
 }
 
 bool is_ownerless(const CheckRecording& recording, const Acquisition& acquisition) {
-  return recording.ownerless_locks.load(std::memory_order_relaxed) != 0 && ownerless.find(acquisition.identity()) != 0;
+  return recording.has_ownerless_locks.load(std::memory_order_relaxed) && ownerless.find(acquisition.identity()) != 0;
 }
 
-// Waits while the mailbox is full, so that no ordering is lost.
-[[gnu::noinline]] void send(CheckRecording& recording, const Ordering& ordering) {
-  const platform::KeepErrno keep_errno;
+// Waits while the mailbox is full, so that nothing is lost.
+void post(CheckRecording& recording, const Message& message) {
   Mailbox& mailbox = recording.mailbox;
-  while (!recording.closed.load(std::memory_order_relaxed)) {
+  do {
     const std::uint32_t index = mailbox.next.fetch_add(1, std::memory_order_relaxed) % Mailbox::kSlots;
     Mailbox::State empty = Mailbox::kEmpty;
     if (mailbox.states[index].compare_exchange_strong(empty, Mailbox::kFilling, std::memory_order_acquire)) {
-      mailbox.slots[index] = ordering;
+      mailbox.slots[index] = message;
       mailbox.states[index].store(Mailbox::kFull, std::memory_order_release);
       return;
     }
-    if (!ThreadId{recording.reader, recording.reader}.is_alive()) return;
-    const timespec pause = platform::to_timespec(platform::kMillisecond);
-    syscall(SYS_nanosleep, &pause, nullptr);  // libc's is a cancellation point.
-  }
+  } while (Session::wait_for_command());
+  recording.lost_messages.fetch_add(1, std::memory_order_relaxed);
 }
 
+[[gnu::noinline]] void send(CheckRecording& recording, Thread& thread, Message::Kind kind, const Acquisition& held) {
+  Message message{kind, {thread.process, thread.owner.load().tid, held, thread.wanted, {}}};
+  Gates& gates = message.ordering.gates;
+  std::size_t count = 0;
+  for (const Hold& hold : Holds(thread)) {
+    if (count == gates.size() || hold.lock.load(std::memory_order_relaxed) == nullptr) continue;
+    gates[count++] = Gate::of(hold.acquisition);
+  }
+  post(recording, message);
+}
+
+// `subject` is a hash of all that would make it news.
+void send_once(CheckRecording& recording, Thread& thread, Message::Kind kind, const Acquisition& held,
+               std::uint64_t subject) {
+  const std::uint64_t epoch = recording.epoch.load(std::memory_order_relaxed);
+  const std::uint64_t hash = mix(mix(subject, (epoch << 8 | kind) << 32 | thread.process.serial), 0);
+  if (sent_messages.find(hash) != 0) return;
+  send(recording, thread, kind, held);
+  sent_messages.add(hash, 1);
+}
+
+std::uint64_t stacks_of(const Acquisition& held, const Acquisition& wanted) {
+  return std::uint64_t{held.stack} << 32 | wanted.stack;
+}
+
+// The same two locks under other outer ones are news, since the outer ones may be what made their order safe.
 void note_orderings(CheckRecording& recording, Thread& thread) {
   const Acquisition& wanted = thread.wanted;
+  std::uint64_t context = Gate::of(wanted).bits;
   for (const Hold& hold : Holds(thread)) {
-    if (hold.lock.load(std::memory_order_relaxed) == nullptr) continue;
-    const Acquisition& held = hold.acquisition;
-    const std::uint64_t scope = mix(thread.process.serial, std::uint64_t{recording.epoch.load()} << 32);
-    const std::uint64_t hash = mix(mix(scope, held.identity() + held.shared), wanted.identity() + wanted.shared);
-    if (sent_orderings.find(hash) != 0) continue;
-    send(recording, {thread.process, thread.owner.load().tid, held, wanted});
-    sent_orderings.add(hash, 1);
+    if (hold.lock.load(std::memory_order_relaxed) != nullptr)
+      context = mix(context, mix(0, Gate::of(hold.acquisition).bits));
   }
+  const auto note = [&](const Acquisition& held) {
+    const std::uint64_t subject = mix(mix(context, recording.by_stack ? stacks_of(held, wanted) : 0), held.lock.bits);
+    send_once(recording, thread, Message::kOrdering, held, subject);
+  };
+  for (const Hold& hold : Holds(thread)) {
+    if (hold.lock.load(std::memory_order_relaxed) != nullptr) note(hold.acquisition);
+  }
+  if (wanted.prefers_writers && !wanted.shared) note({});
 }
 
 // The thread's hold on this lock. One on an earlier lock at the same address, which died locked, is dropped.
-Hold* own_hold(Thread& thread, const Attempt& attempt) {
+Hold* own_hold(CheckRecording& recording, Thread& thread, const Attempt& attempt) {
   Hold* hold = Holds(thread).find(attempt.lock);
-  if (hold == nullptr || hold->acquisition.generation == generation_of(attempt)) return hold;
+  if (hold == nullptr || hold->acquisition.generation == generation_of(recording, attempt.lock, attempt.spare))
+    return hold;
   Holds(thread).remove(*hold);
   return nullptr;
 }
@@ -119,11 +121,12 @@ void set_waiting(Thread& thread, bool waiting) {
     Thread& other = recording.threads[index];
     Hold* hold = other.process == process ? Holds(other).find(lock) : nullptr;
     if (hold == nullptr) continue;
-    const std::uint64_t identity = hold->acquisition.identity();
+    const Acquisition held = hold->acquisition;
     const void* expected = lock;
-    if (!hold->lock.compare_exchange_strong(expected, nullptr) || ownerless.find(identity) != 0) continue;
-    ownerless.add(identity, 1);
-    recording.ownerless_locks.fetch_add(1);
+    if (!hold->lock.compare_exchange_strong(expected, nullptr) || ownerless.find(held.identity()) != 0) continue;
+    ownerless.add(held.identity(), 1);
+    recording.has_ownerless_locks.store(true);
+    post(recording, {Message::kHandedOver, {process, other.owner.load().tid, held, {}, {}}});
   }
 }
 
@@ -133,23 +136,28 @@ LOCK2_PRELOADED_TLS std::uint64_t unlisted_holds = 0;
 void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attempt, Origin origin) {
   // A call that can give up completes no deadlock.
   if (attempt.blocking != Blocking::kForever) return;
-  const Hold* own = own_hold(thread, attempt);
+  const Hold* own = own_hold(recording, thread, attempt);
   const bool holds_write_lock = own != nullptr && own->acquisition.is_rwlock && !own->acquisition.shared;
   if (own != nullptr && (attempt.checks_owner || holds_write_lock)) return;  // It returns at once.
 
   set_waiting(thread, false);
-  announced = &attempt;
+  announced = attempt.lock;
   thread.wanted = describe(recording, attempt, origin);
   if (is_ownerless(recording, thread.wanted)) return;
-  if (own == nullptr) note_orderings(recording, thread);
+  if (own == nullptr) {
+    note_orderings(recording, thread);
+  } else if (thread.wanted.shared && thread.wanted.prefers_writers) {
+    const std::uint64_t subject = mix(mix(0, stacks_of(own->acquisition, thread.wanted)), thread.wanted.lock.bits);
+    send_once(recording, thread, Message::kNestedRead, own->acquisition, subject);
+  }
   set_waiting(thread, true);
 }
 
 void after_lock(CheckRecording& recording, Thread& thread, const Attempt& attempt, bool acquired) {
   set_waiting(thread, false);
-  const bool is_described = std::exchange(announced, nullptr) == &attempt;
+  const bool is_described = std::exchange(announced, nullptr) == attempt.lock;
   if (!acquired) return;
-  Hold* own = own_hold(thread, attempt);
+  Hold* own = own_hold(recording, thread, attempt);
   if (own != nullptr) {
     ++own->depth;
     return;
@@ -174,6 +182,12 @@ void forget(CheckRecording& /*recording*/, Thread& thread, const void* lock) {
   if (Hold* own = Holds(thread).find(lock)) Holds(thread).remove(*own);
 }
 
+// A fiber may change threads while it holds a lock, so no thread's list can have it.
+void note_fiber(CheckRecording& recording, Thread& thread, const Attempt& attempt) {
+  const Acquisition held = describe(recording, attempt, Origin::here());
+  send_once(recording, thread, Message::kTakenByFiber, held, mix(0, held.stack));
+}
+
 template <auto handle, class... Arguments>
 void dispatch(const Arguments&... arguments) {
   auto* recording = Session::get<CheckRecording>();
@@ -182,7 +196,20 @@ void dispatch(const Arguments&... arguments) {
 }
 
 // Connects before the program can change its user or shut itself in.
-[[gnu::constructor]] void connect_at_load() { Session::get<CheckRecording>(); }
+LOCK2_AFTER_THE_PRELOAD void connect_at_load() { Session::get<CheckRecording>(); }
+
+Attempt linked_attempt(const void* lock, unsigned how) {
+  const bool is_rwlock = (how & LOCK2_HOW_RWLOCK) != 0;
+  const Access exclusive = is_rwlock ? Access::kWrite : Access::kMutex;
+  return {
+      .lock = lock,
+      .spare = nullptr,
+      .access = (how & LOCK2_HOW_READ) != 0 ? Access::kRead : exclusive,
+      .blocking = (how & (LOCK2_HOW_TRY | LOCK2_HOW_FIBER)) != 0 ? Blocking::kNever : Blocking::kForever,
+      .checks_owner = false,
+      .prefers_writers = is_rwlock,
+  };
+}
 
 }  // namespace
 }  // namespace lock2::record
@@ -198,10 +225,22 @@ void after_lock(const Attempt& attempt, bool acquired) { dispatch<record::after_
 void before_unlock(const void* lock) { dispatch<record::before_unlock>(lock); }
 
 void on_init(const void* lock) {
-  record::init_count(lock).fetch_add(1, std::memory_order_relaxed);
+  record::start_generation(lock);
   dispatch<record::forget>(lock);
 }
 
 void on_destroy(const void* lock) { dispatch<record::forget>(lock); }
 
 }  // namespace lock2::preload::observer
+
+using namespace lock2::record;
+
+// Code that was compiled with LOCK2_CHECKED calls this.
+void lock2_preloaded_checker(unsigned event, const void* lock, unsigned how) {
+  const Attempt attempt = linked_attempt(lock, how);
+  if (event == LOCK2_CHECKED_NEW) return lock2::preload::observer::on_init(lock);
+  if (event == LOCK2_CHECKED_ASKS) return dispatch<before_lock>(attempt, Origin::here());
+  if (event == LOCK2_CHECKED_RELEASES) return dispatch<before_unlock>(lock);
+  if (event == LOCK2_CHECKED_GOT && (how & LOCK2_HOW_FIBER) != 0) return dispatch<note_fiber>(attempt);
+  dispatch<after_lock>(attempt, event == LOCK2_CHECKED_GOT);
+}

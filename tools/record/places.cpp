@@ -2,15 +2,15 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "platform/posix/posix.hpp"
 #include "tools/record/cache.hpp"
+#include "tools/record/next.hpp"
+#include "tools/record/session.hpp"
 
 namespace lock2::record {
 namespace {
@@ -30,42 +30,23 @@ Id cached(KnownIds& known, std::uint64_t hash, Intern intern) {
   return id != kNoRoom ? id : 0;
 }
 
-Module describe(const link_map& map) {
-  const platform::KeepErrno keep_errno;
-  Module module{};
-  char* const path = module.path.data();
-  const std::size_t room = module.path.size() - 1;
-  if (map.l_name[0] == '\0') {
-    [[maybe_unused]] const ssize_t length = readlink("/proc/self/exe", path, room);
-  } else {
-    if (map.l_name[0] != '/' && getcwd(path, room) != nullptr) path[std::strlen(path)] = '/';
-    std::strncat(path, map.l_name, room - std::strlen(path));
-  }
-  struct stat status {};
-  if (stat(path, &status) == 0) module.modified = modification_time(status);
-  return module;
-}
-
 [[gnu::noinline]] Id intern_module(Common& common, const link_map& map) {
-  const Module module = describe(map);
-  auto hash = static_cast<std::uint64_t>(module.modified);
-  for (const char* letter = module.path.data(); *letter != '\0'; ++letter) {
-    hash = mix(hash, static_cast<unsigned char>(*letter));
-  }
-  return common.modules.intern(hash, [&](Module& entry) { entry = module; });
+  const platform::KeepErrno keep_errno;
+  if (map.l_name[0] != '\0') return common.add_module(Path::absolute(map.l_name));
+  Path path{};
+  [[maybe_unused]] const ssize_t length = readlink("/proc/self/exe", path.letters.data(), path.letters.size() - 1);
+  return common.add_module(path);
 }
 
 [[gnu::noinline]] Id intern_stack(Common& common, std::span<const std::uintptr_t> calls) {
   Stack stack{static_cast<std::uint32_t>(calls.size()), {}};
-  std::uint64_t hash = 0;
   for (std::size_t index = 0; index < calls.size(); ++index) {
     stack.calls[index] = place_of(common, reinterpret_cast<const void*>(calls[index]));
-    hash = mix(hash, stack.calls[index].bits);
   }
-  const Id id = common.stacks.intern(hash, [&](Stack& entry) { entry = stack; });
-  if (id == 0) common.lost_stacks.fetch_add(1, std::memory_order_relaxed);
-  return id;
+  return common.add_stack(stack);
 }
+
+LOCK2_NEXT(dlclose, int(void*))
 
 }  // namespace
 
@@ -85,14 +66,15 @@ Id current_stack(Common& common, Origin origin, std::uint32_t depth) {
   std::uint64_t hash = 0;
   // The multiplications do not wait for each other, as they would in mix.
   for (const std::uintptr_t call : calls) hash = std::rotl(hash, 7) + call * kGoldenRatio;
-  return cached(known_stacks, mix(hash, 0), [&] { return intern_stack(common, calls); });
+  return cached(known_stacks, mix(hash, common.era.load(std::memory_order_relaxed)),
+                [&] { return intern_stack(common, calls); });
 }
 
 }  // namespace lock2::record
 
 // The next library may be loaded where this one was.
-extern "C" [[gnu::visibility("default")]] int dlclose(void* handle) noexcept {
-  const int result = reinterpret_cast<int (*)(void*)>(dlsym(RTLD_NEXT, "dlclose"))(handle);
+LOCK2_RECORDER_EXPORT int dlclose(void* handle) noexcept {
+  const int result = lock2::record::next_dlclose(handle);
   lock2::record::forget_unwind_rules();
   lock2::record::known_modules.clear();
   lock2::record::known_stacks.clear();

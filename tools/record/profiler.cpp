@@ -1,10 +1,15 @@
 // lock2 profile, inside the program: the contention hooks. Nothing here runs unless a lock is contended.
 #include <lock2/hooks.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 
+#include "lib/preload/libc.hpp"
 #include "lib/thread_slot.hpp"
+#include "platform/posix/posix.hpp"
+#include "tools/record/next.hpp"
 #include "tools/record/places.hpp"
+#include "tools/record/profile_layout.hpp"
 #include "tools/record/session.hpp"
 
 namespace lock2::record {
@@ -13,15 +18,14 @@ namespace {
 using platform::kMicrosecond;
 using platform::kMillisecond;
 
-// Waits this long are never left to sampling. They are few, and each one matters.
-constexpr Nanos kLongWait = 100 * kMicrosecond;
+// The holder may hear nothing of a wait that is shorter than this, because the waiter has only polled.
+constexpr Nanos kUnnoticedWait = kMicrosecond;
 
 // A holder pays for a stack only once this much delay has built up. Less is left for the next holder.
 constexpr Nanos kSmallestBlame = 20 * kMicrosecond;
 
-// A token is a time, unless it has one of these bits.
+// A token is a slot's index with this bit, or else a time, or 0 for a wait that is not followed at all.
 constexpr std::uint64_t kIsSlot = std::uint64_t{1} << 63;
-constexpr std::uint64_t kHadNoSlot = std::uint64_t{1} << 62;
 
 Nanos now() { return platform::now(platform::Timeout::Kind::kMonotonic); }
 
@@ -109,100 +113,169 @@ Id find_row(ProfileRecording& recording, const void* lock, Role role) {
       row.role = role;
     };
     const std::uint64_t hash = mix(mix(mix(mix(0, place.bits), process), stack), static_cast<std::uint64_t>(role));
-    return recording.rows.intern(hash, fill, may_add);
+    return recording.figures.rows.intern(hash, fill, may_add);
   };
   const Place place = place_of(recording.common, lock);
   if (place.module() != 0) return intern(place, 0, true);
-  const Id own = intern(place, Session::process().serial, recording.rows.size() < recording.rows.kCapacity / 2);
+  const auto& rows = recording.figures.rows;
+  const Id own = intern(place, Session::process().serial, rows.size() < rows.kCapacity / 2);
   return own != 0 ? own : intern({}, 0, true);
 }
 
-void add_to_row(ProfileRecording& recording, Id id, Nanos length, std::uint32_t weight) {
-  if (id == 0) return;
-  Row& row = recording.rows[id];
+// The time, or 0 if nobody is recording. An idle process does not read the clock.
+Nanos time_if_recording(ProfileRecording& recording) {
+  Nanos until = recording.until.load(std::memory_order_acquire);
+  if (until == 0) return 0;
+  const Nanos time = now();
+  if (time < until) return time;
+  recording.until.compare_exchange_strong(until, 0);
+  return 0;
+}
+
+std::int32_t this_thread() { return static_cast<std::int32_t>(preload::thread_id()); }
+
+void add_event(Figures& figures, Id row, const void* lock, Nanos start, Nanos end) {
+  const std::uint64_t room = end - start >= kLongWait ? Figures::kEvents + 1 : Figures::kEvents / 2;
+  if (figures.event_claims.load(std::memory_order_relaxed) >= room) return;
+  const std::uint64_t index = figures.event_claims.fetch_add(1, std::memory_order_relaxed);
+  if (index >= Figures::kEvents) return;
+  Event& event = figures.events[index];
+  event.thread = {Session::process().pid, this_thread()};
+  event.lock = reinterpret_cast<std::uintptr_t>(lock);
+  event.start = start;
+  event.end = end;
+  event.row.store(row, std::memory_order_release);
+}
+
+void add_to_row(ProfileRecording& recording, Id id, const void* lock, Nanos length, Nanos end, std::uint32_t weight) {
+  Row& row = recording.figures.rows[id];
   row.count.fetch_add(weight, std::memory_order_relaxed);
   row.total.fetch_add(length * weight, std::memory_order_relaxed);
   Nanos longest = row.longest.load(std::memory_order_relaxed);
   while (length > longest && !row.longest.compare_exchange_weak(longest, length, std::memory_order_relaxed)) continue;
+  if (recording.tracing.load(std::memory_order_relaxed)) add_event(recording.figures, id, lock, end - length, end);
 }
 
-Id find_waiter_row(ProfileRecording& recording, const void* lock, std::uint32_t weight) {
-  const Id row = find_row(recording, lock, Role::kWaiter);
-  if (row == 0) recording.lost_waits.fetch_add(weight, std::memory_order_relaxed);
-  return row;
-}
-
-// Returns the token. A thread keeps to one slot if it can, so that the slot stays in its cache.
-std::uint64_t open_wait(ProfileRecording& recording, const void* lock, Nanos start, std::uint32_t weight) {
+// A thread keeps to one slot if it can, so that the slot stays in its cache. Null if there is none.
+OpenWait* claim_slot(ProfileRecording& recording, const void* lock) {
   constexpr std::size_t kProbes = 16;
-  const Id row = find_waiter_row(recording, lock, weight);
-  if (row == 0) return kIsSlot | recording.open_waits.size();
   const Process process = Session::process();
   const std::uint64_t first = mix(lock2_thread_self(), process.serial) >> 32;
   for (std::size_t probe = 0; probe < kProbes; ++probe) {
-    const std::size_t index = (first + probe) % recording.open_waits.size();
-    OpenWait& slot = recording.open_waits[index];
-    Id free = 0;
-    if (!slot.row.compare_exchange_strong(free, row, std::memory_order_acquire)) continue;
-    slot.weight = weight;
-    slot.pid = process.pid;
-    slot.start.store(start, std::memory_order_release);
-    Debt(lock).start(start, weight);
-    return kIsSlot | index;
+    OpenWait& slot = recording.open_waits[(first + probe) % recording.open_waits.size()];
+    std::uint64_t free = 0;
+    if (!slot.lock.compare_exchange_strong(free, reinterpret_cast<std::uintptr_t>(lock), std::memory_order_acquire)) {
+      continue;
+    }
+    slot.process = process;
+    return &slot;
   }
-  return kHadNoSlot | static_cast<std::uint64_t>(start);
-}
-
-void close_wait(ProfileRecording& recording, const void* lock, OpenWait& slot, bool acquired) {
-  const Nanos end = now();
-  const Nanos start = slot.start.load(std::memory_order_relaxed);
-  const Nanos length = end - start;
-  // The holder hears nothing of a wait that gave up, or that was too short to ask for the lock. Left in the debt, it
-  // would fall on some other holder.
-  Debt(lock).stop(acquired && length >= internal::kColdPatience ? end : start, slot.weight);
-  add_to_row(recording, slot.row.load(std::memory_order_relaxed), length, length >= kLongWait ? 1 : slot.weight);
-  slot.start.store(0, std::memory_order_relaxed);
-  slot.row.store(0, std::memory_order_release);
+  return nullptr;
 }
 
 // The stack is taken here, while the thread would be waiting anyway, and not at the end, when it holds the lock.
 std::uint64_t wait_begin(void* /*context*/, const void* lock) {
   auto* recording = Session::get<ProfileRecording>();
   if (recording == nullptr) return 0;
-  const Nanos start = now();
-  const std::uint32_t weight = sampler.weigh(start);
-  if (weight != 0) return open_wait(*recording, lock, start, weight);
-  if (!recording->sampled.load(std::memory_order_relaxed)) recording->sampled.store(true, std::memory_order_relaxed);
-  return static_cast<std::uint64_t>(start);
+  const Nanos start = time_if_recording(*recording);
+  OpenWait* slot = claim_slot(*recording, lock);
+  if (slot == nullptr) return static_cast<std::uint64_t>(start);
+  slot->start = start != 0 ? start : -recording->since.load(std::memory_order_relaxed);
+  slot->weight = start != 0 ? sampler.weigh(start) : 0;
+  if (slot->weight != 0) {
+    slot->row = find_row(*recording, lock, Role::kWaiter);
+    Debt(lock).start(start, slot->weight);
+  } else if (start != 0 && !recording->figures.sampled.load(std::memory_order_relaxed)) {
+    recording->figures.sampled.store(true, std::memory_order_relaxed);
+  }
+  slot->thread.store(this_thread(), std::memory_order_release);
+  return kIsSlot | static_cast<std::uint64_t>(slot - recording->open_waits.data());
+}
+
+// `row` is 0 if the stack is yet to be taken. A short wait of weight 0 is one that sampling has skipped.
+void count_wait(ProfileRecording& recording, const void* lock, Id row, Nanos start, Nanos end, std::uint32_t weight) {
+  if (const Nanos since = recording.since.load(std::memory_order_relaxed); start < since) {
+    start = std::min(since, end);
+    row = 0;
+  }
+  if (end - start >= kLongWait) weight = 1;
+  if (weight == 0) return;
+  if (row == 0) row = find_row(recording, lock, Role::kWaiter);
+  if (row != 0) return add_to_row(recording, row, lock, end - start, end, weight);
+  recording.figures.lost_waits.fetch_add(weight, std::memory_order_relaxed);
 }
 
 void wait_end(void* /*context*/, const void* lock, std::uint64_t token, bool acquired) {
   if (token == 0) return;
   ProfileRecording& recording = *Session::get<ProfileRecording>();
-  if ((token & kIsSlot) != 0) {
-    const std::size_t index = token & ~kIsSlot;
-    if (index < recording.open_waits.size()) close_wait(recording, lock, recording.open_waits[index], acquired);
+  const Nanos end = time_if_recording(recording);
+  if ((token & kIsSlot) == 0) {
+    if (end != 0) count_wait(recording, lock, 0, static_cast<Nanos>(token), end, 1);
     return;
   }
-  const Nanos length = now() - static_cast<Nanos>(token & ~kHadNoSlot);
-  if (length >= kLongWait || (token & kHadNoSlot) != 0) {
-    add_to_row(recording, find_waiter_row(recording, lock, 1), length, 1);
+  OpenWait& slot = recording.open_waits[token & ~kIsSlot];
+  slot.thread.store(0, std::memory_order_relaxed);
+  if (slot.weight != 0) {
+    // A wait that the holder heard nothing of is taken back. Left in the debt, it would fall on some other holder.
+    const bool noticed = acquired && end - slot.start >= kUnnoticedWait && slot.start >= recording.since;
+    Debt(lock).stop(noticed ? end : slot.start, slot.weight);
   }
+  if (end != 0) count_wait(recording, lock, slot.weight != 0 ? slot.row : 0, slot.start, end, slot.weight);
+  slot.lock.store(0, std::memory_order_release);
 }
 
 void contended_release(void* /*context*/, const void* lock) {
   auto* recording = Session::get<ProfileRecording>();
-  if (recording == nullptr) return;
-  const Nanos delay = Debt(lock).collect(now());
-  if (delay != 0) add_to_row(*recording, find_row(*recording, lock, Role::kHolder), delay, 1);
+  const Nanos time = recording != nullptr ? time_if_recording(*recording) : 0;
+  const Nanos delay = time != 0 ? Debt(lock).collect(time) : 0;
+  const Id row = delay != 0 ? find_row(*recording, lock, Role::kHolder) : 0;
+  if (row != 0) add_to_row(*recording, row, lock, delay, time, 1);
+}
+
+// Where Yama lets a process be traced only by its ancestors, `lock2 check --pid` needs this. The tracer must still be
+// the same user, or root. A forked child does not inherit it.
+void allow_inspection() {
+  const platform::KeepErrno keep_errno;
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 }
 
 // Connects before the program can change its user or shut itself in.
-[[gnu::constructor]] void connect_at_load() { Session::get<ProfileRecording>(); }
+LOCK2_AFTER_THE_PRELOAD void connect_at_load() {
+  const platform::KeepErrno keep_errno;
+  if (Session::get<ProfileRecording>() == nullptr || !Session::is_attachable()) return;
+  if (access("/proc/sys/kernel/yama", F_OK) != 0) return;
+  allow_inspection();
+  pthread_atfork(nullptr, nullptr, allow_inspection);
+}
+
+// The preload tries these attributes itself, before the process is connected.
+int note_kind(bool stays_glibc_s, int error) {
+  if (stays_glibc_s && Session::census() != nullptr) Session::get<ProfileRecording>()->has_glibc_locks = true;
+  return error;
+}
+
+LOCK2_NEXT(pthread_mutexattr_setpshared, int(pthread_mutexattr_t*, int))
+LOCK2_NEXT(pthread_mutexattr_setprotocol, int(pthread_mutexattr_t*, int))
+LOCK2_NEXT(pthread_mutexattr_setrobust, int(pthread_mutexattr_t*, int))
+LOCK2_NEXT(pthread_rwlockattr_setpshared, int(pthread_rwlockattr_t*, int))
 
 }  // namespace
 }  // namespace lock2::record
 
+using namespace lock2::record;
+
 // Every copy of lock2 in the process starts with these hooks: the one in this library, and any that the program links.
-extern "C" [[gnu::visibility("default")]] constinit const lock2_hooks_t lock2_preloaded_hooks = {
-    lock2::record::wait_begin, lock2::record::wait_end, lock2::record::contended_release, nullptr};
+LOCK2_RECORDER_EXPORT constinit const lock2_hooks_t lock2_preloaded_hooks = {wait_begin, wait_end, contended_release,
+                                                                             nullptr};
+
+// Any value but 0 makes a lock that the profile cannot see into, which the report has to admit.
+// NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name)
+#define LOCK2_WATCH_ATTRIBUTE(name, Attributes)                                \
+  LOCK2_RECORDER_EXPORT int name(Attributes* attributes, int value) noexcept { \
+    return note_kind(value != 0, next_##name(attributes, value));              \
+  }
+LOCK2_WATCH_ATTRIBUTE(pthread_mutexattr_setpshared, pthread_mutexattr_t)
+LOCK2_WATCH_ATTRIBUTE(pthread_mutexattr_setprotocol, pthread_mutexattr_t)
+LOCK2_WATCH_ATTRIBUTE(pthread_mutexattr_setrobust, pthread_mutexattr_t)
+LOCK2_WATCH_ATTRIBUTE(pthread_rwlockattr_setpshared, pthread_rwlockattr_t)
+// NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name)

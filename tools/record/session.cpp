@@ -1,32 +1,38 @@
 #include "tools/record/session.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
 
+#include <cstdlib>
+
+#include "lib/preload/libc.hpp"
 #include "platform/posix/posix.hpp"
+#include "tools/record/segment.hpp"
 
 namespace lock2::record {
 namespace {
 
 constinit std::atomic<bool> tried_to_connect{false};
 
-// The path may have come to name another file, if the command has ended.
-Common* map_recording(const char* path, std::uint64_t magic, std::size_t size) {
-  struct stat status {};
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || static_cast<std::size_t>(status.st_size) != size) {
+Census* join(const char* address, int& id, std::uint64_t magic, std::size_t size) {
+  char* rest = nullptr;
+  id = static_cast<int>(std::strtol(address, &rest, 10));
+  auto* census = static_cast<Census*>(*rest == ':' ? attach_segment(id, size) : nullptr);
+  if (census == nullptr) return nullptr;
+  if (census->magic == magic && census->key == std::strtoull(rest + 1, nullptr, 16)) return census;
+  shmdt(census);
+  return nullptr;
+}
+
+Census* create(int& id, std::uint64_t magic, std::size_t size) {
+  auto* census = static_cast<Census*>(create_segment(id, size));
+  if (census == nullptr) {
+    platform::report("this process got no System V shared memory, and cannot be attached to");
     return nullptr;
   }
-  const int file = open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0) return nullptr;
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  close(file);
-  if (memory == MAP_FAILED) return nullptr;
-  madvise(memory, size, MADV_DONTDUMP);
-  if (static_cast<Common*>(memory)->magic == magic) return static_cast<Common*>(memory);
-  munmap(memory, size);
-  return nullptr;
+  census->magic = magic;
+  census->closed = true;
+  return census;
 }
 
 ProcessState* map_process_state() {
@@ -35,28 +41,50 @@ ProcessState* map_process_state() {
   return ready ? static_cast<ProcessState*>(memory) : nullptr;
 }
 
+// Returns whether the preload is in effect.
+bool report_arrival(Census& census) {
+  const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+  Launch* launch = census.launch_of(name != nullptr ? name : "");
+  if (launch == nullptr) return preload::is_running();
+  if (!preload::is_running()) {
+    launch->path = Path::absolute(name != nullptr ? name : "");
+    launch->obstacle = Launch::kSwitchedOff;
+  }
+  launch->arrived.fetch_add(1);
+  return preload::is_running();
+}
+
 }  // namespace
 
-Common* Session::connect(std::uint64_t magic, std::size_t size) {
+// A process that cannot connect says nothing: the command has either made its report, or will miss it and say so.
+Census* Session::connect(std::uint64_t magic, std::size_t size) {
   const bool too_early = environ == nullptr;
   if (too_early || tried_to_connect.load() || tried_to_connect.exchange(true)) return nullptr;
   const platform::KeepErrno keep_errno;
-  const char* path = platform::environment(kPathVariable);
-  Common* common = path != nullptr ? map_recording(path, magic, size) : nullptr;
-  if (common != nullptr) state_ = map_process_state();
-  if (state_ == nullptr) {
-    platform::report("this process cannot reach the lock2 command, and is left out of its report");
-    return nullptr;
-  }
-  common_.store(common, std::memory_order_release);
+  const char* given = platform::environment(kAddressVariable);
+  if (given == nullptr) return nullptr;
+  std::strncat(address_.data(), given, address_.size() - 1);
+  Census* census = is_attachable() ? create(segment_, magic, size) : join(given, segment_, magic, size);
+  if (census == nullptr) return nullptr;
+  state_ = map_process_state();
+  if (state_ == nullptr || !report_arrival(*census)) return nullptr;
+  census_.store(census, std::memory_order_release);
   enrol();
-  return common;
+  return census;
 }
 
 Process Session::enrol() {
   Process known{};
-  const Process fresh{common_.load()->processes.fetch_add(1) + 1, getpid()};
+  const Process fresh{census()->processes.fetch_add(1) + 1, getpid()};
   return state_->process.compare_exchange_strong(known, fresh) ? fresh : known;
+}
+
+bool Session::wait_for_command() {
+  const platform::KeepErrno keep_errno;
+  if (census()->closed.load(std::memory_order_relaxed) || !census()->has_reader()) return false;
+  const timespec pause = platform::to_timespec(platform::kMillisecond);
+  syscall(SYS_nanosleep, &pause, nullptr);  // libc's is a cancellation point.
+  return true;
 }
 
 }  // namespace lock2::record

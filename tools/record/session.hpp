@@ -8,6 +8,11 @@
 // A preloaded library's thread-local storage is allocated with each thread, so using it calls nothing.
 #define LOCK2_PRELOADED_TLS [[gnu::tls_model("initial-exec")]] constinit thread_local
 
+// A constructor that runs once the preload has started, and before those with no priority.
+#define LOCK2_AFTER_THE_PRELOAD [[gnu::constructor(1000)]]
+
+#define LOCK2_RECORDER_EXPORT extern "C" [[gnu::visibility("default")]]
+
 namespace lock2::record {
 
 // Memory that is zero again in a forked child.
@@ -23,25 +28,36 @@ class Session {
   // Null if nothing is being recorded. The first call connects, which may be before any constructor has run.
   template <class Recording>
   static Recording* get() {
-    Common* common = common_.load(std::memory_order_acquire);
-    if (common == nullptr) [[unlikely]]
-      common = connect(Recording::kMagic, sizeof(Recording));
-    return reinterpret_cast<Recording*>(common);
+    Census* census = census_.load(std::memory_order_acquire);
+    if (census == nullptr) [[unlikely]]
+      census = connect(Recording::kMagic, sizeof(Recording));
+    return reinterpret_cast<Recording*>(census);
   }
 
+  // Null until get has connected.
+  static Census* census() { return census_.load(std::memory_order_acquire); }
+
   // These need a connection.
+  static int segment() { return segment_; }
+  static const char* address() { return address_.data(); }  // The value of kAddressVariable.
+  static bool is_attachable() { return std::strcmp(address(), kAttachable) == 0; }
   static ProcessState& state() { return *state_; }
   static Process process() {
     const Process known = state_->process.load(std::memory_order_relaxed);
     return known.serial != 0 ? known : enrol();
   }
 
+  // Sleeps for a moment, and returns true, if the command is still there to be waited for.
+  static bool wait_for_command();
+
  private:
-  static Common* connect(std::uint64_t magic, std::size_t size);
+  static Census* connect(std::uint64_t magic, std::size_t size);
   static Process enrol();
 
-  static constinit inline std::atomic<Common*> common_{nullptr};
+  static constinit inline std::atomic<Census*> census_{nullptr};
   static constinit inline ProcessState* state_ = nullptr;
+  static constinit inline int segment_ = -1;
+  static constinit inline std::array<char, 48> address_{};
 };
 
 }  // namespace lock2::record

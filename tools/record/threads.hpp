@@ -1,6 +1,7 @@
 // The threads' records for lock2 check: what each holds, and what it waits for.
 #pragma once
 
+#include "tools/record/check_layout.hpp"
 #include "tools/record/session.hpp"
 
 namespace lock2::record {

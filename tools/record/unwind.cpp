@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "tools/record/cache.hpp"
-#include "tools/record/layout.hpp"
+#include "tools/record/frame_tables.hpp"
 
 // The linker's marks around this library's code.
 // NOLINTBEGIN(bugprone-reserved-identifier)
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], __etext[];
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _etext[];
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace lock2::record {
@@ -22,7 +22,7 @@ class Trace {
   // Returns whether there is room for more.
   bool add(std::uintptr_t call) {
     const bool is_ours =
-        call >= reinterpret_cast<std::uintptr_t>(__ehdr_start) && call < reinterpret_cast<std::uintptr_t>(__etext);
+        call >= reinterpret_cast<std::uintptr_t>(__ehdr_start) && call < reinterpret_cast<std::uintptr_t>(_etext);
     if (!is_ours) calls_[size_++] = call;
     return size_ < calls_.size();
   }
@@ -52,54 +52,22 @@ std::size_t unwind_with_libgcc(std::span<std::uintptr_t> calls) {
 
 #ifdef __x86_64__
 
-// libgcc's decoded form of one row of the tables. The ABI has been frozen since GCC 3, but no header declares it.
-struct FrameState {
-  static constexpr int kRbp = 6;
-  static constexpr int kRsp = 7;
-  static constexpr int kReturnAddress = 16;
-  static constexpr char kUnsaved = 0;
-  static constexpr char kSavedAtOffset = 1;
-
-  void* cfa;
-  void* eh_ptr;
-  long cfa_offset;
-  long args_size;
-  std::array<long, 18> offsets;
-  unsigned short cfa_register;
-  unsigned short return_address_column;
-  std::array<char, 18> saved;
-};
-extern "C" FrameState* __frame_state_for(void* address, FrameState* state);  // NOLINT(bugprone-reserved-identifier)
-
 namespace {
 
 // How to get from a call to its caller's. Nearly all compiled code needs no more than this: the frame ends at a fixed
 // distance from rsp or rbp, with the return address last, and perhaps the caller's rbp further in.
 class Rule {
  public:
-  enum Kind : std::uint32_t { kFromRsp = 1, kFromRbp, kOutermost, kUnusual };
+  using Kind = FrameShape::Kind;
   static constexpr unsigned kBits = 24;
 
   explicit Rule(std::uint32_t bits) : bits_(bits) {}
 
   static Rule decode(std::uintptr_t call) {
-    // It takes a return address, and subtracts the 1 itself.
-    if (_Unwind_FindEnclosingFunction(reinterpret_cast<void*>(call + 1)) == nullptr) return Rule(kOutermost);
-    FrameState state{};
-    if (__frame_state_for(reinterpret_cast<void*>(call), &state) == nullptr) return Rule(kUnusual);
-    const bool usual_return = state.saved[FrameState::kReturnAddress] == FrameState::kSavedAtOffset &&
-                              state.offsets[FrameState::kReturnAddress] == -8;
-    if (!usual_return) return Rule(state.offsets[FrameState::kReturnAddress] == 0 ? kOutermost : kUnusual);
-
-    const char rbp = state.saved[FrameState::kRbp];
-    const long rbp_depth = -state.offsets[FrameState::kRbp];
-    const bool usual = (state.cfa_register == FrameState::kRsp || state.cfa_register == FrameState::kRbp) &&
-                       (rbp == FrameState::kUnsaved || rbp == FrameState::kSavedAtOffset) &&
-                       state.saved[FrameState::kRsp] == FrameState::kUnsaved && fits(rbp_depth, kRbpBits) &&
-                       fits(state.cfa_offset, kBits - kSizeShift);
-    if (!usual) return Rule(kUnusual);
-    return Rule((state.cfa_register == FrameState::kRsp ? kFromRsp : kFromRbp) |
-                static_cast<std::uint32_t>(rbp_depth / 8 << kKindBits | state.cfa_offset / 8 << kSizeShift));
+    const FrameShape shape = frame_shape_at(call);
+    if (!fits(shape.rbp_depth, kRbpBits) || !fits(shape.size, kBits - kSizeShift)) return Rule(Kind::kUnusual);
+    return Rule(
+        static_cast<std::uint32_t>(shape.kind | shape.rbp_depth / 8 << kKindBits | shape.size / 8 << kSizeShift));
   }
 
   [[nodiscard]] std::uint32_t bits() const { return bits_; }
@@ -142,9 +110,9 @@ std::optional<std::size_t> unwind_by_rules(Origin origin, std::span<std::uintptr
   Words rbp = origin.rbp;
   for (Words rsp = origin.rsp; rsp[-1] != 0 && trace.add(rsp[-1] - 1);) {
     const Rule rule = rule_for(rsp[-1]);
-    if (rule.kind() == Rule::kUnusual) return std::nullopt;
-    const Words end = (rule.kind() == Rule::kFromRbp ? rbp : rsp) + rule.size();
-    if (rule.kind() == Rule::kOutermost || end <= rsp) break;
+    if (rule.kind() == FrameShape::kUnusual) return std::nullopt;
+    const Words end = (rule.kind() == FrameShape::kFromRbp ? rbp : rsp) + rule.size();
+    if (rule.kind() == FrameShape::kOutermost || end <= rsp) break;
     if (rule.rbp_depth() != 0) rbp = reinterpret_cast<Words>(*(end - rule.rbp_depth()));
     rsp = end;
   }

@@ -97,9 +97,34 @@ void crash() {
 void hang() {
   ledger.lock();
   std::thread waiter = start_blocked([] { glance<std::lock_guard<std::mutex>>(ledger); });
-  std::puts("stuck");
-  std::fflush(stdout);
+  say("stuck");
   waiter.join();
+}
+
+// Each byte of its input asks for some contention, and is answered with a line.
+void serve() {
+  say("ready");
+  for (int request = 0; (request = std::getchar()) != EOF; say("done")) hog(request == 'q' ? quiet : ledger);
+}
+
+// Three locks that are all waited for at one line.
+void namesakes() {
+  const auto accounts = std::make_unique<std::mutex[]>(3);
+  const auto wait_in = [&](std::mutex& mutex, void (*caller)(std::mutex&)) {
+    std::unique_lock lock(mutex);
+    std::thread waiter = start_blocked([&] { caller(mutex); });
+    lock.unlock();
+    waiter.join();
+  };
+  wait_in(accounts[0], [](std::mutex& mutex) { take_second(mutex); });
+  wait_in(accounts[1], [](std::mutex& mutex) { take_second(mutex); });
+  wait_in(accounts[2], [](std::mutex& mutex) { take_second(mutex); });
+}
+
+void shared_between_processes() {
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  CHECK(pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED) == 0);
 }
 
 void forks() {
@@ -145,5 +170,6 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(global), SCENARIO(ranked), SCENARIO(heap), SCENARIO(many_paths), SCENARIO(wrapped),
                        SCENARIO(rwlock), SCENARIO(links_lock2), SCENARIO(condition), SCENARIO(crash), SCENARIO(hang),
-                       SCENARIO(forks), SCENARIO(plugins), SCENARIO(rapid), SCENARIO(countless)});
+                       SCENARIO(serve), SCENARIO(namesakes), SCENARIO(shared_between_processes), SCENARIO(forks),
+                       SCENARIO(plugins), SCENARIO(rapid), SCENARIO(countless)});
 }

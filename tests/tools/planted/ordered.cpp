@@ -1,6 +1,7 @@
 // Programs with known lock orders, right and wrong, for lock2 check.
 #include <barrier>
 #include <condition_variable>
+#include <csignal>
 #include <mutex>
 #include <new>
 #include <shared_mutex>
@@ -11,19 +12,9 @@
 std::mutex apples, pears, plums;
 std::shared_mutex shelf;
 
-template <class Mutex>
-FRAME void take_second(Mutex& mutex) {
-  const std::lock_guard guard(mutex);
-}
-
-template <class First, class Second>
-FRAME void take_both(First& first, Second& second) {
-  const std::lock_guard guard(first);
-  take_second(second);
-}
-
 FRAME void forwards() { take_both(apples, pears); }
 FRAME void backwards() { take_both(pears, apples); }
+FRAME void backwards_again() { take_both(pears, apples); }
 
 namespace {
 
@@ -45,10 +36,20 @@ struct RobustMutex {
   pthread_mutex_t mutex{};
 };
 
-template <class First, class Second>
-void both_ways(First& first, Second& second) {
-  take_both(first, second);
-  take_both(second, first);
+pthread_rwlock_t for_writers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+template <auto take>
+struct ForWriters {
+  static void lock() { take(&for_writers); }
+  static void unlock() { pthread_rwlock_unlock(&for_writers); }
+};
+ForWriters<pthread_rwlock_rdlock> yielding_reader;
+ForWriters<pthread_rwlock_wrlock> preferred_writer;
+
+template <class Gate>
+void under(Gate& gate, void (*function)()) {
+  const std::lock_guard guard(gate);
+  function();
 }
 
 // Inversions
@@ -56,6 +57,11 @@ void both_ways(First& first, Second& second) {
 void inversion() {
   std::thread(forwards).join();
   std::thread(backwards).join();
+}
+
+void inversion_on_one_thread() {
+  forwards();
+  backwards();
 }
 
 void ring() {
@@ -103,7 +109,77 @@ void after_flood() {
   backwards();
 }
 
+void backwards_from_two_places() {
+  forwards();
+  backwards();
+  backwards_again();
+}
+
+void once_without_the_gate() {
+  under(plums, inversion_on_one_thread);
+  backwards();
+}
+
+void under_different_gates() {
+  under(plums, forwards);
+  under(shelf, backwards);
+}
+
+void under_a_read_lock() { under(reader, inversion_on_one_thread); }
+
+// The short ring is safe. The long one, which shares an ordering with it, is not.
+void around_the_gate() {
+  static std::mutex quinces;
+  under(plums, inversion_on_one_thread);
+  take_both(pears, quinces);
+  take_both(quinces, apples);
+}
+
+void readers_and_a_preferred_writer() {
+  both_ways(yielding_reader, apples);
+  take_second(preferred_writer);
+}
+
+void long_ring() {
+  std::vector<std::mutex> ring(200'000);
+  for (std::size_t index = 0; index < ring.size(); ++index) take_both(ring[index], ring[(index + 1) % ring.size()]);
+}
+
+void lucky_nested_read() { take_both(yielding_reader, yielding_reader); }
+
 // No inversions
+
+void under_one_gate() {
+  under(plums, inversion_on_one_thread);
+  under(plums, [] {
+    std::vector<std::mutex> accounts(100);
+    for (std::mutex& from : accounts) {
+      for (std::mutex& to : accounts) {
+        if (&from != &to) take_both(from, to);
+      }
+    }
+  });
+}
+
+void read_and_written_gate() {
+  under(reader, forwards);
+  under(shelf, backwards);
+}
+
+void nested_read_of_the_default_kind() { take_both(reader, reader); }
+
+void many_blocked_threads() {
+  std::vector<std::jthread> threads(10'000);
+  const std::lock_guard guard(pears);
+  for (std::jthread& thread : threads) thread = std::jthread([] { take_second(pears); });
+}
+
+// The handler that lets the command look at an interrupted program must not show.
+void default_actions() {
+  struct sigaction action {};
+  CHECK(sigaction(SIGINT, nullptr, &action) == 0 && (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN));
+  CHECK(std::signal(SIGTERM, SIG_IGN) == SIG_DFL);
+}
 
 void consistent() {
   forwards();
@@ -164,7 +240,7 @@ void one_order_in_each_process() {
 }
 
 void more_threads_than_records() {
-  for (int thread = 0; thread < 8300; ++thread) std::thread(forwards).join();
+  for (int thread = 0; thread < 33'000; ++thread) std::thread(forwards).join();
 }
 
 void long_wait() {
@@ -213,10 +289,9 @@ void relock() { take_both(apples, apples); }
 void upgrade() { take_both(reader, shelf); }
 
 void reread_behind_writer() {
-  static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-  pthread_rwlock_rdlock(&rwlock);
-  start_blocked([] { pthread_rwlock_wrlock(&rwlock); }).detach();
-  pthread_rwlock_rdlock(&rwlock);
+  yielding_reader.lock();
+  start_blocked(preferred_writer.lock).detach();
+  yielding_reader.lock();
 }
 
 }  // namespace
@@ -232,7 +307,21 @@ int main(int argc, char** argv) {
                        SCENARIO(in_forked_child),
                        SCENARIO(many_pairs),
                        SCENARIO(after_flood),
+                       SCENARIO(backwards_from_two_places),
+                       SCENARIO(once_without_the_gate),
+                       SCENARIO(under_different_gates),
+                       SCENARIO(under_a_read_lock),
+                       SCENARIO(around_the_gate),
+                       SCENARIO(readers_and_a_preferred_writer),
+                       SCENARIO(long_ring),
+                       SCENARIO(lucky_nested_read),
+                       SCENARIO(under_one_gate),
+                       SCENARIO(read_and_written_gate),
+                       SCENARIO(nested_read_of_the_default_kind),
+                       SCENARIO(many_blocked_threads),
+                       SCENARIO(default_actions),
                        SCENARIO(consistent),
+
                        SCENARIO(try_locks),
                        SCENARIO(timed_locks),
                        SCENARIO(recursion),

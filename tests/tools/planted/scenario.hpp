@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <initializer_list>
+#include <mutex>
 #include <thread>
 
 #include "support.h"
@@ -30,6 +31,28 @@ inline int run_scenario(int argc, char** argv, std::initializer_list<Scenario> s
     return 0;
   }
   return 2;
+}
+
+inline void say(const char* line) {
+  std::puts(line);
+  std::fflush(stdout);
+}
+
+template <class Mutex>
+FRAME void take_second(Mutex& mutex) {
+  const std::lock_guard guard(mutex);
+}
+
+template <class First, class Second>
+FRAME void take_both(First& first, Second& second) {
+  const std::lock_guard guard(first);
+  take_second(second);
+}
+
+template <class First, class Second>
+void both_ways(First& first, Second& second) {
+  take_both(first, second);
+  take_both(second, first);
 }
 
 inline bool is_asleep(pid_t thread) {

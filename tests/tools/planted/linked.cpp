@@ -1,0 +1,124 @@
+// Programs that use lock2's own locks. It is built with LOCK2_CHECKED and without.
+#include <lock2/lock2.h>
+
+#include <barrier>
+#include <lock2/lock2.hpp>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "scenario.hpp"
+
+lock2::mutex apples, pears;
+std::mutex plums;
+lock2::shared_mutex shelf;
+
+namespace {
+
+struct Monitor {
+  void lock() { lock2_monitor_enter(&monitor); }
+  void unlock() { lock2_monitor_exit(&monitor); }
+  lock2_monitor_t monitor{};
+};
+
+void inversion() { both_ways(apples, pears); }
+
+void mixed() { both_ways(apples, plums); }
+
+void rwlock() { both_ways(apples, shelf); }
+
+void monitor() {
+  Monitor monitor;
+  both_ways(monitor, apples);
+}
+
+void recursive() {
+  lock2::recursive_mutex mutex;
+  both_ways(mutex, apples);
+}
+
+// Many new locks come and go between the two halves.
+void after_churn() {
+  take_both(apples, pears);
+  for (int round = 0; round < 2; ++round) {
+    for (lock2::mutex& mutex : std::vector<lock2::mutex>(50'000)) take_second(mutex);
+  }
+  take_both(pears, apples);
+}
+
+void nested_read() {
+  shelf.lock_shared();
+  shelf.lock_shared();
+  shelf.unlock_shared();
+  shelf.unlock_shared();
+}
+
+void deadlock() {
+  std::barrier both_hold_one(2);
+  const auto take = [&](auto& first, auto& second) {
+    const std::lock_guard guard(first);
+    both_hold_one.arrive_and_wait();
+    take_second(second);
+  };
+  const std::jthread other([&] { take(apples, plums); });
+  take(plums, apples);
+}
+
+template <class Mutex>
+void reuse() {
+  alignas(Mutex) char storage[sizeof(Mutex)];
+  take_both(*new (storage) Mutex, apples);
+  take_both(apples, *new (storage) Mutex);
+}
+
+void sound() {
+  reuse<lock2::mutex>();
+  reuse<lock2::shared_mutex>();
+  reuse<Monitor>();
+  Monitor monitor;
+  take_both(monitor, monitor);
+  take_both(apples, pears);
+  std::unique_lock lock(pears);
+  CHECK(apples.try_lock());
+  apples.unlock();
+  lock2::condition_variable().wait_for(lock, std::chrono::milliseconds(30));
+}
+
+// Nothing else holds the mutex, so the waiter is never called.
+void fiber() {
+  static lock2_mutex_t mutex;
+  const lock2_waiter_t waiter{};
+  CHECK(lock2_mutex_lock_with(&mutex, &waiter, LOCK2_CLOCK_MONOTONIC, nullptr) == 0);
+#ifdef LOCK2_CHECKED
+  std::thread([] { CHECK(lock2_checked_may_hold(&mutex, 0)); }).join();
+#endif
+  lock2_mutex_unlock(&mutex);
+}
+
+void knows_its_holds() {
+#ifdef LOCK2_CHECKED
+  std::vector<lock2::mutex> many(LOCK2_CHECKED_MAX_HOLDS + 10);
+  apples.lock();
+  shelf.lock_shared();
+  CHECK(lock2_checked_may_hold(&apples, 0) && !lock2_checked_may_hold(&pears, 0));
+  CHECK(lock2_checked_may_hold(&shelf, LOCK2_HOW_READ) && !lock2_checked_may_hold(&shelf, 0));
+  std::thread([] { CHECK(!lock2_checked_may_hold(&apples, 0)); }).join();
+  for (lock2::mutex& mutex : many) mutex.lock();
+  for (lock2::mutex& mutex : many) CHECK(lock2_checked_may_hold(&mutex, 0));
+  apples.unlock();
+  for (lock2::mutex& mutex : many) mutex.unlock();
+  CHECK(!lock2_checked_may_hold(&apples, 0) && lock2_checked_may_hold(&shelf, LOCK2_HOW_READ));
+  for (lock2::mutex& mutex : many) CHECK(!lock2_checked_may_hold(&mutex, 0));
+  shelf.unlock_shared();
+  say("right");
+#endif
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return run_scenario(argc, argv,
+                      {SCENARIO(inversion), SCENARIO(mixed), SCENARIO(rwlock), SCENARIO(monitor), SCENARIO(recursive),
+                       SCENARIO(after_churn), SCENARIO(nested_read), SCENARIO(deadlock), SCENARIO(sound),
+                       SCENARIO(fiber), SCENARIO(knows_its_holds)});
+}

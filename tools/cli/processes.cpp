@@ -1,0 +1,103 @@
+#include "tools/cli/processes.hpp"
+
+#include <dirent.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+#include <memory>
+#include <sstream>
+
+#include "tools/cli/failure.hpp"
+#include "tools/cli/text.hpp"
+
+namespace lock2::cli {
+namespace {
+
+std::vector<pid_t> numbers_in(const std::string& path) {
+  std::vector<pid_t> numbers;
+  DIR* directory = opendir(path.c_str());
+  if (directory == nullptr) return {};
+  while (const dirent* entry = readdir(directory)) {
+    if (const int number = std::atoi(entry->d_name); number > 0) numbers.push_back(number);
+  }
+  closedir(directory);
+  std::sort(numbers.begin(), numbers.end());
+  return numbers;
+}
+
+}  // namespace
+
+std::optional<TaskStatus> status_of(pid_t task) {
+  // The file of the whole process would add up the times of all its threads.
+  std::ifstream file(format("/proc/%d/task/%d/stat", task, task));
+  std::string text;
+  std::getline(file, text, '\0');
+  const std::size_t open = text.find('(');
+  const std::size_t close = text.rfind(')');
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  TaskStatus status{text.substr(open + 1, close - open - 1), '?', 0};
+  std::istringstream(text.substr(close + 1)) >> status.state >> status.parent;
+  return status;
+}
+
+std::vector<pid_t> threads_of(pid_t process) {
+  std::vector<pid_t> threads = numbers_in(format("/proc/%d/task", process));
+  const std::optional<TaskStatus> first = status_of(process);
+  if (!first || first->has_ended()) std::erase(threads, process);
+  return threads;
+}
+
+pid_t process_of(pid_t thread) {
+  std::ifstream file(format("/proc/%d/status", thread));
+  for (std::string line; std::getline(file, line);) {
+    if (!line.starts_with("Tgid:")) continue;
+    const pid_t process = std::stoi(line.substr(std::strlen("Tgid:")));
+    if (!threads_of(process).empty()) return process;
+  }
+  throw Failure(format("there is no process %d", thread));
+}
+
+std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except) {
+  std::map<pid_t, std::vector<pid_t>> children;
+  for (const pid_t pid : numbers_in("/proc")) {
+    const std::optional<TaskStatus> status = status_of(pid);
+    if (!status || (status->has_ended() && threads_of(pid).empty())) continue;
+    if (std::find(except.begin(), except.end(), pid) == except.end()) children[status->parent].push_back(pid);
+  }
+  std::vector<pid_t> found = std::move(children[process]);
+  for (std::size_t index = 0; index < found.size(); ++index) {
+    const std::vector<pid_t> next = std::move(children[found[index]]);
+    found.insert(found.end(), next.begin(), next.end());
+  }
+  return found;
+}
+
+std::optional<std::vector<int>> segments_of(pid_t process) {
+  const std::vector<pid_t> threads = threads_of(process);
+  std::ifstream maps(format("/proc/%d/maps", threads.empty() ? process : threads[0]));
+  if (!maps) return std::nullopt;
+  std::vector<int> segments;
+  for (std::string line; std::getline(maps, line);) {
+    if (!line.ends_with(" /SYSV00000000 (deleted)")) continue;
+    std::string skipped;
+    std::istringstream(line) >> skipped >> skipped >> skipped >> skipped >> segments.emplace_back();
+  }
+  return segments;
+}
+
+std::string describe_task(pid_t task) {
+  const std::optional<TaskStatus> status = status_of(task);
+  return std::to_string(task) + (status ? " (" + printable(status->name) + ")" : "");
+}
+
+std::string describe_processes(const std::vector<pid_t>& processes) {
+  constexpr std::size_t kNamed = 5;
+  std::string text = grouped(processes.size()) + (processes.size() == 1 ? " process" : " processes");
+  for (std::size_t index = 0; index < std::min(processes.size(), kNamed); ++index) {
+    text += (index == 0 ? ": " : ", ") + describe_task(processes[index]);
+  }
+  return text + (processes.size() > kNamed ? " and others" : "");
+}
+
+}  // namespace lock2::cli

@@ -1,0 +1,41 @@
+// What /proc says about other processes.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lock2::cli {
+
+struct TaskStatus {
+  std::string name;
+  char state;  // As in ps.
+  pid_t parent;
+
+  [[nodiscard]] bool has_ended() const { return state == 'Z' || state == 'X'; }
+};
+
+// Of a process or a thread. Nothing if there is none.
+std::optional<TaskStatus> status_of(pid_t task);
+
+// Those that have not ended, in order. The first may have, while the others run on.
+std::vector<pid_t> threads_of(pid_t process);
+
+// The process that a thread belongs to. Fails if there is none.
+pid_t process_of(pid_t thread);
+
+// Parents before their children. It leaves out the processes that have ended, and `except` with all below them.
+std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except = {});
+
+// The ids of the System V segments that it has attached. Nothing, with errno set, if the caller may not know.
+std::optional<std::vector<int>> segments_of(pid_t process);
+
+// "123 (redis-server)"
+std::string describe_task(pid_t task);
+
+// "2 processes: 123 (nginx), 124 (nginx)", with at most a few named.
+std::string describe_processes(const std::vector<pid_t>& processes);
+
+}  // namespace lock2::cli

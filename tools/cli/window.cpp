@@ -1,0 +1,78 @@
+#include "tools/cli/window.hpp"
+
+#include "tools/cli/clock.hpp"
+#include "tools/cli/live_process.hpp"
+#include "tools/cli/processes.hpp"
+#include "tools/cli/recording.hpp"
+#include "tools/cli/snapshot.hpp"
+
+namespace lock2::cli {
+
+Window::Window(record::ProfileRecording& recording, double limit, bool tracing) : recording_(recording) {
+  constexpr Seconds kGrace = 10;
+  empty_tables();
+  start_ = now();
+  end_ = deadline_after(start_, limit);
+  recording_.tracing = tracing;
+  recording_.since = start_;
+  recording_.until = deadline_after(end_, kGrace);
+}
+
+Window::~Window() { empty_tables(); }
+
+void Window::empty_tables() {
+  recording_.until = 0;
+  wipe(&recording_.figures, sizeof recording_.figures);
+  wipe(&recording_.common.stacks, sizeof recording_.common.stacks);
+  recording_.common.lost_stacks = 0;
+  ++recording_.common.era;
+}
+
+bool Window::attend() {
+  const record::Figures& figures = recording_.figures;
+  for (const std::uint64_t claims = std::min(figures.event_claims.load(), figures.kEvents); events_seen_ < claims;) {
+    const record::ThreadId thread = figures.events[events_seen_++].thread;
+    learn_name(thread.pid);
+    learn_name(thread.tid);
+  }
+  return now() < end_;
+}
+
+void Window::learn_name(pid_t task) {
+  if (!names_.contains(task)) names_[task] = status_of(task).value_or(TaskStatus{}).name;
+}
+
+std::vector<UnfinishedWait> Window::close(pid_t program, Symbols& symbols) {
+  recording_.until = 0;
+  end_ = now();
+  std::vector<UnfinishedWait> waits;
+  for (const record::OpenWait& wait : recording_.open_waits) {
+    const record::ThreadId thread{wait.process.pid, wait.thread};
+    const record::Nanos start = std::max(wait.start, start_);
+    const record::Row* row = wait.weight != 0 && wait.start == start ? recording_.figures.rows.find(wait.row) : nullptr;
+    const UnfinishedWait copy{thread, wait.lock, {}, wait.process.serial, 0, start};
+    const bool began_too_late = start > end_ || wait.start == -start_;
+    if (thread.tid == 0 || wait.thread != thread.tid || began_too_late) continue;
+    if (row == nullptr && end_ - start < record::kLongWait) continue;
+    if (!thread.is_alive() && (thread.pid != program || !threads_of(program).empty())) continue;
+    waits.push_back(row != nullptr ? UnfinishedWait{thread, copy.address, row->lock, row->process, row->stack, start}
+                                   : copy);
+  }
+
+  attend();
+
+  // Those that took no stack are looked at from outside.
+  std::map<pid_t, LiveProcess> processes;
+  for (UnfinishedWait& wait : waits) {
+    learn_name(wait.thread.pid);
+    learn_name(wait.thread.tid);
+    if (wait.stack != 0) continue;
+    LiveProcess& process = processes.try_emplace(wait.thread.pid, wait.thread.pid, recording_.common).first->second;
+    wait.lock = process.place_of(wait.address);
+    if (wait.lock.module() != 0) wait.process = 0;
+    wait.stack = add_stack_from_program(process.look_at(wait.thread.tid).calls, false, recording_.common, symbols);
+  }
+  return waits;
+}
+
+}  // namespace lock2::cli

@@ -1,0 +1,66 @@
+// The recording of lock2 profile. See layout.hpp.
+#pragma once
+
+#include "tools/record/layout.hpp"
+
+namespace lock2::record {
+
+// Waits this long are never left to sampling. They are few, and each one matters.
+inline constexpr Nanos kLongWait = 100'000;
+
+enum class Role : std::uint8_t { kWaiter, kHolder };
+
+// The waiting that one stack did, or caused, at one lock.
+struct alignas(64) Row {
+  Place lock;             // 0 for all the heap locks that came after the table was half full.
+  std::uint32_t process;  // The serial, or 0 for a global.
+  Id stack;
+  Role role;
+  std::atomic<std::uint64_t> count;
+  std::atomic<Nanos> total;
+  std::atomic<Nanos> longest;
+};
+
+// A wait in progress. These are kept while nothing else is, so that a command that attaches sees who is stuck already.
+struct alignas(64) OpenWait {
+  std::atomic<std::uint64_t> lock;   // Its address. 0 while the slot is free.
+  std::atomic<std::int32_t> thread;  // 0 until the rest is written.
+  Process process;
+  Nanos start;           // If nobody was recording then, minus the `since` of the last recording.
+  std::uint32_t weight;  // 0 unless it was sampled.
+  Id row;
+};
+
+// A wait, or an unlock that ended some, for the timeline.
+struct Event {
+  std::atomic<Id> row;  // 0 until the rest is written.
+  ThreadId thread;
+  std::uint64_t lock;
+  Nanos start;
+  Nanos end;
+};
+
+// What one command has asked for. The next one starts from zeros.
+struct Figures {
+  static constexpr std::uint64_t kEvents = 1U << 18;
+
+  std::atomic<std::uint64_t> lost_waits;
+  std::atomic<bool> sampled;
+  Table<Row, 16> rows;
+  alignas(64) std::atomic<std::uint64_t> event_claims;
+  std::array<Event, kEvents> events;  // In the second half, only long waits and unlocks that ended as much waiting.
+};
+
+struct ProfileRecording {
+  static constexpr std::uint64_t kMagic = 0x6c32'7072'6f66'0002;
+
+  Common common;
+  alignas(64) std::atomic<Nanos> until;  // 0 while idle. It ends the work for a command that was killed.
+  std::atomic<Nanos> since;
+  std::atomic<bool> tracing;
+  std::atomic<bool> has_glibc_locks;  // Some lock was set up as one of the kinds that stay glibc's.
+  std::array<OpenWait, 16384> open_waits;
+  Figures figures;
+};
+
+}  // namespace lock2::record
