@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "sim/kernel.hpp"
+
 namespace sim {
 namespace {
 
@@ -23,13 +25,15 @@ lock2_spin_t any_schedule() {
 Explorer::Explorer(bool punctual)
     : schedule_(any_schedule()),
       step_cost_(choose({1, 10, 60})),
-      pause_cost_(std::max<Nanos>(100, schedule_.nanoseconds / choose({2, 5, 25}))),
+      pause_cost_(choose({150, 700, 700, 3000, 8000})),
       keeps_priorities_(!one_in(3)),
       switch_odds_(keeps_priorities_ ? choose({4U, 10U, 25U, 60U}) : choose({1U, 2U, 5U})),
       jump_odds_(punctual ? 0 : choose({0U, 25U, 100U, 400U})),
-      spurious_odds_(choose({0U, 0U, 50U})),
+      spurious_odds_(punctual ? 0 : choose({0U, 0U, 50U})),
       drain_odds_(choose({3U, 20U})) {
-  finds_races = true;
+  replaces_libc = one_in(3);
+  using lock2::platform::Parker;
+  if (!replaces_libc && one_in(3)) parker = choose({Parker::kSemaphore, Parker::kPthread});
   buffers_stores = one_in(2);
   if (one_in(4)) barriers_left = choose(3);
   for (int& priority : priorities_) priority = static_cast<int>(choose(kPriorities));
@@ -66,8 +70,12 @@ Thread* Explorer::pick() {
     drained_at_ = machine.now;
   }
   if (Thread* thread = best_runnable()) return thread;
+  check_no_wakeup_is_lost();
   const Nanos idle_since = machine.now;
-  if (!skip_to_next_timer()) return nullptr;
+  if (!skip_to_next_timer()) {
+    const auto watcher = std::ranges::find(machine.threads, true, &Thread::awaits_standstill);
+    return watcher == machine.threads.end() || watcher->finished ? nullptr : &*watcher;
+  }
   if (machine.now - idle_since > kSecond / 10) ++long_waits_;
   check(long_waits_ < kMaxLongWaits, "hang: only timers wake the threads, and none gets on");
   return best_runnable();

@@ -10,7 +10,8 @@ namespace sim {
 
 class Explorer : public Policy {
  public:
-  // With `punctual`, time jumps only while every thread is blocked, so none ever looks stopped.
+  // With `punctual`, time jumps only while every thread is blocked, so none ever looks stopped, and no sleep ends
+  // for no reason.
   explicit Explorer(bool punctual);
 
   void charge(const Step& step) override;
@@ -32,7 +33,7 @@ class Explorer : public Policy {
   unsigned jump_odds_;      // 0: never.
   unsigned spurious_odds_;  // 0: never.
   unsigned drain_odds_;
-  std::array<int, races::kMaxThreads> priorities_{};
+  std::array<int, kMaxThreads> priorities_{};
   int lowest_priority_ = 0;
   bool wrote_ = false;
   Nanos drained_at_ = kSecond;

@@ -9,8 +9,8 @@ root = '../..'
 includes = include_directories('.', root, root / 'include')
 
 # Fortified longjmp refuses to change stacks. -fPIC keeps the library's globals in the library, where they are reset.
-add_project_arguments('-DLOCK2_ATOMIC_SEAM="sim/seam.h"', '-DLOCK2_NO_TSAN_ANNOTATIONS', '-U_FORTIFY_SOURCE', '-fPIC',
-  '-g1', '-fno-exceptions', language: 'cpp')
+add_project_arguments('-DLOCK2_ATOMIC_SEAM="sim/seam.h"', '-DLOCK2_TINY_LIMITS', '-DLOCK2_NO_TSAN_ANNOTATIONS',
+  '-U_FORTIFY_SOURCE', '-fPIC', '-g1', '-fno-exceptions', language: 'cpp')
 
 library_sources = []
 foreach source : import('fs').read(root / 'sources.txt').split()
@@ -20,24 +20,25 @@ foreach source : import('fs').read(root / 'sources.txt').split()
 endforeach
 
 # Compiled with the sanitizer's calls but linked without it: sim/memory.cpp takes them.
-# It is linked -Bsymbolic, so that no unwatched copy of an inline function replaces its own.
-library_args = ['-fsanitize=thread'] + cpp.get_supported_arguments('--param=tsan-instrument-func-entry-exit=0')
+# It is linked -Bsymbolic, so that no unwatched copy of an inline function replaces its own, and at a fixed address,
+# because it hashes the addresses of its globals and a seed must replay.
+library = shared_library('lock2_watched', library_sources, include_directories: includes,
+  cpp_args: ['-fsanitize=thread'] + cpp.get_supported_arguments('--param=tsan-instrument-func-entry-exit=0'),
+  link_args: ['-Wl,-z,relro,-z,now,-Bsymbolic,-Ttext-segment=0x2000000000'])
 
 simulator = static_library('sim',
-  'sim/arena.cpp', 'sim/machine.cpp', 'sim/memory.cpp', 'sim/platform.cpp', 'sim/races.cpp', 'sim/trace.cpp',
+  'sim/arena.cpp', 'sim/interrupts.cpp', 'sim/kernel.cpp', 'sim/machine.cpp', 'sim/memory.cpp', 'sim/platform.cpp',
+  'sim/races.cpp', 'sim/trace.cpp',
   include_directories: includes)
 
-scenario_sources = files(
-  'explorer.cpp', 'schedules.cpp',
-  'scenarios/cond.cpp', 'scenarios/monitor.cpp', 'scenarios/mutex.cpp', 'scenarios/rwlock.cpp', 'scenarios/scenario.cpp')
+scenarios = files(
+  'scenarios/cond.cpp',
+  'scenarios/line.cpp',
+  'scenarios/monitor.cpp',
+  'scenarios/mutex.cpp',
+  'scenarios/rwlock.cpp',
+)
 
-libraries = {}
-foreach unlock, args : {'shipped': [], 'strict': ['-DLOCK2_TEST_STRICT_UNLOCK']}
-  libraries += {unlock: shared_library('lock2_' + unlock, library_sources,
-    include_directories: includes, cpp_args: library_args + args, link_args: ['-Wl,-z,relro,-z,now,-Bsymbolic'])}
-  executable(unlock, scenario_sources, include_directories: includes, cpp_args: args,
-    link_whole: simulator, link_with: libraries[unlock], export_dynamic: true, override_options: ['optimization=1'])
-endforeach
-
-executable('traffic', 'multicore.cpp', 'traffic.cpp', include_directories: includes,
-  link_whole: simulator, link_with: libraries['shipped'], export_dynamic: true)
+executable('schedules', 'explorer.cpp', 'schedules.cpp', 'scenarios/scenario.cpp', scenarios,
+  include_directories: includes, link_whole: simulator, link_with: library, export_dynamic: true,
+  override_options: ['optimization=1'])

@@ -11,7 +11,7 @@ from planted_bugs import BUGS, Bug
 ROOT = Path(__file__).resolve().parents[2]
 COPY = ROOT / "build/planted/source"
 BUILD = ROOT / "build/planted/build"
-PARTS = ["bench", "include", "lib", "platform", "tests/sched"]
+PARTS = ["include", "lib", "platform", "tests/sched"]
 SEEDS = 300_000  # Shared among all scenarios.
 
 
@@ -32,15 +32,13 @@ def prepare_copy() -> None:
 
 def first_failure(bug: Bug) -> str | None:
     """Builds the copy as it is, and runs the checks that are meant to catch `bug`."""
-    is_traffic = bug.scenarios == "traffic"
-    program = "traffic" if is_traffic else bug.unlock
-    build = subprocess.run(["ninja", "-C", BUILD, program], capture_output=True, text=True)
+    build = subprocess.run(["ninja", "-C", BUILD], capture_output=True, text=True)
     if build.returncode != 0:
         sys.exit(f"{build.stdout}cannot build with this bug: {bug.name}")
-    options = [] if is_traffic else ["--count", str(SEEDS), "--only", bug.scenarios, "--trace", "0", "--first"]
-    run = subprocess.run([BUILD / program, *options], capture_output=True, text=True, timeout=300)
+    options = ["--count", str(SEEDS), "--only", bug.scenarios, "--trace", "0", "--first"]
+    run = subprocess.run([BUILD / "schedules", *options], capture_output=True, text=True, timeout=300)
     if run.returncode not in (0, 1):
-        sys.exit(f"{run.stderr}{program} ended with status {run.returncode} for this bug: {bug.name}")
+        sys.exit(f"{run.stderr}the schedules ended with status {run.returncode} for this bug: {bug.name}")
     return next((line.removeprefix("FAILED ") for line in run.stdout.splitlines() if line.startswith("FAILED")), None)
 
 
@@ -67,7 +65,7 @@ def main() -> None:
 
     prepare_copy()
     # A check that fails anyway would catch anything.
-    for bug in {(bug.scenarios, bug.unlock): bug for bug in bugs}.values():
+    for bug in {bug.scenarios: bug for bug in bugs}.values():
         if failure := first_failure(bug):
             sys.exit(f"fails with no bug planted: {failure}")
     caught = sum(is_caught(bug) for bug in bugs)

@@ -56,7 +56,6 @@ int main(int argc, char** argv) {
   const Options options = parse(argc, argv);
   std::vector<Scenario> scenarios = Scenario::all();
   std::ranges::sort(scenarios, {}, [](const Scenario& scenario) { return std::string_view(scenario.name); });
-  std::erase_if(scenarios, [](const Scenario& scenario) { return sim::kStrict && scenario.needs_timers(); });
 
   std::vector<bool> failed(scenarios.size());
   std::uint64_t runs = 0;
@@ -65,8 +64,9 @@ int main(int argc, char** argv) {
     const std::size_t index = seed % scenarios.size();
     const Scenario& scenario = scenarios[index];
     if (failed[index] || std::strstr(scenario.name, options.only) == nullptr) continue;
+    Scenario::running = &scenario;
     sim::seed(seed);
-    sim::Explorer explorer(scenario.needs == Scenario::kPunctualThreads);
+    sim::Explorer explorer(scenario.needs >= Scenario::kPunctualThreads);
     const auto failure = sim::run(explorer, [&] {
       lock2_spin_set(explorer.schedule());
       scenario.body();
@@ -76,14 +76,15 @@ int main(int argc, char** argv) {
     if (!failure) continue;
     failed[index] = true;
     sim::trace::print(options.trace);
-    std::printf("FAILED %s: %s\n  replay: ./dev schedules%s --seed %" PRIu64 "\n", scenario.name, failure->c_str(),
-                sim::kStrict ? " --strict" : "", seed);
+    std::printf("FAILED %s (%s, %s): %s\n  replay: ./dev schedules --seed %" PRIu64 "\n", scenario.name,
+                explorer.replaces_libc ? "preloaded" : "linked",
+                explorer.parker == lock2::platform::Parker::kFutex ? "futex" : "semaphores", failure->c_str(), seed);
     if (options.stops_at_failure) break;
   }
 
   const auto failures = std::ranges::count(failed, true);
-  std::printf("%s unlock: %" PRIu64 " schedules, %" PRIu64 " steps, %td of %zu scenarios failed\n",
-              sim::kStrict ? "strict" : "shipped", runs, steps, failures, scenarios.size());
+  std::printf("%" PRIu64 " schedules, %" PRIu64 " steps, %td of %zu scenarios failed\n", runs, steps, failures,
+              scenarios.size());
   if (runs == 0) std::fprintf(stderr, "no seed picks a scenario with \"%s\" in its name\n", options.only);
   return runs == 0 ? 2 : failures != 0;
 }

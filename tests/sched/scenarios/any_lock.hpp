@@ -3,16 +3,21 @@
 //   lock(), unlock()   take and release it exclusively
 //   use()              takes it in some way that cannot fail, uses `guarded` and releases it
 //   try_use()          the same in some way that may fail
-//   wait()             takes it exclusively, outside any `call`
-//   key()              the word that taking it changes
+//   use_as_thread(), try_use_as_thread()   the same, never as a fiber
+//   count_holds()      tells the simulator who holds it
 //   check_idle(), destroy()
 #pragma once
 
 #include <utility>
 
+#include "lib/policy/tuning.hpp"
 #include "scenarios/scenario.hpp"
 
 namespace sim {
+
+using lock2::internal::kNap;
+using lock2::platform::replaces_libc;
+using lock2::platform::spin_clock;
 
 template <class Lock>
 void use_somehow(Lock& lock) {
@@ -32,26 +37,39 @@ void finish(Lock& lock) {
 template <class Lock>
 void excludes_and_loses_no_wakeup() {
   Lock lock;
-  spawn_some(2, 5, [&] { repeat(3, [&] { lock.use(); }); });
+  spawn_some(2, 6, [&] { repeat(3, [&] { lock.use(); }); });
   finish(lock);
 }
 
 template <class Lock>
 void survives_waiters_that_give_up() {
   Lock lock;
-  spawn_some(3, 5, [&] { repeat(3, [&] { use_somehow(lock); }); });
+  spawn_some(3, 6, [&] { repeat(3, [&] { use_somehow(lock); }); });
   finish(lock);
 }
 
-// A thread that relocks for long, while the head that it woke does not run, joins the line to make way for it.
+// The release comes as naps end, or long after, and meets waiters of every kind.
+template <class Lock>
+void wakes_sleepers_that_have_no_timer() {
+  Lock lock;
+  lock.lock();
+  spawn_some(1, 3, [&] { use_somehow(lock); });
+  sleep_for(kNap + (one_in(2) ? kNap : choose(30) * kMicrosecond));
+  spawn_some(0, 4, [&] { repeat(2, [&] { use_somehow(lock); }); });
+  repeat(3, dawdle);
+  lock.unlock();
+  finish(lock);
+}
+
 template <class Lock>
 void survives_long_turns() {
   Lock lock;
-  spawn_some(1, 2, [&] {
-    repeat(40, [&] {
+  const Nanos section = choose<Nanos>({0, 20 * kMicrosecond, 200 * kMicrosecond});
+  spawn_some(1, 3, [&] {
+    repeat(30, [&] {
       lock.lock();
       lock.guarded.enter(/*exclusive=*/true);
-      work(20 * kMicrosecond);
+      work(section);
       lock.guarded.leave(/*exclusive=*/true);
       lock.unlock();
     });
@@ -78,100 +96,208 @@ void may_be_freed_by_its_next_owner() {
   join_all();
 }
 
-// Newcomers may barge, or join behind them.
+// The futex queue serves by priority first. A linked copy wakes sleepers with no timer in pairs, which then race.
+// One that is woken in vain goes to the back, so no unlock is preempted here.
 template <class Lock>
-void serves_sleepers_oldest_first() {
+void serves_sleepers_in_order() {
   Lock lock;
-  unsigned last_served = 0;
+  const bool has_priorities = lock2::platform::parker() == lock2::platform::Parker::kFutex && one_in(2);
+  std::pair<int, unsigned> last_served{-3, 0};
   lock.lock();
   repeat(5, [&] {
     spawn_sleeper([&] {
+      const int priority = has_priorities ? static_cast<int>(choose(3)) : 0;
+      set_priority(priority);
       lock.lock();
-      check(self() > last_served, "order: a sleeper was served before an older one");
-      last_served = self();
-      lock.guarded.use();
-      lock.unlock();
+      const std::pair place(-priority, self());
+      check(std::exchange(last_served, place) < place, "order: a sleeper was served before its turn");
+      work(0);
+      without_switching([&] { lock.unlock(); });
     });
+    sleep_for(100 * kMicrosecond);
   });
-  spawn_some(0, 2, [&] { use_somehow(lock); });
-  dawdle();
-  lock.unlock();
+  if (replaces_libc() && one_in(2)) sleep_for(2 * kNap);
+  without_switching([&] { lock.unlock(); });
   finish(lock);
 }
 
-// The lock is never free while another thread runs, unless it was reserved.
+// The lock is never free while another thread runs, unless it is kept for a waiter.
 template <class Lock>
 void cannot_be_hogged() {
   Lock lock;
-  lock.lock();
-  const unsigned victims = spawn_some(1, 2, [&] { lock.use(); });
-  for (unsigned round = 0; lock.guarded.uses() < victims; ++round) {
-    check(round < 100, "starvation: a waiter was passed over 100 times in 20 ms");
-    sleep_for(200 * kMicrosecond);
-    without_switching([&] {
-      lock.unlock();
-      lock.lock();
-    });
-  }
-  lock.unlock();
-  finish(lock);
-}
-
-template <class Lock>
-void use_with_interrupt(Lock& lock, When when, const Action& handler) {
-  attempt([&] {
-    interruptible([&] { lock.wait(); }, when, lock.key(), handler);
-    return true;
+  unsigned hungry = spawn_some(1, 3, [&] {
+    dawdle();
+    lock.use();
+    --hungry;
   });
-  lock.guarded.use();
-  lock.unlock();
-}
-
-template <class Lock>
-void use_unless_cancelled(Lock& lock) {
-  if (!attempt([&] { return cancellable([&] { lock.wait(); }, lock.key()); })) return;
-  lock.guarded.use();
-  lock.unlock();
-}
-
-template <class Lock>
-void survives_abandoned_waits() {
-  Lock lock;
-  spawn_some(1, 3, [&] { repeat(2, [&] { use_unless_cancelled(lock); }); });
-  spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
+  spawn_some(1, 2, [&] {
+    lock.lock();
+    for (unsigned round = 0;; ++round) {
+      if (hungry == 0) break;
+      check(round < 500, "starvation: a waiter was passed over 500 times in 100 ms");
+      sleep_for(200 * kMicrosecond + choose(2000));
+      without_switching([&] {
+        lock.unlock();
+        lock.lock();
+      });
+    }
+    lock.unlock();
+  });
   finish(lock);
 }
 
 template <class Lock>
-void lets_others_past_stopped_waiters() {
+void is_left_alone_by_those_that_slept_10_ms() {
   Lock lock;
+  lock.lock();
+  const unsigned sleepers = spawn_some(1, 5, [&] { lock.use(); });
+  const auto steps = [sleepers] {
+    unsigned sum = 0;
+    for (unsigned thread = 1; thread <= sleepers; ++thread) sum += steps_of(thread);
+    return sum;
+  };
+  sleep_for(10 * kMillisecond);
+  const unsigned before = steps();
+  sleep_for(10 * kSecond);
+  check(steps() == before, "polling: a thread that had slept for 10 ms ran again with no release");
+  lock.unlock();
+  finish(lock);
+}
+
+// One thread, which stops or vanishes in a lock, a timed lock or an unlock.
+template <class Lock>
+unsigned spawn_faulty(Lock& lock, const std::function<bool()>& resumes) {
+  return spawn([&lock, resumes] {
+    if (one_in(3)) {
+      lock.lock();
+      lock.guarded.use();
+      stop_or_vanish([&] { lock.unlock(); }, When::kSoon, resumes);
+    } else {
+      stop_or_vanish([&] { one_in(3) ? lock.try_use_as_thread() : lock.use_as_thread(); }, When::kAnyStep, resumes);
+    }
+  });
+}
+
+// The preload wakes one sleeper at a time. If that one stops, those with no timer wait for the next unlock.
+// So they do after a thread that was also held up in the middle of its unlock, while they gave up their timers.
+template <class Lock>
+void lets_others_past_a_thread_that_stops_or_vanishes() {
+  Lock lock;
+  lock.count_holds();
   unsigned running = 0;
-  spawn_some(1, 2, [&] { use_with_interrupt(lock, When::kWaiting, [&] { await([&] { return running == 0; }); }); });
-  running = spawn_some(1, 3, [&] {
+  const auto use = [&] {
+    repeat(2, [&] { use_somehow(lock); });
+    --running;
+  };
+  lock.lock();
+  running += spawn_some(0, 2, use);
+  dawdle();
+  bool is_over = false;
+  const unsigned faulty = spawn_faulty(lock, [&] { return is_over; });
+  dawdle();
+  running += spawn_some(1, 2, use);
+  if (one_in(2)) sleep_for(2 * kNap);
+  lock.unlock();
+  await_standstill();
+  if (running != 0 && (replaces_libc() || has_stalled_as_holder(faulty))) {
+    lock.lock();
+    lock.unlock();
+    await_standstill();
+  }
+  check(running == 0, "hang: a thread that stopped or vanished without the lock holds others up");
+  is_over = true;
+  finish(lock);
+}
+
+template <class Lock>
+void is_repaired_by_use_after_several_threads_stop_or_vanish() {
+  Lock lock;
+  lock.count_holds();
+  bool is_over = false;
+  lock.lock();
+  repeat(4, [&] { spawn_faulty(lock, [&] { return is_over; }); });
+  unsigned running = spawn_some(1, 3, [&] {
     repeat(2, [&] { use_somehow(lock); });
     --running;
   });
+  sleep_for(one_in(2) ? 2 * kNap : any_duration());
+  lock.unlock();
+  await_standstill();
+  for (unsigned uses = 0; uses < 32 && running != 0; ++uses) {
+    lock.lock();
+    lock.unlock();
+    sleep_for(kMillisecond);
+    await_standstill();
+  }
+  check(running == 0, "hang: 32 more unlocks have not woken a sleeper");
+  is_over = true;
   finish(lock);
 }
 
-// As with atfork handlers: the lock is held across the fork, whatever its waiters are doing.
 template <class Lock>
-void forgets_its_waiters_at_a_fork() {
+void is_not_withheld_for_threads_that_have_stopped() {
   Lock lock;
+  lock.count_holds();
+  bool is_over = false;
+  lock.lock();
+  repeat(3, [&] { spawn_faulty(lock, [&] { return is_over; }); });
+  sleep_for(any_duration());
+  lock.unlock();
+  await_standstill();
+  repeat(3, [&] {
+    const Nanos began = spin_clock();
+    lock.use();
+    check(lock.guarded.entered_at() - began < 200 * kMicrosecond, "a free lock was withheld for 200 us");
+    await_standstill();
+  });
+  is_over = true;
+  finish(lock);
+}
+
+template <class Lock>
+void use_in_child(Lock& lock) {
   spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
+}
+
+// As with atfork handlers, whatever its waiters are doing.
+template <class Lock>
+void may_be_held_across_a_fork() {
+  Lock lock;
+  spawn_some(1, 4, [&] { repeat(2, [&] { use_somehow(lock); }); });
   dawdle();
   lock.lock();
   repeat(8, dawdle);
   fork();
-  spawn_some(1, 3, [&] { repeat(2, [&] { use_somehow(lock); }); });
+  use_in_child(lock);
   dawdle();
   lock.unlock();
   finish(lock);
 }
 
-// The wait goes on in the child, where its line is forgotten. The handler unlocks for the holder that is gone.
 template <class Lock>
-void survives_a_fork_in_a_sleepers_signal_handler() {
+void survives_a_fork_at_any_step_where_it_is_free() {
+  Lock lock;
+  lock.count_holds();
+  unsigned running = 0;
+  const unsigned threads = running = spawn_some(1, 4, [&] {
+    repeat(3, [&] { use_somehow(lock); });
+    --running;
+  });
+  const unsigned steps = choose(choose({30U, 200U}));
+  await([&] {
+    for (unsigned thread = 1; thread <= threads; ++thread) {
+      if (is_holder(thread)) return false;
+    }
+    return running == 0 || steps_of(1) + steps_of(threads) >= steps;
+  });
+  fork();
+  use_in_child(lock);
+  finish(lock);
+}
+
+// The wait goes on in the child. The handler unlocks for the holder that is gone.
+template <class Lock>
+void survives_a_fork_in_a_waiters_signal_handler() {
   Lock lock;
   bool held = true;
   const auto release = [&] {
@@ -180,32 +306,22 @@ void survives_a_fork_in_a_sleepers_signal_handler() {
   lock.lock();
   spawn_some(0, 2, [&] { use_somehow(lock); });
   spawn([&] {
-    use_with_interrupt(lock, When::kAsleep, [&] {
-      if (!held) return;
-      fork();
-      spawn_some(0, 2, [&] { use_somehow(lock); });
-      release();
-    });
+    interruptible([&] { lock.use_as_thread(); }, choose({When::kAsleep, When::kAnyStep}),
+                  [&] {
+                    if (!held) return;
+                    fork();
+                    spawn_some(0, 2, [&] { use_somehow(lock); });
+                    if (one_in(2)) return release();
+                    spawn([&] {
+                      repeat(3, dawdle);
+                      release();
+                    });
+                  });
     if (has_forked()) finish(lock);
   });
   sleep_for(any_duration());
   release();
   finish(lock);
-}
-
-// Only here does a wake-up that the shipped unlock drops show, since the sleeper's timer would make up for it.
-template <class Lock>
-void wakes_a_sleeper_before_its_timer() {
-  Lock lock;
-  lock.lock();
-  spawn_sleeper([&] {
-    lock.lock();
-    lock.unlock();
-  });
-  const Nanos released = lock2::platform::spin_clock();
-  lock.unlock();
-  join_all();
-  check(lock2::platform::spin_clock() - released < kMillisecond, "lost wake-up: a sleeper had to wait for its timer");
 }
 
 template <class Lock>
@@ -226,16 +342,20 @@ void may_be_unlocked_by_another_thread() {
   SCENARIO(kind##_##behaviour, needs) { behaviour<Lock>(); }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define LOCK_SCENARIOS(kind, Lock)                                                 \
-  LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)                \
-  LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)               \
-  LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                         \
-  LOCK_SCENARIO(kind, Lock, wakes_a_sleeper_before_its_timer, kPunctualThreads)    \
-  LOCK_SCENARIO(kind, Lock, survives_a_fork_in_a_sleepers_signal_handler, kTimers) \
-  LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)              \
-  LOCK_SCENARIO(kind, Lock, serves_sleepers_oldest_first, kPunctualThreads)        \
-  LOCK_SCENARIO(kind, Lock, survives_abandoned_waits, kNothing)                    \
-  LOCK_SCENARIO(kind, Lock, forgets_its_waiters_at_a_fork, kNothing)               \
+#define LOCK_SCENARIOS(kind, Lock)                                                             \
+  LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)                            \
+  LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)                           \
+  LOCK_SCENARIO(kind, Lock, wakes_sleepers_that_have_no_timer, kNothing)                       \
+  LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                                     \
+  LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)                          \
+  LOCK_SCENARIO(kind, Lock, serves_sleepers_in_order, kColdThreads)                            \
+  LOCK_SCENARIO(kind, Lock, is_left_alone_by_those_that_slept_10_ms, kPunctualThreads)         \
+  LOCK_SCENARIO(kind, Lock, lets_others_past_a_thread_that_stops_or_vanishes, kNothing)        \
+  LOCK_SCENARIO(kind, Lock, is_repaired_by_use_after_several_threads_stop_or_vanish, kNothing) \
+  LOCK_SCENARIO(kind, Lock, is_not_withheld_for_threads_that_have_stopped, kPunctualThreads)   \
+  LOCK_SCENARIO(kind, Lock, may_be_held_across_a_fork, kNothing)                               \
+  LOCK_SCENARIO(kind, Lock, survives_a_fork_at_any_step_where_it_is_free, kNothing)            \
+  LOCK_SCENARIO(kind, Lock, survives_a_fork_in_a_waiters_signal_handler, kNothing)             \
   LOCK_SCENARIO(kind, Lock, may_be_unlocked_by_another_thread, kNothing)
 
 }  // namespace sim

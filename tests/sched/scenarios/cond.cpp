@@ -13,7 +13,7 @@ namespace platform = lock2::platform;
 
 struct Condition {
   int wait_somehow(lock2_clock_t clock, const timespec* deadline) {
-    if (!one_in(4)) return lock2_cond_wait_until(&cond, &mutex, clock, deadline);
+    if (!has_fibers || one_in(2)) return lock2_cond_wait_until(&cond, &mutex, clock, deadline);
     const CustomWaiter waiter;
     return lock2_cond_wait_with(&cond, &mutex, waiter.get(), clock, deadline);
   }
@@ -31,23 +31,17 @@ struct Condition {
   // As the preload waits. Returns false if it was cancelled.
   bool wait_cancellably() {
     const bool signalled = attempt([this] {
-      internal::CondWait wait(cond, nullptr, /*cancellable=*/true);
+      internal::CondWait wait(cond, nullptr);
       unlock(mutex);
-      const auto park = [&wait](internal::M& m, platform::Timeout timeout) {
-        platform::AbandonHook hook;
-        platform::push_abandon_hook(
-            hook, [](void* cancelled) { static_cast<internal::CondWait*>(cancelled)->cancel(); }, &wait);
-        const bool posted = m.park(timeout);
-        platform::pop_abandon_hook(hook);
-        return posted;
-      };
-      return cancellable([&] { wait.sleep({}, park); }, nullptr);
+      const bool returned = !one_in(6) && (wait.spin() || abandonable([&] { wait.sleep({}); }, When::kSoon));
+      if (!returned) wait.cancel();
+      return returned;
     });
     lock(mutex);
     return signalled;
   }
 
-  bool wait_and_maybe_leave() { return one_in(2) ? wait_a_while() : wait_cancellably(); }
+  bool wait_and_maybe_leave() { return platform::replaces_libc() && one_in(2) ? wait_cancellably() : wait_a_while(); }
 
   // Runs `body` holding the mutex.
   void locked(const Action& body) {
@@ -70,22 +64,24 @@ struct Condition {
 
   void finish() {
     join_all();
-    check_idle(mutex.word, mutex.waitm);
-    check(lock2_cond_is_idle(&cond), "left over: an idle condition has a waiter");
-    internal::await_cancellable_waits(cond);
+    check_idle(mutex.word);
+    lock2_cond_broadcast(&cond);
+    check(lock2_cond_is_idle(&cond) || (lock2_cond_signal(&cond), lock2_cond_is_idle(&cond)),
+          "left over: signals to an idle condition stay on the slow path");
   }
 
   lock2_mutex_t& mutex = make<lock2_mutex_t>("mutex");
   lock2_cond_t& cond = make<lock2_cond_t>("cond");
   Guarded guarded;
+  bool has_fibers = !platform::replaces_libc() && one_in(2);
 };
 
 // One signal for each token. A waiter that leaves without a token must not take a signal with it; one that was
 // signalled and does not want the token passes it on.
-void pass_tokens(Condition& condition, unsigned leavers) {
+void pass_tokens(Condition& condition, unsigned leavers, unsigned most_takers) {
   unsigned tokens = 0;
   bool closed = false;
-  unsigned hungry = spawn_some(1, 2, [&] {
+  unsigned hungry = spawn_some(1, most_takers, [&] {
     condition.locked([&] {
       while (tokens == 0) condition.wait();
       --tokens;
@@ -107,12 +103,12 @@ void pass_tokens(Condition& condition, unsigned leavers) {
 
 SCENARIO(cond_loses_no_signal, kNothing) {
   Condition condition;
-  pass_tokens(condition, 0);
+  pass_tokens(condition, 0, 3);
 }
 
 SCENARIO(cond_loses_no_signal_to_a_timeout_or_a_cancellation, kNothing) {
   Condition condition;
-  pass_tokens(condition, 1);
+  pass_tokens(condition, 1, 2);
 }
 
 SCENARIO(cond_broadcast_wakes_every_waiter_of_each_round, kNothing) {
@@ -138,74 +134,167 @@ SCENARIO(cond_broadcast_wakes_every_waiter_of_each_round, kNothing) {
 SCENARIO(cond_may_be_freed_once_its_waiters_are_woken, kNothing) {
   Condition condition;
   const bool waker_frees = one_in(2);
+  bool announced = false;
   bool freed = false;
   const auto free_once = [&] {
-    if (std::exchange(freed, true)) return;
-    internal::await_cancellable_waits(condition.cond);
-    destroy(condition.cond);
+    if (!std::exchange(freed, true)) destroy(condition.cond);
   };
   unsigned waiting = 0;
   const unsigned waiters = spawn_some(1, 4, [&] {
     condition.locked([&] {
       ++waiting;
-      if (condition.wait_and_maybe_leave() && !waker_frees) free_once();
+      if (one_in(2)) return condition.wait();
+      if (condition.wait_and_maybe_leave() && announced && !waker_frees) free_once();
     });
   });
   await([&] { return waiting == waiters; });
-  condition.announce([] {}, waiters == 1 && one_in(2) ? lock2_cond_signal : lock2_cond_broadcast);
-  if (waker_frees) free_once();
+  const auto wake = waiters == 1 && one_in(2) ? lock2_cond_signal : lock2_cond_broadcast;
+  if (waker_frees) {
+    condition.announce([] {}, wake);
+    free_once();
+  } else {
+    condition.locked([&] {
+      announced = true;
+      wake(&condition.cond);
+    });
+  }
   join_all();
 }
 
-SCENARIO(cond_may_be_freed_after_a_signal_for_each_cancellable_waiter, kNothing) {
+// The first waiters may still be on their way to sleep when others begin to wait at the same address.
+SCENARIO(cond_may_be_replaced_by_a_fresh_one_at_its_address, kNothing) {
   Condition condition;
   unsigned waiting = 0;
-  const unsigned waiters = spawn_some(2, 4, [&] {
+  const unsigned waiters = spawn_some(1, 2, [&] {
     condition.locked([&] {
       ++waiting;
-      condition.wait_cancellably();
+      if (one_in(2)) return condition.wait();
+      condition.wait_a_while();
     });
   });
   await([&] { return waiting == waiters; });
-  for (unsigned left = waiters; left != 0; --left) condition.announce([] {}, lock2_cond_signal);
-  internal::await_cancellable_waits(condition.cond);
-  destroy(condition.cond);
+  condition.announce([] {}, lock2_cond_broadcast);
+  write(&condition.cond, sizeof condition.cond);
+  condition.cond = {};
+  pass_tokens(condition, 0, 2);
+}
+
+// The faulty waiter may take one signal with it, and the faulty signaller may not deliver its own.
+SCENARIO(cond_survives_a_thread_that_stops_or_vanishes, kNothing) {
+  Condition condition;
+  count_holds(std::bind_front(holds_in, std::cref(condition.mutex.word)));
+  bool is_open = false;
+  bool is_over = false;
+  unsigned hungry = spawn_some(1, 3, [&] {
+    condition.locked([&] {
+      while (!is_open) condition.wait();
+      --hungry;
+    });
+  });
+  const unsigned waiters = hungry;
+  const auto wake = one_in(2) ? lock2_cond_signal : lock2_cond_broadcast;
+  const auto resumes = [&] { return is_over; };
+  const auto wait = [&] {
+    if (!is_open) call([&] { lock2_cond_wait(&condition.cond, &condition.mutex); });
+  };
+  const unsigned faulty = spawn([&] {
+    if (one_in(2)) return stop_or_vanish([&] { condition.locked(wait); }, When::kAnyStep, resumes);
+    repeat(3, dawdle);
+    if (one_in(2)) condition.locked([&] { is_open = true; });
+    stop_or_vanish([&] { wake(&condition.cond); }, When::kSoon, resumes);
+  });
+  repeat(4, dawdle);
+  if (one_in(2)) await_standstill();
+  condition.announce([&] { is_open = true; }, wake);
+  if (wake == lock2_cond_signal) {
+    for (unsigned left = waiters; left != 0; --left) wake(&condition.cond);
+  }
+  await_standstill();
+  if (hungry != 0 && (platform::replaces_libc() || has_stalled_as_holder(faulty))) {
+    condition.locked([] {});
+    await_standstill();
+  }
+  check(hungry == 0, "hang: a thread that stopped or vanished holds a condition's waiters up");
+  is_over = true;
   join_all();
 }
 
-// A plain wait that is jumped out of leaves the mutex unlocked, and may take a signal with it.
-SCENARIO(cond_survives_abandoned_waits, kNothing) {
+// Waiters that time out stay counted, and their news reaches the condition by way of a shared bucket.
+SCENARIO(cond_loses_no_signal_among_repeated_timeouts, kNothing) {
   Condition condition;
-  unsigned waiting = 0;
-  const unsigned waiters = spawn_some(2, 4, [&] {
-    lock(condition.mutex);
-    ++waiting;
-    const AnyDeadline deadline;
-    const auto wait = [&] {
-      lock2_cond_wait_until(&condition.cond, &condition.mutex, deadline.clock, one_in(2) ? &deadline.time : nullptr);
-    };
-    if (attempt([&] { return cancellable(wait, &condition.mutex.word.key); })) unlock(condition.mutex);
+  unsigned tokens = 0;
+  const unsigned each = 1 + choose(3);
+  const unsigned takers = spawn_some(1, 3, [&] {
+    for (unsigned left = each; left != 0; --left) {
+      condition.locked([&] {
+        for (unsigned tries = choose(3); tokens == 0 && tries != 0; --tries) condition.wait_a_while();
+        while (tokens == 0) condition.wait();
+        --tokens;
+      });
+    }
   });
-  repeat(2, [&] { condition.announce([] {}, lock2_cond_signal); });
-  await([&] { return waiting == waiters; });
-  condition.announce([] {}, lock2_cond_broadcast);
+  for (unsigned giver = 0; giver < takers; ++giver) {
+    spawn([&] {
+      for (unsigned left = each; left != 0; --left) {
+        dawdle();
+        condition.announce([&] { ++tokens; }, lock2_cond_signal);
+      }
+    });
+  }
   condition.finish();
 }
 
-SCENARIO(cond_signals_the_oldest_waiter, kNothing) {
+// A signal is for a thread that waited before it, not for one that came after.
+SCENARIO(cond_signal_is_not_stolen_by_a_later_waiter, kNothing) {
   Condition condition;
-  unsigned waiting = 0;
-  unsigned woken = 0;
-  const unsigned waiters = spawn_some(2, 5, [&] {
+  bool is_waiting = false;
+  bool is_signalled = false;
+  bool is_over = false;
+  const unsigned first = spawn([&] {
     condition.locked([&] {
-      const unsigned ticket = waiting++;
-      condition.wait();
-      check(ticket == woken++, "order: a signal passed over an older waiter");
+      is_waiting = true;
+      while (!is_signalled) condition.wait();
     });
   });
-  for (unsigned signals = 0; signals < waiters; ++signals) {
-    await([&] { return waiting > signals && woken == signals; });
+  await([&] { return is_waiting; });
+  dawdle();
+  const auto wait_later = [&] {
+    set_priority(static_cast<int>(choose(2)));
+    condition.locked([&] {
+      while (!is_over) condition.wait();
+    });
+  };
+  condition.locked([&] {
+    is_signalled = true;
+    spawn_some(1, 3, wait_later);
+    lock2_cond_signal(&condition.cond);
+  });
+  join(first);
+  condition.announce([&] { is_over = true; }, lock2_cond_broadcast);
+  condition.finish();
+}
+
+// On POSIX semaphores every signal wakes them all.
+SCENARIO(cond_signals_the_oldest_sleeper, kPunctualThreads) {
+  Condition condition;
+  if (platform::parker() == platform::Parker::kSemaphore) return pass_tokens(condition, 1, 2);
+  condition.has_fibers = false;
+  unsigned waiters = 0;
+  unsigned woken = 0;
+  repeat(5, [&] {
+    spawn([&] {
+      condition.locked([&] {
+        const unsigned ticket = waiters++;
+        condition.wait();
+        check(ticket == woken++, "order: a signal passed over an older sleeper");
+      });
+    });
+    await_standstill();
+  });
+  for (unsigned signals = 1; signals <= waiters; ++signals) {
     condition.announce([] {}, lock2_cond_signal);
+    await_standstill();
+    check(woken == signals, "a signal did not wake exactly one sleeper");
   }
   condition.finish();
 }
@@ -220,7 +309,7 @@ SCENARIO(cond_forgets_its_waiters_at_a_fork, kNothing) {
     repeat(4, dawdle);
     fork();
   });
-  pass_tokens(condition, 0);
+  pass_tokens(condition, 0, 2);
 }
 
 SCENARIO(cond_wait_restores_the_depth_of_a_recursive_mutex, kNothing) {

@@ -89,8 +89,8 @@ void spawn_deflater() {
 
 LOCK_SCENARIO(monitor, Monitor, excludes_and_loses_no_wakeup, kNothing)
 LOCK_SCENARIO(monitor, Monitor, survives_waiters_that_give_up, kNothing)
-LOCK_SCENARIO(monitor, Monitor, serves_sleepers_oldest_first, kPunctualThreads)
-LOCK_SCENARIO(monitor, Monitor, forgets_its_waiters_at_a_fork, kNothing)
+LOCK_SCENARIO(monitor, Monitor, serves_sleepers_in_order, kColdThreads)
+LOCK_SCENARIO(monitor, Monitor, may_be_held_across_a_fork, kNothing)
 LOCK_SCENARIO(monitor, Monitor, may_be_freed_by_its_next_owner, kNothing)
 
 // Several monitors of one bias, so that it is suspended and resumed on the way.

@@ -5,43 +5,66 @@ namespace sim {
 namespace {
 
 struct Mutex {
-  void wait() { lock2_mutex_lock(&mutex); }
-  void lock() { sim::lock(mutex); }
-  void unlock() { sim::unlock(mutex); }
-
-  void use() {
-    use_if([this] { return lock_somehow(LOCK2_CLOCK_MONOTONIC, nullptr) == 0; });
+  bool acquire(const std::function<bool()>& call) {
+    bool acquired = false;
+    waiting_for(
+        &mutex, [this] { return !is_held; }, [&] { acquired = attempt(call); });
+    if (acquired) is_held = true;
+    return acquired;
   }
 
-  void try_use() {
-    use_if([this] {
-      const AnyDeadline deadline;
-      return one_in(4) ? lock2_mutex_trylock(&mutex) : deadline.met(lock_somehow(deadline.clock, &deadline.time));
+  void lock() {
+    acquire([this] {
+      lock2_mutex_lock(&mutex);
+      return true;
     });
   }
 
-  int lock_somehow(lock2_clock_t clock, const timespec* deadline) {
-    if (!one_in(4)) return lock2_mutex_lock_until(&mutex, clock, deadline);
+  void unlock() {
+    is_held = false;
+    lock2_mutex_unlock(&mutex);
+  }
+
+  int lock_until(bool as_fiber, lock2_clock_t clock, const timespec* deadline) {
+    if (!as_fiber) return lock2_mutex_lock_until(&mutex, clock, deadline);
     const CustomWaiter waiter;
     return lock2_mutex_lock_with(&mutex, waiter.get(), clock, deadline);
   }
 
-  void use_if(const std::function<bool()>& acquire) {
-    if (!attempt(acquire)) return;
+  void use_if(const std::function<bool()>& call) {
+    if (!acquire(call)) return;
     guarded.use();
     unlock();
   }
 
-  [[nodiscard]] const void* key() const { return &mutex.word.key; }
-  void check_idle() const { sim::check_idle(mutex.word, mutex.waitm); }
+  void use(bool as_fiber) {
+    use_if([&] { return lock_until(as_fiber, LOCK2_CLOCK_MONOTONIC, nullptr) == 0; });
+  }
+
+  void try_use(bool as_fiber) {
+    use_if([&] {
+      const AnyDeadline deadline;
+      return one_in(4) ? lock2_mutex_trylock(&mutex)
+                       : deadline.met(lock_until(as_fiber, deadline.clock, &deadline.time));
+    });
+  }
+
+  void use() { use(has_fibers && one_in(2)); }
+  void try_use() { try_use(has_fibers && one_in(2)); }
+  void use_as_thread() { use(/*as_fiber=*/false); }
+  void try_use_as_thread() { try_use(/*as_fiber=*/false); }
+
+  void count_holds() const { sim::count_holds(std::bind_front(holds_in, std::cref(mutex.word))); }
+  void check_idle() const { sim::check_idle(mutex.word); }
   void destroy() { sim::destroy(mutex); }
 
   lock2_mutex_t& mutex = make<lock2_mutex_t>("mutex");
   Guarded guarded;
+  bool has_fibers = !replaces_libc() && one_in(2);
+  bool is_held = false;
 };
 
 LOCK_SCENARIOS(mutex, Mutex)
-LOCK_SCENARIO(mutex, Mutex, lets_others_past_stopped_waiters, kTimers)
 LOCK_SCENARIO(mutex, Mutex, cannot_be_hogged, kPunctualThreads)
 
 // Whoever fails must have met a holder, and a waiter that is leaving or a reservation is not one.
@@ -51,7 +74,7 @@ SCENARIO(mutex_trylock_fails_only_while_held, kNothing) {
   repeat(6, [&] {
     dawdle();
     without_switching([&] {
-      const bool was_free = lock2_atomic_load_u32(&mutex.mutex.word.key) != LOCK2_KEY_LOCKED;
+      const bool was_free = lock2_word_holder(&mutex.mutex.word) != LOCK2_KEY_LOCKED;
       const bool acquired = lock2_mutex_trylock(&mutex.mutex);
       check(acquired || !was_free, "try-lock failed on a free mutex");
       if (acquired) mutex.unlock();
@@ -66,12 +89,20 @@ SCENARIO(mutex_waits_nest_in_a_signal_handler, kNothing) {
   const auto handler = [&] {
     lock2_mutex_lock(&inner.mutex);
     inner.guarded.use();
-    inner.unlock();
+    lock2_mutex_unlock(&inner.mutex);
   };
-  spawn_some(2, 3, [&] { repeat(2, [&] { use_with_interrupt(outer, When::kWaiting, handler); }); });
+  spawn_some(2, 3, [&] { repeat(2, [&] { interruptible([&] { outer.use(); }, When::kAnyStep, handler); }); });
   spawn([&] { repeat(3, [&] { inner.use(); }); });
   finish(outer);
   inner.check_idle();
+}
+
+SCENARIO(mutex_excludes_when_no_m_can_be_mapped, kNothing) {
+  Mutex mutex;
+  spawn_some(2, 5, [&] { repeat(2, [&] { use_somehow(mutex); }); });
+  dawdle();
+  exhaust_memory();
+  finish(mutex);
 }
 
 SCENARIO(recursive_mutex_is_held_until_its_last_unlock, kNothing) {
@@ -97,7 +128,7 @@ SCENARIO(recursive_mutex_is_held_until_its_last_unlock, kNothing) {
     });
   });
   join_all();
-  check_idle(mutex.mutex.word, mutex.mutex.waitm);
+  check_idle(mutex.mutex.word);
 }
 
 SCENARIO(once_succeeds_once_and_publishes_its_effects, kNothing) {

@@ -1,13 +1,12 @@
 #include "scenarios/scenario.hpp"
 
+#include "lib/core/word.hpp"
 #include "lib/deadline.hpp"
-#include "lib/lock_word.hpp"
-#include "lib/thread_slot.hpp"
+#include "lib/policy/tuning.hpp"
 
 namespace sim {
 
 namespace internal = lock2::internal;
-namespace platform = lock2::platform;
 
 std::vector<Scenario>& Scenario::all() {
   static std::vector<Scenario> scenarios;
@@ -20,9 +19,14 @@ bool Scenario::add(Scenario scenario) noexcept {
 }
 
 void Guarded::enter(bool exclusive) {
+  ++uses_;
+  entered_at_ = lock2::platform::spin_clock();
+  admit(exclusive);
+}
+
+void Guarded::admit(bool exclusive) {
   check(writers_ == 0 && (!exclusive || readers_ == 0), "exclusion: two threads hold the lock");
   ++(exclusive ? writers_ : readers_);
-  ++uses_;
   (exclusive ? write : read)(&data_, sizeof data_);
 }
 
@@ -33,6 +37,12 @@ void Guarded::leave(bool exclusive) {
 
 void Guarded::use(bool exclusive) {
   enter(exclusive);
+  dawdle();
+  leave(exclusive);
+}
+
+void Guarded::use_again(bool exclusive) {
+  admit(exclusive);
   dawdle();
   leave(exclusive);
 }
@@ -48,16 +58,18 @@ CustomWaiter::CustomWaiter()
                 return static_cast<CustomWaiter*>(self)->suspend(clock, deadline);
               },
               [](void* self) { static_cast<CustomWaiter*>(self)->resume(); }, this} {
-  platform::semacreate(sema_);
+  semaphore_.create();
 }
 
 CustomWaiter::~CustomWaiter() {
   check(resumes_ == taken_, "a resume is left over");
-  platform::semadestroy(sema_);
+  semaphore_.destroy();
 }
 
 bool CustomWaiter::suspend(lock2_clock_t clock, const timespec* deadline) {
-  const bool resumed = platform::semasleep(sema_, taken_, internal::Deadline(clock, deadline).timeout());
+  Sleep how = Sleep::kInterrupted;
+  while (how == Sleep::kInterrupted) how = semaphore_.wait(internal::Deadline(clock, deadline).timeout());
+  const bool resumed = how == Sleep::kWoken;
   if (resumed) ++taken_;
   if (one_in(2)) migrate();
   return resumed;
@@ -66,12 +78,13 @@ bool CustomWaiter::suspend(lock2_clock_t clock, const timespec* deadline) {
 void CustomWaiter::resume() {
   read(&waiter_, sizeof waiter_);
   check(resumes_++ == taken_, "a second resume came before the first was taken");
-  platform::semawakeup(sema_);
+  semaphore_.post();
 }
 
 bool attempt(const std::function<bool()>& body) {
-  // A thread that has been away keeps half of its heat.
-  if (one_in(5)) internal::this_thread_slot().heat.set(2 * (internal::kHot + choose(2)));
+  if (Scenario::running->needs != Scenario::kColdThreads && one_in(5)) {
+    internal::this_thread_slot().heat.set(5 + choose(4));
+  }
   bool result = false;
   call([&] { result = body(); });
   return result;
@@ -79,7 +92,7 @@ bool attempt(const std::function<bool()>& body) {
 
 void dawdle() {
   if (one_in(4)) {
-    sleep_for(std::min(any_duration(), kMillisecond));
+    sleep_for(std::min(any_duration(), kMillisecond) + (one_in(3) ? internal::kNap : 0));
   } else {
     for (unsigned steps = choose(3); steps != 0; --steps) work(0);
   }
@@ -110,12 +123,26 @@ void lock(lock2_mutex_t& mutex) {
 
 void unlock(lock2_mutex_t& mutex) { lock2_mutex_unlock(&mutex); }
 
-void check_idle(const lock2_word_t& word, const void* waitm) {
-  using namespace internal;
-  check((word.key & kLocked) == 0 && word.key < kReader, "left over: an idle lock is held");
-  if (word.flags >> kEpochShift != platform::fork_epoch()) return;
-  check(waitm == nullptr, "left over: an idle lock has a waiter");
-  check(word.flags % (1U << kEpochShift) == 0, "left over: an idle lock has a waiter's flag");
+int holds_in(const lock2_word_t& word, const void* at, unsigned size, std::uint64_t value) {
+  if (at != &word) return 0;
+  const auto state = std::bit_cast<internal::State>(value);
+  return static_cast<int>((state.holder() == internal::kLocked ? 1 : 0) + (size == 8 ? state.readers() : 0));
+}
+
+void stop_or_vanish(const Action& body, When when, const std::function<bool()>& resumes) {
+  if (one_in(2)) {
+    interruptible(body, when, [&] { await(resumes); });
+  } else {
+    abandonable(body, when);
+  }
+}
+
+void check_idle(const lock2_word_t& word) {
+  const internal::State state = internal::State::of(word);
+  check(state.holder() != internal::kLocked && state.readers() == 0, "left over: an idle lock is held");
+  const internal::Waiters waiters = internal::Waiters::of(word);
+  check(is_disturbed() || waiters.sleepers + waiters.nappers + waiters.awake() == 0,
+        "left over: an idle lock counts a waiter");
 }
 
 }  // namespace sim

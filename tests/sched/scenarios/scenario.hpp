@@ -5,22 +5,19 @@
 
 #include <vector>
 
+#include "sim/kernel.hpp"
 #include "sim/sim.hpp"
 
 namespace sim {
 
-#ifdef LOCK2_TEST_STRICT_UNLOCK
-inline constexpr bool kStrict = true;
-#else
-inline constexpr bool kStrict = false;
-#endif
-
 struct Scenario {
-  enum Needs : std::uint8_t { kNothing, kPunctualThreads, kTimers };
+  // Each includes the one before. See Explorer for punctual threads, and lib/policy/plan.hpp for cold ones.
+  enum Needs : std::uint8_t { kNothing, kPunctualThreads, kColdThreads };
+
+  static inline const Scenario* running = nullptr;
 
   static std::vector<Scenario>& all();
   static bool add(Scenario scenario) noexcept;
-  [[nodiscard]] bool needs_timers() const { return needs == kTimers; }
 
   const char* name;
   Needs needs;
@@ -41,14 +38,21 @@ class Guarded {
   // Enters, takes some time, and leaves.
   void use(bool exclusive = true);
 
-  // How many times it has been entered.
+  // The same, later in one hold.
+  void use_again(bool exclusive);
+
+  // How many holds have entered it, and when the last did.
   [[nodiscard]] unsigned uses() const { return uses_; }
+  [[nodiscard]] Nanos entered_at() const { return entered_at_; }
 
  private:
+  void admit(bool exclusive);
+
   std::uint64_t& data_ = make<std::uint64_t>("data");
   unsigned writers_ = 0;
   unsigned readers_ = 0;
   unsigned uses_ = 0;
+  Nanos entered_at_ = 0;
 };
 
 // A deadline on either clock, from already past to far off.
@@ -75,7 +79,7 @@ class CustomWaiter {
   void resume();
 
   lock2_waiter_t waiter_;
-  lock2::platform::Sema sema_;
+  Semaphore semaphore_;
   std::uint32_t resumes_ = 0;
   std::uint32_t taken_ = 0;
 };
@@ -83,7 +87,7 @@ class CustomWaiter {
 // As `call`, for a function with a result. Now and then it makes the thread hot first.
 bool attempt(const std::function<bool()>& body);
 
-// Spends no time, or a little, or sleeps.
+// Spends no time, or a little, or sleeps, at times past the end of a nap.
 void dawdle();
 
 // Starts between `least` and `most` threads, and returns how many.
@@ -98,7 +102,13 @@ unsigned spawn_sleeper(const Action& body);
 void lock(lock2_mutex_t& mutex);
 void unlock(lock2_mutex_t& mutex);
 
-// Fails if a lock that nobody uses is still held, or still has a waiter or a waiter's flag.
-void check_idle(const lock2_word_t& word, const void* waitm);
+// For count_holds: the holds of `word` that a value at `at` stands for.
+int holds_in(const lock2_word_t& word, const void* at, unsigned size, std::uint64_t value);
+
+// Runs `body`. At a random point the thread may vanish from it, or stop until `resumes` holds.
+void stop_or_vanish(const Action& body, When when, const std::function<bool()>& resumes);
+
+// Fails if a lock that nobody uses is still held or, in an undisturbed run, still counts a waiter.
+void check_idle(const lock2_word_t& word);
 
 }  // namespace sim

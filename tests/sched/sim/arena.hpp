@@ -8,7 +8,7 @@
 
 namespace sim {
 
-inline constexpr unsigned kMaxThreads = 65;
+inline constexpr unsigned kMaxThreads = 8;
 inline constexpr std::size_t kStackBytes = std::size_t{64} * 1024;
 inline constexpr std::uintptr_t kStacks = 0x10'0000'0000;
 

@@ -100,7 +100,8 @@ void fail(const std::string& message) {
 std::optional<std::string> run(Policy& policy, const Action& main) {
   if (machine.policy == nullptr) fail_on_crashes();
   reset_arena();
-  races::reset(policy.finds_races);
+  races::reset();
+  reset_holds();
   trace::reset();
   failure.reset();
   identities = 0;
@@ -144,9 +145,15 @@ bool is_parked(unsigned thread) { return machine.threads[thread].parked_on != nu
 
 void before(const Step& step) {
   Thread& thread = *machine.running;
+  ++thread.steps;
+  const Nanos began = machine.now;
   machine.policy->charge(step);
   if (!thread.keeps_cpu) reschedule();
-  if (thread.can_be_interrupted() && --thread.interrupt.steps_left == 0) deliver_interrupt();
+  if (thread.holds != 0 && step.kind != Step::Kind::kWork && machine.now - began > kMillisecond) {
+    thread.has_stalled_as_holder = true;
+  }
+  const bool counts = step.kind != Step::Kind::kPause && thread.interrupt.when != When::kAsleep;
+  if (counts && thread.can_be_interrupted() && --thread.interrupt.steps_left == 0) deliver_interrupt();
 }
 
 void block_until(Nanos time) {
@@ -177,41 +184,24 @@ void without_switching(const Action& body) {
   machine.running->keeps_cpu = false;
 }
 
-void interruptible(const Action& body, When when, const void* key, Action handler) {
-  const unsigned steps = when == When::kAsleep ? ~0U : 1 + choose(choose({8U, 30U, 100U}));
-  machine.running->interrupt = {std::move(handler), key, steps, when == When::kCancellable};
-  body();
-  machine.running->interrupt = {};
+void await_standstill() {
+  machine.running->awaits_standstill = true;
+  block_until(kNever);
+  machine.running->awaits_standstill = false;
+  machine.running->wake_at = machine.now;
 }
 
-void deliver_interrupt() {
-  Thread& thread = *machine.running;
-  trace::add("is interrupted");
-  drain(thread);
-  std::exchange(thread.interrupt, {}).handler();
-}
-
-bool cancellable(const Action& body, const void* key) {
-  std::jmp_buf way_out;
-  if (_setjmp(way_out) != 0) return false;
-  interruptible(body, When::kCancellable, key, [&way_out] {
-    while (const Hook* hook = machine.running->hook) {
-      machine.running->hook = hook->outer;
-      hook->function(hook->argument);
-    }
-    trace::add("has jumped out");
-    _longjmp(way_out, 1);
-  });
-  return true;
-}
+unsigned steps_of(unsigned thread) { return machine.threads[thread].steps; }
 
 void fork() {
   trace::add("forks");
   drain_all();
   ++machine.epoch;
+  machine.is_disturbed = true;
   for (Thread& thread : machine.threads) {
     if (&thread == machine.running) continue;
     thread.finished = true;
+    thread.parked_on = nullptr;
     races::order(thread.id, self());
     races::vanish(thread.id);
   }

@@ -28,17 +28,16 @@ struct BufferedStore {
   races::Clock carried;
 };
 
-struct Hook {
-  void (*function)(void*);
-  void* argument;
-  Hook* outer;
-};
-
 struct Interrupt {
   Action handler;
-  const void* key = nullptr;
+  When when = When::kAsleep;
   unsigned steps_left = 0;  // 0 if none is due.
-  bool is_cancellation = false;
+};
+
+// See waiting_for.
+struct Claim {
+  const void* lock = nullptr;
+  const std::function<bool()>* is_open = nullptr;
 };
 
 struct Thread {
@@ -47,20 +46,28 @@ struct Thread {
   Action body;
   bool finished = false;
   Nanos wake_at = 0;
-  const void* parked_on = nullptr;
   const std::function<bool()>* awaits = nullptr;
+  bool awaits_standstill = false;
   bool keeps_cpu = false;
+  unsigned steps = 0;
   std::vector<BufferedStore> stores;  // Oldest first.
-  Hook* hook = nullptr;
-  bool defers_cancellation = false;
+
+  const void* parked_on = nullptr;
+  int priority = 0;
+  unsigned parked_as = 0;  // Its place among all the sleeps of the run.
+  Nanos parked_at = 0;
+  Claim claim;
+  bool saw_stale_value = false;  // Since its last sleep, it has read under another thread's buffered store.
+
+  int holds = 0;
+  bool has_stalled_as_holder = false;
+  bool is_posting = false;
   Interrupt interrupt;
 
   // When it can next run, as things stand.
   [[nodiscard]] Nanos due() const { return finished || (awaits != nullptr && !(*awaits)()) ? kNever : wake_at; }
 
-  [[nodiscard]] bool can_be_interrupted() const {
-    return interrupt.steps_left != 0 && hook != nullptr && !defers_cancellation;
-  }
+  [[nodiscard]] bool can_be_interrupted() const { return interrupt.steps_left != 0 && holds == 0 && !is_posting; }
 };
 
 class Policy {
@@ -73,10 +80,10 @@ class Policy {
   // Returns the thread to run, with the clock at its due time or later, or null if none can ever run.
   virtual Thread* pick() = 0;
 
-  bool finds_races = false;
+  lock2::platform::Parker parker = lock2::platform::Parker::kFutex;
+  bool replaces_libc = false;
   bool buffers_stores = false;
   unsigned barriers_left = ~0U;  // Until a sandbox forbids them.
-  Nanos wake_latency = 0;
 };
 
 struct Machine {
@@ -86,6 +93,8 @@ struct Machine {
   Nanos now = 0;
   std::uint32_t epoch = 1;
   bool can_map = true;
+  bool is_disturbed = false;
+  unsigned sleeps = 0;
   std::uint64_t unscheduled_accesses = 0;  // Since the last step.
 };
 
@@ -100,6 +109,15 @@ std::optional<std::string> run(Policy& policy, const Action& main);
 void before(const Step& step);
 
 void deliver_interrupt();
+
+// Forgets count_holds.
+void reset_holds();
+
+// The running thread replaces the value at `at`.
+void weigh_write(const void* at, unsigned size, std::uint64_t old, std::uint64_t value);
+
+// The running thread reads memory, past the buffers of the others.
+void note_read(const void* at, unsigned size);
 
 // Blocks until `time`, unless somebody changes the thread's wake_at.
 void block_until(Nanos time);

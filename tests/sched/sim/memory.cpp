@@ -14,25 +14,22 @@ namespace sim {
 namespace {
 
 std::uint64_t value_at(const void* at, unsigned size) {
+  if (size == 1) return *static_cast<const std::uint8_t*>(at);
   return size == 4 ? *static_cast<const std::uint32_t*>(at) : *static_cast<const std::uint64_t*>(at);
 }
 
-void set_value(void* at, unsigned size, std::uint64_t value) {
-  if (size == 4) {
-    *static_cast<std::uint32_t*>(at) = static_cast<std::uint32_t>(value);
-  } else {
-    *static_cast<std::uint64_t*>(at) = value;
-  }
+void set_value(void* at, unsigned size, std::uint64_t value) { std::memcpy(at, &value, size); }
+
+bool overlaps(const BufferedStore& store, const void* at, std::size_t bytes) {
+  return store.at < static_cast<const char*>(at) + bytes && at < static_cast<const char*>(store.at) + store.size;
 }
 
 // A read of a buffered word drains the buffer, unless the newest store to it can supply the whole value.
 const BufferedStore* forwarded(const void* at, std::size_t bytes, bool may_forward) {
   Thread& thread = *machine.running;
-  const auto* start = static_cast<const char*>(at);
   for (auto store = thread.stores.rbegin(); store != thread.stores.rend(); ++store) {
-    const auto* stored = static_cast<const char*>(store->at);
-    if (stored >= start + bytes || start >= stored + store->size) continue;
-    if (may_forward && stored == start && store->size == bytes) return &*store;
+    if (!overlaps(*store, at, bytes)) continue;
+    if (may_forward && store->at == at && store->size == bytes) return &*store;
     drain(thread);
     break;
   }
@@ -57,6 +54,7 @@ std::uint64_t begin_update(void* at, unsigned size, const void* pc) {
   before({Step::Kind::kWrite, at});
   drain(*machine.running);
   trace::last_access = pc;
+  note_read(at, size);
   return value_at(at, size);
 }
 
@@ -66,9 +64,8 @@ void end_update(const char* name, void* at, unsigned size, std::uint64_t value, 
   races::acquire(thread.id, at, size, order);
   races::access(thread.id, at, size, races::kAtomic | races::kWrite);
   races::publish(at, size, races::release(thread.id, order), /*continues=*/true);
+  weigh_write(at, size, value_at(at, size), value);
   set_value(at, size, value);
-  if (at == thread.interrupt.key && thread.hook != nullptr && !thread.defers_cancellation)
-    thread.interrupt.steps_left = 0;
 }
 
 }  // namespace
@@ -84,6 +81,14 @@ void drain(Thread& thread) {
 
 void drain_all() {
   for (Thread& thread : machine.threads) drain(thread);
+}
+
+void note_read(const void* at, unsigned size) {
+  for (const Thread& other : machine.threads) {
+    for (const BufferedStore& store : other.stores) {
+      if (&other != machine.running && overlaps(store, at, size)) machine.running->saw_stale_value = true;
+    }
+  }
 }
 
 void read(const void* at, std::size_t bytes) { plain_access(at, bytes, races::kRead, __builtin_return_address(0)); }
@@ -106,6 +111,7 @@ std::uint64_t sim_load(const void* at, unsigned size, int order) {
   trace::last_access = __builtin_return_address(0);
   const BufferedStore* own = forwarded(at, size, /*may_forward=*/true);
   const std::uint64_t value = own != nullptr ? own->value : value_at(at, size);
+  note_read(at, size);
   trace::add("load", at, value, order);
   if (own == nullptr) races::acquire(self(), at, size, order);
   races::access(self(), at, size, races::kAtomic);
@@ -118,6 +124,7 @@ void sim_store(void* at, unsigned size, std::uint64_t value, int order) {
   trace::last_access = __builtin_return_address(0);
   trace::add("store", at, value, order);
   races::access(thread.id, at, size, races::kAtomic | races::kWrite);
+  weigh_write(at, size, value_at(at, size), value);
   thread.stores.push_back({at, size, value, races::release(thread.id, order)});
   // A late store to a stack could overwrite a frame that the simulator does not see.
   if (!machine.policy->buffers_stores || order == LOCK2_SEQ_CST || stack_owner(at) != kMaxThreads) drain(thread);

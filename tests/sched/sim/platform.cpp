@@ -1,8 +1,5 @@
-// The platform contract, in virtual time. Parking behaves as the futex back end does.
-#include <lock2/atomic.h>
-
-#include <utility>
-
+// The platform contract, in virtual time.
+#include "sim/kernel.hpp"
 #include "sim/machine.hpp"
 #include "sim/trace.hpp"
 
@@ -11,69 +8,32 @@ namespace lock2::platform {
 using sim::machine;
 using sim::Step;
 
-namespace {
-
 // The clocks differ, so that a time on the wrong one is far off.
 constexpr Nanos kWallClockLead = 1'000'000 * kSecond;
 
-struct Parking {
-  std::uint32_t wakeups;
-  bool alive;
-};
+// The library asks for these two as it is loaded, before any run.
+Parker parker() { return machine.policy == nullptr ? Parker::kFutex : machine.policy->parker; }
 
-Parking& parking(Sema& sema) { return *reinterpret_cast<Parking*>(sema.storage); }
+bool replaces_libc() { return machine.policy != nullptr && machine.policy->replaces_libc; }
 
-Nanos end_of(Timeout timeout) {
-  if (timeout.kind == Timeout::Kind::kNever) return sim::kNever;
-  if (timeout.kind == Timeout::Kind::kRelative) return machine.now + timeout.nanos;
-  return timeout.nanos - (now(timeout.kind) - machine.now);
+void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
+
+Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout) {
+  sim::check(parker() == Parker::kFutex, "a futex sleep on a back end that has none");
+  return sim::futex_wait(*word, value, timeout);
 }
 
-void set_up(Sema& sema, Parking state) {
-  sim::write(&sema, sizeof state);
-  parking(sema) = state;
+unsigned futexwakeup(const void* word, unsigned count) {
+  return parker() == Parker::kFutex ? sim::futex_wake(word, count) : 0;
 }
 
-}  // namespace
+void semacreate(Sema& sema) { sim::Semaphore::in(sema).create(); }
 
-void semacreate(Sema& sema) { set_up(sema, {0, true}); }
+void semadestroy(Sema& sema) { sim::Semaphore::in(sema).destroy(); }
 
-void semadestroy(Sema& sema) { set_up(sema, {0, false}); }
+bool semasleep(Sema& sema, Timeout timeout) { return sim::Semaphore::in(sema).wait(timeout) != Sleep::kTimedOut; }
 
-bool semasleep(Sema& sema, std::uint32_t taken, Timeout timeout) {
-  sim::Thread& thread = *machine.running;
-  const Nanos end = end_of(timeout);
-  for (;;) {
-    const std::uint32_t wakeups = lock2_atomic_load_u32_explicit(&parking(sema).wakeups, LOCK2_ACQUIRE);
-    sim::check(wakeups - taken <= 1, "two wake-ups are outstanding");
-    if (wakeups != taken) return true;
-    sim::before({Step::Kind::kPark});
-    if (parking(sema).wakeups != taken) continue;
-
-    const bool interrupted = thread.can_be_interrupted() && sim::one_in(2);
-    if (interrupted) thread.interrupt.steps_left = 1;
-    sim::trace::add(end == sim::kNever ? "parks" : "parks with a timer");
-    thread.parked_on = &sema;
-    sim::block_until(interrupted ? std::min(end, machine.now + sim::any_duration()) : end);
-    // A wake-up that comes after the timer, or after a signal that ends a relative sleep, is not seen.
-    const bool woken = std::exchange(thread.parked_on, nullptr) == nullptr;
-    if (woken || (machine.now < end && timeout.kind != Timeout::Kind::kRelative)) continue;
-    sim::trace::add("times out");
-    return false;
-  }
-}
-
-void semawakeup(Sema& sema) {
-  sim::before({Step::Kind::kWake});
-  sim::read(&parking(sema).alive, sizeof(bool));
-  sim::check(parking(sema).alive, "departed waiter: a wake-up for a destroyed semaphore");
-  lock2_atomic_add_u32_explicit(&parking(sema).wakeups, 1, LOCK2_RELEASE);
-  for (sim::Thread& thread : machine.threads) {
-    if (thread.parked_on != &sema || thread.wake_at <= machine.now) continue;
-    thread.parked_on = nullptr;
-    thread.wake_at = machine.now + machine.policy->wake_latency;
-  }
-}
+void semawakeup(Sema& sema) { sim::Semaphore::in(sema).post(); }
 
 void procyield(std::uint32_t pauses) { sim::before({.kind = Step::Kind::kPause, .amount = pauses}); }
 
@@ -81,10 +41,10 @@ Nanos spin_clock() { return machine.now; }
 
 Nanos now(Timeout::Kind clock) { return machine.now + (clock == Timeout::Kind::kRealtime ? kWallClockLead : 0); }
 
-void osyield() { sim::before({Step::Kind::kYield}); }
-
-// One CPU only changes the spin schedule, which the runs vary anyway.
-unsigned usable_cpus() { return sim::kMaxThreads; }
+void osyield() {
+  sim::before({Step::Kind::kYield});
+  sim::drain(*machine.running);
+}
 
 std::uintptr_t thread_self() { return machine.running->identity; }
 
@@ -106,24 +66,5 @@ bool process_barrier() {
 const char* environment(const char* /*name*/) { return nullptr; }
 
 void report(const char* message) { sim::fail(std::string("the library reports: ") + message); }
-
-void push_abandon_hook(AbandonHook& hook, void (*function)(void*), void* argument) {
-  static_assert(sizeof(sim::Hook) <= sizeof hook);
-  machine.running->hook = new (&hook) sim::Hook{function, argument, machine.running->hook};
-}
-
-void pop_abandon_hook(AbandonHook& hook) {
-  sim::check(static_cast<void*>(machine.running->hook) == &hook, "abandon hooks are popped out of order");
-  machine.running->hook = machine.running->hook->outer;
-}
-
-int defer_cancellation() { return std::exchange(machine.running->defers_cancellation, true) ? 1 : 0; }
-
-void resume_cancellation(int previous) {
-  sim::Thread& thread = *machine.running;
-  thread.defers_cancellation = previous != 0;
-  if (previous == 0 && thread.hook != nullptr && thread.interrupt.is_cancellation && sim::one_in(4))
-    sim::deliver_interrupt();
-}
 
 }  // namespace lock2::platform

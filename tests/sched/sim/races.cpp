@@ -35,7 +35,6 @@ std::array<Cell, std::size_t{1} << kCellBits> cells;
 std::size_t cells_used = 0;
 std::uint64_t run = 0;
 std::array<ThreadState, kMaxThreads> threads;
-bool is_enabled = false;
 
 Cell& cell_at(std::uintptr_t address) {
   address &= ~std::uintptr_t{7};
@@ -92,8 +91,7 @@ void for_each_half(const void* at, unsigned size, Visit visit) {
 
 }  // namespace
 
-void reset(bool enabled) {
-  is_enabled = enabled;
+void reset() {
   ++run;
   cells_used = 0;
   threads = {};
@@ -101,7 +99,6 @@ void reset(bool enabled) {
 }
 
 void access(unsigned thread, const void* at, std::size_t bytes, unsigned kind) {
-  if (!is_enabled) return;
   const std::uint32_t time = threads[thread].clock.of[thread];
   auto address = reinterpret_cast<std::uintptr_t>(at);
   if (const unsigned owner = stack_owner(at); owner < kMaxThreads && owner != thread) {
@@ -122,12 +119,11 @@ void free(unsigned thread, const void* at, std::size_t bytes) {
   }
 }
 
-void begin_call(unsigned thread) {
-  if (is_enabled) threads[thread].in_call = true;
-}
+bool is_freed(const void* at) { return cell_at(reinterpret_cast<std::uintptr_t>(at)).freed; }
+
+void begin_call(unsigned thread) { threads[thread].in_call = true; }
 
 void end_call(unsigned thread) {
-  if (!is_enabled) return;
   ThreadState& state = threads[thread];
   state.in_call = false;
   for (unsigned other = 0; other < kMaxThreads; ++other) {
@@ -139,21 +135,16 @@ void end_call(unsigned thread) {
 
 void vanish(unsigned thread) { threads[thread].in_call = false; }
 
-void order(unsigned from, unsigned to) {
-  if (!is_enabled) return;
-  check(to < kMaxThreads, "too many threads to watch for races");
-  threads[to].clock.join(release(from, LOCK2_RELEASE));
-}
+void order(unsigned from, unsigned to) { threads[to].clock.join(release(from, LOCK2_RELEASE)); }
 
 Clock release(unsigned thread, int memory_order) {
-  if (!is_enabled || memory_order < LOCK2_RELEASE) return {};
+  if (memory_order < LOCK2_RELEASE) return {};
   const Clock carried = threads[thread].clock;
   ++threads[thread].clock.of[thread];
   return carried;
 }
 
 void publish(const void* at, unsigned size, const Clock& carried, bool continues) {
-  if (!is_enabled) return;
   for_each_half(at, size, [&](Clock& half) {
     if (!continues) half = {};
     half.join(carried);
@@ -161,7 +152,7 @@ void publish(const void* at, unsigned size, const Clock& carried, bool continues
 }
 
 void acquire(unsigned thread, const void* at, unsigned size, int memory_order) {
-  if (!is_enabled || memory_order == LOCK2_RELAXED || memory_order == LOCK2_RELEASE) return;
+  if (memory_order == LOCK2_RELAXED || memory_order == LOCK2_RELEASE) return;
   for_each_half(at, size, [thread](const Clock& half) { threads[thread].clock.join(half); });
 }
 

@@ -7,9 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace sim::races {
+#include "sim/arena.hpp"
 
-inline constexpr unsigned kMaxThreads = 8;
+namespace sim::races {
 
 struct Clock {
   void join(const Clock& other) {
@@ -21,12 +21,13 @@ struct Clock {
 
 enum Kind : std::uint8_t { kRead = 0, kWrite = 1, kAtomic = 2 };
 
-// While not enabled, the rest do nothing and take any number of threads.
-void reset(bool enabled);
+void reset();
 
 // Fails the run on a race, on freed memory, or on the stack of a thread that is not in a call.
 void access(unsigned thread, const void* at, std::size_t bytes, unsigned kind);
 void free(unsigned thread, const void* at, std::size_t bytes);
+
+[[nodiscard]] bool is_freed(const void* at);
 
 void begin_call(unsigned thread);
 void end_call(unsigned thread);

@@ -73,18 +73,43 @@ void call(const Action& body);
 // No other thread runs meanwhile, unless this one blocks.
 void without_switching(const Action& body);
 
-// When an interrupt may come. It never comes unless an abandon hook is pushed and cancellation is not deferred.
+// Runs `body`, which waits for `lock`. The run fails if all threads are blocked while `is_open` says that the caller
+// could go on, and only the end of a nap would wake a waiter for that lock. The nap's own jobs are excused: a store
+// that was still buffered when a waiter looked, and any run with an interrupt or a fork.
+void waiting_for(const void* lock, const std::function<bool()>& is_open, const Action& body);
+
+// Blocks until no other thread can ever run again.
+void await_standstill();
+
+// How many steps `thread` has taken.
+unsigned steps_of(unsigned thread);
+
+// The kernel wakes the highest first.
+void set_priority(int priority);
+
+// Tells the simulator how many holds of a lock a value stands for, so that it knows which threads are holders.
+using Weigh = std::function<int(const void* at, unsigned size, std::uint64_t value)>;
+void count_holds(Weigh weigh);
+bool is_holder(unsigned thread);
+
+// Whether, as a holder, it was ever off its CPU for a millisecond between two steps of the library.
+bool has_stalled_as_holder(unsigned thread);
+
+// When an interrupt may come. It never comes to a holder, or between claiming a sleeper and posting its semaphore.
 enum class When : std::uint8_t {
   kAsleep,
-  kWaiting,      // Also at any step, until the thread changes `key`, that is, takes the lock.
-  kCancellable,  // Also where it stops deferring cancellation.
+  kAnyStep,  // Or while asleep.
+  kSoon,     // At one of the first few steps where it may.
 };
 
 // Runs `handler` at a random point of `body`, as an asynchronous signal would, or not at all.
-void interruptible(const Action& body, When when, const void* key, Action handler);
+void interruptible(const Action& body, When when, Action handler);
 
-// As interruptible, with a handler that runs the abandon hooks and jumps out. Returns false if it did.
-bool cancellable(const Action& body, const void* key);
+// As interruptible, with a handler that jumps out and cleans nothing up. Returns false if it did.
+bool abandonable(const Action& body, When when);
+
+// Whether there has been an interrupt or a fork.
+bool is_disturbed();
 
 // The caller goes on in the child, where the other threads are gone.
 void fork();

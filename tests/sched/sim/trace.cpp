@@ -1,6 +1,7 @@
 #include "sim/trace.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <cstdio>
 #include <map>
@@ -23,19 +24,15 @@ struct Entry {
 
 std::vector<Entry> entries;
 
-// Only a policy that looks for faults pays for a trace.
-void add(const Entry& entry) {
-  if (machine.policy->finds_races) entries.push_back(entry);
-}
-
-// The two innermost inlined calls outside the wrappers of atomics.
+// The three innermost inlined calls outside the wrappers of atomics.
 std::string source_of(const void* pc) {
   Dl_info object;
-  if (pc == nullptr || dladdr(pc, &object) == 0) return "";
-  const auto offset = static_cast<const char*>(pc) - 1 - static_cast<const char*>(object.dli_fbase);
+  void* map = nullptr;
+  if (pc == nullptr || dladdr1(pc, &object, &map, RTLD_DL_LINKMAP) == 0) return "";
+  const auto offset = reinterpret_cast<std::uintptr_t>(pc) - 1 - static_cast<link_map*>(map)->l_addr;
   setenv("SIM_OBJECT", object.dli_fname, 1);
   char line[256];
-  std::snprintf(line, sizeof line, "addr2line -is -e \"$SIM_OBJECT\" %#tx | grep -v ^atomic | head -2", offset);
+  std::snprintf(line, sizeof line, "addr2line -is -e \"$SIM_OBJECT\" %#zx | grep -v ^atomic | head -3", offset);
   FILE* lines = popen(line, "r");
   if (lines == nullptr) return "";
   std::string source;
@@ -64,15 +61,15 @@ std::vector<Entry> without_spins() {
 
 void reset() { entries.clear(); }
 
-void add(const char* what) { add({machine.now, self(), what, nullptr, 0, "", nullptr}); }
+void add(const char* what) { entries.push_back({machine.now, self(), what, nullptr, 0, "", nullptr}); }
 
 void add(const char* what, const void* at, std::uint64_t value, int order) {
   static constexpr std::array kOrders{"", "", "acquire", "release", "acq_rel", "seq_cst"};
-  add({machine.now, self(), what, at, value, kOrders[static_cast<unsigned>(order)], last_access});
+  entries.push_back({machine.now, self(), what, at, value, kOrders[static_cast<unsigned>(order)], last_access});
 }
 
 void add_drain(unsigned thread, const void* at, std::uint64_t value) {
-  add({machine.now, thread, "drains", at, value, "", nullptr});
+  entries.push_back({machine.now, thread, "drains", at, value, "", nullptr});
 }
 
 void print(std::size_t count) {
