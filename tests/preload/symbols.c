@@ -3,7 +3,7 @@
 
 #include "harness.h"
 
-typedef int function_t();
+typedef int function_t(void *lock);
 
 static function_t *as_function(void *address) {
   CHECK(address != NULL);
@@ -49,18 +49,18 @@ TEST(functions_from_libcs_handle_share_locks_with_the_program) {
 #endif
 
 /* Declares old_NAME, bound as in a program that was linked against the oldest glibc. */
-#define IMPORT_OLD(name) \
-  function_t old_##name; \
+#define IMPORT_OLD(name, ...)  \
+  int old_##name(__VA_ARGS__); \
   __asm__(".symver old_" #name ", " #name "@" OLDEST)
 
-IMPORT_OLD(pthread_mutex_trylock);
-IMPORT_OLD(pthread_rwlock_wrlock);
-IMPORT_OLD(pthread_cond_init);
-IMPORT_OLD(pthread_cond_wait);
-IMPORT_OLD(pthread_cond_timedwait);
-IMPORT_OLD(pthread_cond_signal);
-IMPORT_OLD(pthread_cond_broadcast);
-IMPORT_OLD(pthread_cond_destroy);
+IMPORT_OLD(pthread_mutex_trylock, void *mutex);
+IMPORT_OLD(pthread_rwlock_wrlock, void *rwlock);
+IMPORT_OLD(pthread_cond_init, void *cond, const pthread_condattr_t *attributes);
+IMPORT_OLD(pthread_cond_wait, void *cond, pthread_mutex_t *mutex);
+IMPORT_OLD(pthread_cond_timedwait, void *cond, pthread_mutex_t *mutex, const struct timespec *time);
+IMPORT_OLD(pthread_cond_signal, void *cond);
+IMPORT_OLD(pthread_cond_broadcast, void *cond);
+IMPORT_OLD(pthread_cond_destroy, void *cond);
 
 TEST(old_versions_and_aliases_share_locks_with_the_new) {
   expect_one_mutex(old_pthread_mutex_trylock);
