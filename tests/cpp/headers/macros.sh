@@ -3,7 +3,7 @@
 # shellcheck source=tests/cpp/headers/common.sh
 source "${0%/*}/common.sh"
 
-qt=(emit forever foreach signals)
+qt=(emit forever foreach signals slots)
 unreal=('check()' 'checkf()' 'checkSlow()' 'ensure()' 'verify()' 'verifyf()' 'unimplemented()' 'TEXT()' PI INDEX_NONE)
 windows=('max()' 'min()' 'Yield()' ABSOLUTE CALLBACK CONST DELETE ERROR IGNORE IN INFINITE OPTIONAL OUT RELATIVE
   TRANSPARENT VOID GetObject GetCurrentTime MemoryBarrier cdecl far hyper interface near pascal small)
