@@ -61,7 +61,7 @@ if(NOT MSVC)
 endif()
 if(BUILD_SHARED_LIBS AND NOT WIN32 AND NOT APPLE)
   target_compile_options(lock2 PRIVATE -fno-semantic-interposition)
-  target_link_options(lock2 PRIVATE -Wl,--as-needed)
+  target_link_options(lock2 PRIVATE -Wl,--as-needed -static-libgcc)
 endif()
 
 if(LOCK2_INSTALL)
