@@ -63,16 +63,26 @@ def expand(paths: list[str], seen: set[str]) -> str:
     """Joins the files, with each of lock2's headers written out at its first use. `seen` holds those written."""
     text = ""
     for path in paths:
-        if path in seen:
-            continue
-        seen.add(path)
-        text += f"/* {path} */\n"
-        for line in (ROOT / path).read_text(encoding="utf-8").splitlines(keepends=True):
-            if include := OWN_INCLUDE.match(line):
-                text += expand([f"include/{include[1]}" if include[1] else include[2]], seen)
-            elif line not in ("#pragma once\n", "#define LOCK2_DEFINE_EXPORTS\n"):
-                text += line
+        if path not in seen:
+            seen.add(path)
+            text += f"/* {path} */\n{expand_file(path, seen)}"
     return text
+
+
+def expand_file(path: str, seen: set[str]) -> str:
+    lines = (ROOT / path).read_text(encoding="utf-8").splitlines(keepends=True)
+    text = ""
+    depth = 0
+    for line in lines:
+        depth += line.startswith("#if") - line.startswith("#endif")
+        if include := OWN_INCLUDE.match(line):
+            # What a source file includes under an #if may be missing later, so it is written again then.
+            is_conditional = depth != 0 and path.endswith(".cpp")
+            text += expand([f"include/{include[1]}" if include[1] else include[2]], set(seen) if is_conditional else seen)
+        elif line not in ("#pragma once\n", "#define LOCK2_DEFINE_EXPORTS\n"):
+            text += line
+    guard = "LOCK2_HAS_" + re.sub(r"\W", "_", path).upper()
+    return f"#ifndef {guard}\n#define {guard}\n{text}#endif\n" if "#pragma once\n" in lines else text
 
 
 def listed(path: str) -> list[str]:
