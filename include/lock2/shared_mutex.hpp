@@ -1,11 +1,18 @@
-// The types of <shared_mutex>, on lock2_rwlock_t. Writers do not starve, so a thread that takes a second shared lock
-// can deadlock with a waiting writer. The standard forbids that too, but libstdc++ lets it pass.
+// The types of <shared_mutex>, on lock2_rwlock_t, with Boost's calls for upgrading and downgrading. Writers do not
+// starve, and a thread that holds a shared lock may take another while a writer waits.
+//
+// An upgrade lock is a shared lock that one thread holds at a time. No writer gets in during any conversion, and one
+// that fails leaves the caller with what it held.
 #pragma once
+
+#include <lock2/detail/cxx17.hpp>
+#if LOCK2_HAS_CXX17
 
 #include <lock2/rwlock.h>
 
 #include <lock2/detail/chrono.hpp>
 #include <lock2/guards.hpp>
+#include <lock2/upgrade_lock.hpp>
 
 namespace lock2 {
 
@@ -27,7 +34,45 @@ class LOCK2_CAPABILITY("shared_mutex") shared_mutex {
   }
   void unlock_shared() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_rdunlock(&rwlock_); }
 
+  void lock_upgrade() noexcept LOCK2_ACQUIRES_SHARED() { lock2_rwlock_uplock(&rwlock_); }
+  [[nodiscard]] bool try_lock_upgrade() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {
+    return lock2_rwlock_tryuplock(&rwlock_);
+  }
+  void unlock_upgrade() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_upunlock(&rwlock_); }
+
+  // Waits for the other readers to leave, so the caller must hold no shared lock as well.
+  void unlock_upgrade_and_lock() noexcept LOCK2_CONVERTS_TO_EXCLUSIVE() { lock2_rwlock_upgrade(&rwlock_); }
+
+  void unlock_and_lock_upgrade() noexcept LOCK2_CONVERTS_TO_SHARED() { lock2_rwlock_downgrade_to_upgradable(&rwlock_); }
+  void unlock_and_lock_shared() noexcept LOCK2_CONVERTS_TO_SHARED() { lock2_rwlock_downgrade(&rwlock_); }
+  void unlock_upgrade_and_lock_shared() noexcept LOCK2_REQUIRES_SHARED(this) LOCK2_UNCHECKED {
+    lock2_rwlock_downgrade_upgradable(&rwlock_);
+  }
+
+  // Clang's analysis cannot follow a conversion that may fail, and takes the lock as still shared after these.
+  [[nodiscard]] bool try_unlock_upgrade_and_lock() noexcept LOCK2_REQUIRES_SHARED(this) {
+    return lock2_rwlock_tryupgrade(&rwlock_);
+  }
+  [[nodiscard]] bool try_unlock_shared_and_lock_upgrade() noexcept LOCK2_REQUIRES_SHARED(this) LOCK2_UNCHECKED {
+    return drops_shared_if(try_lock_upgrade());
+  }
+  [[nodiscard]] bool try_unlock_shared_and_lock() noexcept LOCK2_REQUIRES_SHARED(this) {
+    return try_unlock_shared_and_lock_upgrade() && returns_to_shared_unless(try_unlock_upgrade_and_lock());
+  }
+
   native_handle_type native_handle() noexcept { return &rwlock_; }
+
+ protected:
+  // The way up from a shared lock is through the upgrade lock. Both return their argument.
+  bool drops_shared_if(bool has_upgrade) noexcept LOCK2_UNCHECKED {
+    if (has_upgrade) unlock_shared();
+    return has_upgrade;
+  }
+
+  bool returns_to_shared_unless(bool is_exclusive) noexcept LOCK2_UNCHECKED {
+    if (!is_exclusive) unlock_upgrade_and_lock_shared();
+    return is_exclusive;
+  }
 
  private:
   lock2_rwlock_t rwlock_ = LOCK2_RWLOCK_INIT;
@@ -56,6 +101,74 @@ class LOCK2_CAPABILITY("shared_mutex") shared_timed_mutex : public shared_mutex 
       LOCK2_TRY_ACQUIRES_SHARED(true) {
     return detail::try_lock_by(lock2_rwlock_rdlock_until, native_handle(), detail::clock_deadline<Clock>(time));
   }
+
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_lock_upgrade_for(const std::chrono::duration<Rep, Period>& timeout)
+      LOCK2_TRY_ACQUIRES_SHARED(true) {
+    return lock_upgrade_by(detail::timeout_deadline(timeout));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_lock_upgrade_until(const std::chrono::time_point<Clock, Duration>& time)
+      LOCK2_TRY_ACQUIRES_SHARED(true) {
+    return lock_upgrade_by(detail::clock_deadline<Clock>(time));
+  }
+
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_unlock_upgrade_and_lock_for(const std::chrono::duration<Rep, Period>& timeout)
+      LOCK2_REQUIRES_SHARED(this) {
+    return upgrade_by(detail::timeout_deadline(timeout));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_unlock_upgrade_and_lock_until(const std::chrono::time_point<Clock, Duration>& time)
+      LOCK2_REQUIRES_SHARED(this) {
+    return upgrade_by(detail::clock_deadline<Clock>(time));
+  }
+
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_unlock_shared_and_lock_upgrade_for(const std::chrono::duration<Rep, Period>& timeout)
+      LOCK2_REQUIRES_SHARED(this) {
+    return drops_shared_if(lock_upgrade_by(detail::timeout_deadline(timeout)));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_unlock_shared_and_lock_upgrade_until(const std::chrono::time_point<Clock, Duration>& time)
+      LOCK2_REQUIRES_SHARED(this) {
+    return drops_shared_if(lock_upgrade_by(detail::clock_deadline<Clock>(time)));
+  }
+
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_unlock_shared_and_lock_for(const std::chrono::duration<Rep, Period>& timeout)
+      LOCK2_REQUIRES_SHARED(this) {
+    return upgrade_shared_by(detail::timeout_deadline(timeout));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_unlock_shared_and_lock_until(const std::chrono::time_point<Clock, Duration>& time)
+      LOCK2_REQUIRES_SHARED(this) {
+    return upgrade_shared_by(detail::clock_deadline<Clock>(time));
+  }
+
+ private:
+  template <class Deadline>
+  bool lock_upgrade_by(const Deadline& deadline) {
+    return detail::try_lock_by(lock2_rwlock_uplock_until, native_handle(), deadline);
+  }
+
+  template <class Deadline>
+  bool upgrade_by(const Deadline& deadline) {
+    return detail::try_lock_by(lock2_rwlock_upgrade_until, native_handle(), deadline);
+  }
+
+  template <class Deadline>
+  bool upgrade_shared_by(const Deadline& deadline) {
+    return drops_shared_if(lock_upgrade_by(deadline)) && returns_to_shared_unless(upgrade_by(deadline));
+  }
 };
 
+using upgrade_mutex = shared_timed_mutex;
+
 }  // namespace lock2
+
+#endif

@@ -6,6 +6,7 @@ cpp_tests = {
   'types without exceptions': {
     'source': 'types.cpp', 'options': ['cpp_std=c++17', 'cpp_eh=none', 'cpp_rtti=false'], 'args': [],
   },
+  'upgrades': {'source': 'upgrades.cpp', 'options': ['cpp_std=c++17'], 'args': []},
   'timeouts': {
     'source': 'timeouts.cpp', 'options': ['cpp_std=c++17'],
     'args': ['-fsanitize=signed-integer-overflow,float-cast-overflow', '-fsanitize-undefined-trap-on-error'],
@@ -17,7 +18,7 @@ foreach name, settings : cpp_tests
   test('C++ ' + name, program, suite: 'cpp', timeout: 120)
 endforeach
 
-foreach source, standard : {'misuse.c': 'c11', 'misuse.cpp': 'c++17'}
+foreach source, standard : {'misuse.c': 'c11', 'misuse.cpp': 'c++17', 'misuse_of_upgrades.cpp': 'c++17'}
   test('thread-safety analysis of ' + source, find_program('clang'), suite: 'cpp', timeout: 120, args: [
     '-std=' + standard, '-I', meson.project_source_root() / 'include', '-fsyntax-only', '-Wthread-safety', '-Werror',
     '-Xclang', '-verify', files(source),

@@ -7,7 +7,7 @@ test_support = declare_dependency(include_directories: support_includes, link_wi
 
 unit_tests = {
   'portable': ['atomic', 'cond', 'deadlines', 'exclusion', 'lifetime', 'observation', 'once', 'recursive', 'rwlock',
-               'spin', 'waiter'],
+               'spin', 'upgrade', 'waiter'],
   'posix': ['environment', 'fork', 'misuse', 'signals'],
   'glibc': ['abandon', 'copies', 'idle'],
 }

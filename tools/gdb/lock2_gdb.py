@@ -198,7 +198,7 @@ def monitor(address: int) -> Report:
 KINDS: dict[Callable[[int], Report], list[str]] = {
     mutex: ["lock2_mutex", "lock2::mutex", "lock2::timed_mutex"],
     recursive: ["lock2_recursive", "lock2::recursive_mutex", "lock2::recursive_timed_mutex"],
-    rwlock: ["lock2_rwlock", "lock2::shared_mutex", "lock2::shared_timed_mutex", "lock2::upgrade_mutex"],
+    rwlock: ["lock2_rwlock", "lock2::shared_mutex", "lock2::shared_timed_mutex"],
     cond: ["lock2_cond", "lock2::condition_variable"],
     once: ["lock2_once", "lock2::once_flag"],
     monitor: ["lock2_monitor", "lock2::monitor"],

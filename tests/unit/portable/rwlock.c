@@ -1,36 +1,8 @@
 /* What is particular to the rwlock. exclusion.c and deadlines.c cover what it shares with the mutex. */
 #include <string.h>
 
+#include "openings.h"
 #include "ways.h"
-
-static bool is_free(lock2_rwlock_t *rwlock) {
-  if (!lock2_rwlock_trywrlock(rwlock)) return false;
-  lock2_rwlock_wrunlock(rwlock);
-  return true;
-}
-
-typedef struct attempt {
-  lock2_rwlock_t *rwlock;
-  bool admitted;
-} attempt_t;
-
-static void try_reading(void *argument) {
-  attempt_t *attempt = argument;
-  attempt->admitted = lock2_rwlock_tryrdlock(attempt->rwlock);
-  if (attempt->admitted) lock2_rwlock_rdunlock(attempt->rwlock);
-}
-
-/* On another thread, since one that reads already may pass a writer. */
-static bool admits_a_reader(lock2_rwlock_t *rwlock) {
-  attempt_t attempt = {rwlock, false};
-  run_threads(1, try_reading, &attempt);
-  return attempt.admitted;
-}
-
-static void read_once(void *rwlock) {
-  lock2_rwlock_rdlock(rwlock);
-  lock2_rwlock_rdunlock(rwlock);
-}
 
 typedef struct party {
   lock2_rwlock_t rwlock;
@@ -68,6 +40,52 @@ WAY_TEST(a_waiting_writer_goes_before_later_readers) {
   unblock(subject);
   join_thread(writer);
   assert_true(admits_a_reader(&subject->rwlock));
+}
+
+static void read_again_in_every_way(lock2_rwlock_t *rwlock) {
+  const struct timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, PATIENCE);
+  lock2_rwlock_rdlock(rwlock);
+  CHECK(lock2_rwlock_tryrdlock(rwlock));
+  CHECK(lock2_rwlock_rdlock_until(rwlock, LOCK2_CLOCK_MONOTONIC, &deadline) == 0);
+  for (int hold = 0; hold < 3; hold++) lock2_rwlock_rdunlock(rwlock);
+}
+
+WAY_TEST(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads) {
+  block(subject);
+  const pthread_t writer = start_deep(enter, subject);
+  read_again_in_every_way(&subject->rwlock);
+  read_again_in_every_way(&subject->rwlock);
+  assert_false(admits_a_reader(&subject->rwlock));
+  assert_int_equal(lock2_atomic_load_u64(&subject->entries), 0);
+  unblock(subject);
+  join_thread(writer);
+
+  party_t party = {.rwlock = LOCK2_RWLOCK_INIT};
+  const pthread_t reader = start_thread(read_until_over, &party);
+  AWAIT(lock2_atomic_load_u32(&party.inside) == 1);
+  lock2_rwlock_rdlock(&party.rwlock);
+  const pthread_t second_writer = start_deep(write_once, &party.rwlock);
+  read_again_in_every_way(&party.rwlock);
+  lock2_rwlock_rdunlock(&party.rwlock);
+  assert_false(lock2_rwlock_tryrdlock(&party.rwlock));
+  event_set(&party.over);
+  join_thread(reader);
+  join_thread(second_writer);
+}
+
+TEST(a_reader_of_many_locks_may_lock_each_again_past_a_waiting_writer) {
+  lock2_rwlock_t rwlocks[20] = {0};
+  pthread_t writers[COUNT_OF(rwlocks)];
+  for (size_t index = 0; index < COUNT_OF(rwlocks); index++) bias(&rwlocks[index]);
+  for (size_t index = 0; index < COUNT_OF(rwlocks); index++) {
+    lock2_rwlock_rdlock(&rwlocks[index]);
+    writers[index] = start_deep(write_once, &rwlocks[index]);
+  }
+  for (size_t index = 0; index < COUNT_OF(rwlocks); index++) {
+    read_again_in_every_way(&rwlocks[index]);
+    lock2_rwlock_rdunlock(&rwlocks[index]);
+  }
+  join_threads(writers, COUNT_OF(writers));
 }
 
 static void give_up_writing(void *rwlock) {
@@ -198,6 +216,9 @@ int main(void) {
       CASE(readers_that_waited_for_a_writer_get_in_together),
       WAY_CASE(a_waiting_writer_goes_before_later_readers, writer_behind_reader),
       WAY_CASE(a_waiting_writer_goes_before_later_readers, writer_behind_biased_reader),
+      WAY_CASE(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads, writer_behind_reader),
+      WAY_CASE(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads, writer_behind_biased_reader),
+      CASE(a_reader_of_many_locks_may_lock_each_again_past_a_waiting_writer),
       WAY_CASE(a_writer_that_gives_up_lets_the_readers_behind_it_in, writer_behind_reader),
       WAY_CASE(a_writer_that_gives_up_lets_the_readers_behind_it_in, writer_behind_biased_reader),
       CASE(one_threads_nested_reads_are_no_contention),

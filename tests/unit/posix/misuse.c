@@ -37,6 +37,16 @@ static void write_unlock_a_read_lock(void *rwlock) {
   lock2_rwlock_wrunlock(rwlock);
 }
 
+static void upgrade_a_plain_read_lock(void *rwlock) {
+  lock2_rwlock_rdlock(rwlock);
+  lock2_rwlock_upgrade(rwlock);
+}
+
+static void downgrade_a_read_lock(void *rwlock) {
+  lock2_rwlock_rdlock(rwlock);
+  lock2_rwlock_downgrade(rwlock);
+}
+
 static void read_once_too_often(void *argument) {
   lock2_rwlock_t *rwlock = argument;
   pretend_readers(rwlock, LOCK2_RWLOCK_MAX_READERS);
@@ -54,15 +64,19 @@ TEST(the_wrong_kind_of_rwlock_unlock_aborts) {
   expect_abort(write_unlock_a_read_lock, "lock2: write unlock of a rwlock with no writer\n");
 }
 
+TEST(converting_the_wrong_kind_of_hold_aborts) {
+  expect_abort(upgrade_a_plain_read_lock, "lock2: use of an upgradable lock that nobody holds\n");
+  expect_abort(downgrade_a_read_lock, "lock2: downgrade of a rwlock with no writer\n");
+}
+
 TEST(a_read_lock_past_the_limit_aborts) {
   expect_abort(read_once_too_often, "lock2: too many read locks on one rwlock\n");
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      CASE(unlocking_an_unlocked_mutex_aborts),
-      CASE(waiting_without_the_mutex_aborts),
-      CASE(the_wrong_kind_of_rwlock_unlock_aborts),
+      CASE(unlocking_an_unlocked_mutex_aborts),     CASE(waiting_without_the_mutex_aborts),
+      CASE(the_wrong_kind_of_rwlock_unlock_aborts), CASE(converting_the_wrong_kind_of_hold_aborts),
       CASE(a_read_lock_past_the_limit_aborts),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
