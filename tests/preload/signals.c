@@ -122,9 +122,7 @@ static void wait_until_jump(void *mutex) {
     may_jump = true;
     pass_mutex(mutex);
   }
-  /* Overwrites whatever the wait left on this stack. */
-  volatile char stack[4096];
-  for (size_t index = 0; index < sizeof stack; index++) stack[index] = -1;
+  overwrite_stack();
 }
 
 TEST(jumping_out_of_a_wait_leaves_the_mutex_usable) {

@@ -21,7 +21,7 @@ foreach build : ['futex', 'semaphore']
       include_directories: internal_includes, cpp_args: lib_args, dependencies: threads)
   endif
   unit_dep = declare_dependency(include_directories: public_includes, link_with: unit_library,
-    dependencies: [test_support, cmocka, threads])
+    compile_args: build == 'semaphore' ? '-DSIGNAL_WAKES_ALL=true' : [], dependencies: [test_support, cmocka, threads])
   unit_deps += {build: unit_dep}
   ways = static_library('ways_' + build, 'support/ways.c', dependencies: unit_dep)
   plugin = shared_module('plugin_' + build, 'support/plugin.c', link_whole: ways, dependencies: unit_dep)

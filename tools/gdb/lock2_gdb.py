@@ -20,7 +20,7 @@ COND_WAITERS, MOST_COND_WAITERS = 4, 2**30 - 1
 BUCKETS, BUCKET_SIZE, BUCKET_BITS = 4096, 64, 8
 M_CHUNKS, FIRST_CHUNK = 20544, 64
 ROWS, SLOT_ROWS, SLOT_COLUMN_BITS = 86400, 256, 3
-M_SIZE, M_ADDRESS, M_RESUME, M_CONTEXT = 192, 8, 16, 24
+M_SIZE, M_ADDRESS, M_RESUME, M_CONTEXT = 192, 16, 24, 32
 
 # For each architecture: the register that names a system call, its values in a futex wait, and the first argument's.
 FUTEX_CALLS = {"i386:x86-64": ("orig_rax", (202, 219), "rdi"), "aarch64": ("x8", (98, 128), "x0")}
@@ -116,7 +116,7 @@ def counted(count: int, doing: str) -> list[str]:
 
 def waiters_of(address: int, doing: str = "waiting") -> list[str]:
     waiters = read32(address + WAITERS)
-    return counted(waiters >> 10 & 0x1FFF, doing) + counted(((waiters >> 5) - waiters) % 32, "spinning")
+    return counted(waiters >> 10 & 0x7FFF, doing) + counted(((waiters >> 5) - waiters) % 32, "spinning")
 
 
 def mutex_state(address: int) -> list[str]:
@@ -129,12 +129,16 @@ def recursive_state(address: int) -> list[str]:
     return held_by(owner, read32(address + 24)) if owner else mutex_state(address)
 
 
+def futexes_of(address: int, doing: str = "waiting") -> dict[int, str]:
+    return {address + FLAGS: doing, address + KEY: doing}
+
+
 def mutex(address: int) -> Report:
-    return Report(mutex_state(address) + waiters_of(address), {address: "waiting"})
+    return Report(mutex_state(address) + waiters_of(address), futexes_of(address))
 
 
 def recursive(address: int) -> Report:
-    return Report(recursive_state(address) + waiters_of(address), {address: "waiting"})
+    return Report(recursive_state(address) + waiters_of(address), futexes_of(address))
 
 
 def cond(address: int) -> Report:
@@ -145,7 +149,7 @@ def cond(address: int) -> Report:
 
 def once(address: int) -> Report:
     state = "done" if read32(address + 16) else "running" if read32(address + KEY) & LOCKED else "not run"
-    return Report([state] + waiters_of(address), {address: "waiting"})
+    return Report([state] + waiters_of(address), futexes_of(address))
 
 
 def readers_of(address: int, holder: int) -> str:
@@ -166,7 +170,7 @@ def rwlock(address: int) -> Report:
     facts += ["one of them upgradable"] * bool(holder & UPGRADABLE) + ["biased to readers"] * bool(holder & BIASED)
     facts += waiters_of(address, "waiting to write")
     facts += ["readers waiting"] * bool(read32(address + FLAGS) & READERS_SLEEPING)
-    return Report(facts, {address + KEY: "waiting", address + FLAGS: "waiting"})
+    return Report(facts, futexes_of(address))
 
 
 def holder_in_mark(address: int, mark: int) -> list[str]:
@@ -191,7 +195,7 @@ def monitor(address: int) -> Report:
     lock = target + RECORD_LOCK
     holder = holder_in_mark(address, read(target + RECORD_DISPLACED)) or recursive_state(lock)
     counts = waiters_of(lock, "entering") + counted(read32(target + RECORD_WAITING), "waiting")
-    return Report(holder + ["fat"] + counts, {lock: "entering", target + RECORD_WAIT_SET: "waiting"})
+    return Report(holder + ["fat"] + counts, futexes_of(lock, "entering") | {target + RECORD_WAIT_SET: "waiting"})
 
 
 # Each C++ type holds its C type and nothing else.

@@ -14,12 +14,6 @@ static void jump_out(void *unused) {
   siglongjmp(way_out, 1);
 }
 
-/* Whatever the wait left on this stack is now garbage. */
-__attribute__((noinline)) static void overwrite_stack(void) {
-  volatile unsigned char stack[16384];
-  for (size_t index = 0; index < sizeof stack; index++) stack[index] = 0xa5;
-}
-
 static void call_abandonably(thread_function_t *function, void *argument) {
   if (sigsetjmp(way_out, 1) == 0) {
     CHECK(pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL) == 0);

@@ -18,6 +18,7 @@ TEST(a_signal_with_no_waiter_is_not_kept) {
 }
 
 TEST(each_signal_wakes_the_oldest_waiter_alone) {
+  if (SIGNAL_WAKES_ALL) skip();
   gathering_t gathering = {0};
   pthread_t threads[6];
   gather(&gathering, threads, COUNT_OF(threads));
@@ -96,6 +97,8 @@ TEST(it_may_be_freed_right_after_a_broadcast_even_as_waiters_time_out) {
 static void attend_and_free(void *argument) {
   gathering_t *gathering = argument;
   attend(gathering);
+  /* Stands for the order that the kernel's wake-up gives, which ThreadSanitizer cannot see. */
+  (void)lock2_atomic_load_u32(&gathering->cond.wakeups);
   poison(&gathering->cond, sizeof gathering->cond);
 }
 

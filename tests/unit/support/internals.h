@@ -6,7 +6,7 @@
 
 /* It leaves out readers. */
 static inline uint32_t sleepers_of(const lock2_word_t *word) {
-  return lock2_atomic_load_u32_explicit(&word->waiters, LOCK2_RELAXED) >> 10 & 0x1fff;
+  return lock2_atomic_load_u32_explicit(&word->waiters, LOCK2_RELAXED) >> 10 & 0x7fff;
 }
 
 /* The second half of an unlock that looked for waiters before they came, and whose store was slow to be seen. */

@@ -13,6 +13,11 @@
 
 #include "support.h"
 
+/* It does on the semaphore back end. */
+#ifndef SIGNAL_WAKES_ALL
+#define SIGNAL_WAKES_ALL false
+#endif
+
 static inline int arm_watchdog(void **state) {
   (void)state;
   watchdog("the test hangs", 2 * PATIENCE);

@@ -167,6 +167,11 @@ bool is_poisoned(void *memory, size_t size) {
   return bytes[0] == POISON && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
+void overwrite_stack(void) {
+  volatile unsigned char stack[16384];
+  for (size_t index = 0; index < sizeof stack; index++) stack[index] = POISON;
+}
+
 /* Knuth's 64-bit linear congruential generator. Only its high bits are any good. */
 uint32_t random_below(uint64_t *state, uint32_t bound) {
   *state = *state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);

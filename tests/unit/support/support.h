@@ -65,6 +65,9 @@ void event_wait(const event_t *event);
 void poison(void *memory, size_t size);
 bool is_poisoned(void *memory, size_t size);
 
+/* Makes garbage of whatever earlier calls have left on this thread's stack. */
+void overwrite_stack(void);
+
 /* The next of a seeded sequence of numbers below `bound`. */
 uint32_t random_below(uint64_t *state, uint32_t bound);
 
