@@ -1,6 +1,5 @@
 """Checks the parts of the driver that decide what a figure means. It needs no build."""
 
-import resource
 import subprocess
 import time
 import unittest
@@ -29,7 +28,7 @@ class Driver(unittest.TestCase):
         with subprocess.Popen(busy, text=True) as process:
             throttle(process, 0.25, 60)
         self.assertEqual(process.returncode, 0)
-        self.assertGreater(time.monotonic() - start, 1.5 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime)
+        self.assertGreater(time.monotonic() - start, 1.5)  # Half a second of CPU is due in two seconds.
 
     def test_the_default_sweep_has_every_kind_of_point(self) -> None:
         names = " ".join(map(str, sweep.draw(2027, 80)))
