@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "preload/real"))
 from programs import PROGRAMS, Program
 from side import Failure, Side
 
-ROW = "{:<12} {:>9} {:>9} {:>12} {:>12} {:>10} {:>15}"
+ROW = "{:<12} {:>9} {:>9} {:>15} {:>12} {:>12} {:>10} {:>15}"
 
 
 @dataclass
@@ -51,7 +51,7 @@ def summary(seconds):
         return f"{statistics.median(a / b for a, b in pairs):.2f}x" if {tool, base} <= set(seconds) else "-"
 
     medians = [f"{statistics.median(seconds[tool]):.2f}" if tool in seconds else "-" for tool in ["glibc", "run"]]
-    return [*medians, ratio("profile", "run"), ratio("check", "glibc"), ratio("check", "run"), ratio("helgrind", "glibc")]
+    return [*medians, ratio("attachable", "run"), ratio("profile", "run"), ratio("check", "glibc"), ratio("check", "run"), ratio("helgrind", "glibc")]
 
 
 def main():
@@ -61,10 +61,11 @@ def main():
     parser.add_argument("--packages", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--quick", action="store_true", help="a tenth of the work")
     parser.add_argument("--rounds", type=int, default=7, choices=range(1, 100), metavar="N", help="default 7")
-    parser.add_argument("--tools", default="glibc,run,profile,check", help="default %(default)s; also helgrind")
+    parser.add_argument("--tools", default="glibc,run,attachable,profile,check", help="default %(default)s; also helgrind")
     parser.add_argument("names", nargs="*", metavar="NAME", default=list(programs)[:4], help=", ".join(programs))
     options = parser.parse_intermixed_args()
     known = {tool: [options.lock2, tool, "--"] for tool in ["run", "profile", "check"]}
+    known["attachable"] = [options.lock2, "run", "--attachable", "--"]
     known |= {"glibc": [], "helgrind": ["valgrind", "--tool=helgrind", "--log-file=helgrind.log"]}
     try:
         prefixes = {tool: known[tool] for tool in options.tools.split(",")}
@@ -75,7 +76,7 @@ def main():
         print(*{package for program in chosen.values() for package in program.packages}, *["valgrind"] * ("helgrind" in prefixes))
         return 0
 
-    print(ROW.format("", "glibc, s", "run, s", "profile/run", "check/glibc", "check/run", "helgrind/glibc"))
+    print(ROW.format("", "glibc, s", "run, s", "attachable/run", "profile/run", "check/glibc", "check/run", "helgrind/glibc"))
     failures = 0
     for name, program in chosen.items():
         try:

@@ -28,15 +28,14 @@ constinit Cache<10, 1> ownerless;
 // The lock that `Thread::wanted` describes. A signal handler's replaces it.
 LOCK2_PRELOADED_TLS const void* announced = nullptr;
 
-Acquisition describe(CheckRecording& recording, const Attempt& attempt, Origin origin) {
-  return {
-      .lock = place_of(recording.common, attempt.lock),
-      .generation = generation_of(recording, attempt.lock, attempt.spare),
-      .stack = current_stack(recording.common, origin, kFrames),
-      .is_rwlock = attempt.access != Access::kMutex,
-      .shared = attempt.access == Access::kRead,
-      .prefers_writers = attempt.prefers_writers,
-  };
+// In place: copying a struct whose fields have just been written stalls the CPU, for a tenth of a checked lock's cost.
+void describe(CheckRecording& recording, const Attempt& attempt, Origin origin, Acquisition& acquisition) {
+  acquisition.is_rwlock = attempt.access != Access::kMutex;
+  acquisition.shared = attempt.access == Access::kRead;
+  acquisition.prefers_writers = attempt.prefers_writers;
+  acquisition.generation = generation_of(recording, attempt.lock, attempt.spare);
+  acquisition.lock = place_of(recording.common, attempt.lock);
+  acquisition.stack = current_stack(recording.common, origin, kFrames);
 }
 
 bool is_ownerless(const CheckRecording& recording, const Acquisition& acquisition) {
@@ -142,10 +141,10 @@ void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attem
 
   set_waiting(thread, false);
   announced = attempt.lock;
-  thread.wanted = describe(recording, attempt, origin);
+  describe(recording, attempt, origin, thread.wanted);
   if (is_ownerless(recording, thread.wanted)) return;
   if (own == nullptr) {
-    note_orderings(recording, thread);
+    if (!Holds(thread).empty() || thread.wanted.prefers_writers) note_orderings(recording, thread);
   } else if (thread.wanted.shared && thread.wanted.prefers_writers) {
     const std::uint64_t subject = mix(mix(0, stacks_of(own->acquisition, thread.wanted)), thread.wanted.lock.bits);
     send_once(recording, thread, Message::kNestedRead, own->acquisition, subject);
@@ -162,7 +161,9 @@ void after_lock(CheckRecording& recording, Thread& thread, const Attempt& attemp
     ++own->depth;
     return;
   }
-  const Acquisition acquisition = is_described ? thread.wanted : describe(recording, attempt, Origin::here());
+  Acquisition unannounced;
+  if (!is_described) describe(recording, attempt, Origin::here(), unannounced);
+  const Acquisition& acquisition = is_described ? thread.wanted : unannounced;
   if (is_ownerless(recording, acquisition) || Holds(thread).add(attempt.lock, acquisition)) return;
   ++unlisted_holds;
   recording.lost_holds.fetch_add(1, std::memory_order_relaxed);
@@ -184,7 +185,8 @@ void forget(CheckRecording& /*recording*/, Thread& thread, const void* lock) {
 
 // A fiber may change threads while it holds a lock, so no thread's list can have it.
 void note_fiber(CheckRecording& recording, Thread& thread, const Attempt& attempt) {
-  const Acquisition held = describe(recording, attempt, Origin::here());
+  Acquisition held{};
+  describe(recording, attempt, Origin::here(), held);
   send_once(recording, thread, Message::kTakenByFiber, held, mix(0, held.stack));
 }
 

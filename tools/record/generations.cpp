@@ -21,15 +21,14 @@ Id entry_for(const void* lock, bool may_add) {
 
 }  // namespace
 
-std::uint32_t generation_of(CheckRecording& recording, const void* lock, std::uint32_t* spare) {
+std::uint32_t generation_of_slow(CheckRecording& recording, const void* lock, std::uint32_t* spare) {
   if (spare == nullptr) {
     if (const Id entry = entry_for(lock, true)) return renewals()[entry].load(std::memory_order_relaxed);
     recording.lost_generations.fetch_add(1, std::memory_order_relaxed);
     return 0;
   }
   const std::atomic_ref word(*spare);
-  std::uint32_t generation = word.load(std::memory_order_relaxed);
-  if (generation != 0) return generation;
+  std::uint32_t generation = 0;
   const std::uint32_t fresh = last_generation.fetch_add(2, std::memory_order_relaxed) + 1;
   return word.compare_exchange_strong(generation, fresh, std::memory_order_relaxed) ? fresh : generation;
 }

@@ -29,6 +29,8 @@ class Holds {
   [[nodiscard]] Hold* begin() const { return thread_.holds.data(); }
   [[nodiscard]] Hold* end() const { return begin() + size(); }
 
+  [[nodiscard]] bool empty() const { return size() == 0; }
+
   // With null, finds a gap.
   [[nodiscard]] Hold* find(const void* lock) const {
     for (Hold& hold : *this) {
