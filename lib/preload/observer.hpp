@@ -23,7 +23,9 @@ struct Attempt {
   std::uint32_t* spare;  // The observer's, inside the lock, and zero in a new one. Null in glibc's kinds.
   Access access;
   Blocking blocking;
-  bool checks_owner;     // A recursive or error-checking mutex: relocking one's own returns at once.
+  bool
+      checks_owner;  // Relocking what one holds alone returns at once: with an error, or for a recursive mutex with it.
+  bool nests_reads;  // A reader may read it again, even while a writer waits.
   bool prefers_writers;  // A rwlock whose readers wait for waiting writers too.
 };
 
@@ -37,11 +39,12 @@ void on_destroy(const void* lock);
 
 template <class Object>
 Attempt describe(Object* object, Access access, Blocking blocking) {
-  Attempt attempt{object, is_ours(object) ? &view(object).spare : nullptr, access, blocking, false, false};
+  Attempt attempt{object, is_ours(object) ? &view(object).spare : nullptr, access, blocking, true, false, false};
   if constexpr (std::is_same_v<Object, pthread_mutex_t>) {
     attempt.checks_owner = view(object).checks_owner();
   } else {
     attempt.prefers_writers = object->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
+    attempt.nests_reads = !attempt.prefers_writers;
   }
   return attempt;
 }

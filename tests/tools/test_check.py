@@ -98,7 +98,7 @@ class Check(Case):
                 with self.subTest(program=program, scenario=scenario):
                     self.expect(check(scenario, program=program), FINDING, ": 1 lock-order inversion and no deadlock")
             self.expect(check("sound", program=program), 0, "no lock-order inversion and no deadlock")
-        self.expect(check("nested_read", program="checked"), FINDING, "1 nested read")
+        self.expect(check("write_twice", program="checked"), FINDING, "deadlock of 1 thread")
         self.expect(check("fiber", program="checked"), NOT_ALL_SEEN, "1 lock that a fiber took")
         deadlock = check("deadlock", program="checked").stderr
         self.assertEqual(cycle(deadlock, "holds", "waits"), {("apples", "plums"), ("plums", "apples")})

@@ -161,7 +161,7 @@ class Hangs(Case):
 
     def test_running_holder_has_its_stack_and_its_waiters_share_an_entry(self):
         for result in self.look_at("busy_holder"):
-            self.assertRegex(result.stdout, r"3 threads \(.*\) are waiting for inbox\n(.*\n)+.*holds it, and is running in\n +compute_for_ever")
+            self.assertRegex(result.stdout, r"3 threads \(.*\) are waiting for inbox\n(.*\n)+.*holds it, and is running in\n(.*\n)* +compute_for_ever")
             self.expect(result, 0)
 
     def test_holder_that_has_ended(self):

@@ -1,6 +1,7 @@
 #!/bin/bash
 # usage: tests/tsan/run.sh BUILD_DIRECTORY
 # Builds the scenarios with GCC's and Clang's ThreadSanitizer, against a library built with it and one built without.
+# The first also has LOCK2_CHECKED, whose book-keeping the sanitizer must not see.
 set -euo pipefail
 out=$1
 mkdir -p "$out"
@@ -11,12 +12,13 @@ library() { "${@:2}" -std=c++20 -O1 -fPIC -fno-exceptions -c "$out/lock2.cpp" -o
 
 # check C_COMPILER C++_COMPILER
 check() {
-  local kind
+  local kind settings=()
   library "$1-sanitized" "$2" -fsanitize=thread
   for kind in plain "$1-sanitized"; do
-    "$1" -std=c11 -O1 -g -Wall -Wextra -Werror -fsanitize=thread -Iinclude -Itests/unit/support \
+    "$1" -std=c11 -O1 -g -Wall -Wextra -Werror -fsanitize=thread -Iinclude -Itests/unit/support "${settings[@]}" \
       tests/tsan/*.c tests/unit/support/{support,child}.c "$out/$kind.o" -o "$out/$1"
     TSAN_OPTIONS="halt_on_error=1 atexit_sleep_ms=0" "$out/$1" | sed "s/^/$1, $kind library: /"
+    settings=(-DLOCK2_CHECKED)
   done
 }
 

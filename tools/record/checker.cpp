@@ -136,8 +136,9 @@ void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attem
   // A call that can give up completes no deadlock.
   if (attempt.blocking != Blocking::kForever) return;
   const Hold* own = own_hold(recording, thread, attempt);
-  const bool holds_write_lock = own != nullptr && own->acquisition.is_rwlock && !own->acquisition.shared;
-  if (own != nullptr && (attempt.checks_owner || holds_write_lock)) return;  // It returns at once.
+  const bool reads_again = own != nullptr && own->acquisition.shared && attempt.access == Access::kRead;
+  const bool has_it_alone = own != nullptr && !own->acquisition.shared;
+  if ((reads_again && attempt.nests_reads) || (has_it_alone && attempt.checks_owner)) return;  // It returns at once.
 
   set_waiting(thread, false);
   announced = attempt.lock;
@@ -145,7 +146,7 @@ void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attem
   if (is_ownerless(recording, thread.wanted)) return;
   if (own == nullptr) {
     if (!Holds(thread).empty() || thread.wanted.prefers_writers) note_orderings(recording, thread);
-  } else if (thread.wanted.shared && thread.wanted.prefers_writers) {
+  } else if (reads_again) {
     const std::uint64_t subject = mix(mix(0, stacks_of(own->acquisition, thread.wanted)), thread.wanted.lock.bits);
     send_once(recording, thread, Message::kNestedRead, own->acquisition, subject);
   }
@@ -209,6 +210,7 @@ Attempt linked_attempt(const void* lock, unsigned how) {
       .access = (how & LOCK2_HOW_READ) != 0 ? Access::kRead : exclusive,
       .blocking = (how & (LOCK2_HOW_TRY | LOCK2_HOW_FIBER)) != 0 ? Blocking::kNever : Blocking::kForever,
       .checks_owner = false,
+      .nests_reads = true,
       .prefers_writers = is_rwlock,
   };
 }

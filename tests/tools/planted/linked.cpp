@@ -46,12 +46,7 @@ void after_churn() {
   take_both(pears, apples);
 }
 
-void nested_read() {
-  shelf.lock_shared();
-  shelf.lock_shared();
-  shelf.unlock_shared();
-  shelf.unlock_shared();
-}
+void write_twice() { take_both(shelf, shelf); }
 
 void deadlock() {
   std::barrier both_hold_one(2);
@@ -77,6 +72,8 @@ void sound() {
   reuse<Monitor>();
   Monitor monitor;
   take_both(monitor, monitor);
+  for (int depth = 0; depth < 2; ++depth) shelf.lock_shared();
+  for (int depth = 0; depth < 2; ++depth) shelf.unlock_shared();
   take_both(apples, pears);
   std::unique_lock lock(pears);
   CHECK(apples.try_lock());
@@ -119,6 +116,6 @@ void knows_its_holds() {
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(inversion), SCENARIO(mixed), SCENARIO(rwlock), SCENARIO(monitor), SCENARIO(recursive),
-                       SCENARIO(after_churn), SCENARIO(nested_read), SCENARIO(deadlock), SCENARIO(sound),
+                       SCENARIO(after_churn), SCENARIO(write_twice), SCENARIO(deadlock), SCENARIO(sound),
                        SCENARIO(fiber), SCENARIO(knows_its_holds)});
 }

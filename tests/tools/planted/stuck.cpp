@@ -13,8 +13,10 @@ std::shared_mutex shelf;
 
 FRAME void shut_down(std::thread& worker) { worker.join(); }
 
+std::atomic<bool> is_computing;
+
 FRAME void compute_for_ever() {
-  for (;;) asm volatile("");
+  for (;;) is_computing = true;
 }
 
 // The plugin's constructor calls this.
@@ -50,7 +52,10 @@ void loader_lock() {
 void busy_holder() {
   const std::lock_guard guard(inbox);
   for (int thread = 0; thread < 3; ++thread) start_blocked([] { take_second(inbox); }).detach();
-  say("stuck");
+  std::thread([] {
+    AWAIT(is_computing);
+    say("stuck");
+  }).detach();
   compute_for_ever();
 }
 
