@@ -210,6 +210,18 @@ void lets_others_past_a_thread_that_stops_or_vanishes() {
 }
 
 template <class Lock>
+void repair(Lock& lock, const std::function<bool()>& is_done) {
+  await_standstill();
+  for (unsigned uses = 0; !is_done(); ++uses) {
+    check(uses < 32, "hang: 32 more unlocks have not woken a sleeper");
+    lock.lock();
+    lock.unlock();
+    sleep_for(kMillisecond);
+    await_standstill();
+  }
+}
+
+template <class Lock>
 void is_repaired_by_use_after_several_threads_stop_or_vanish() {
   Lock lock;
   lock.count_holds();
@@ -222,15 +234,9 @@ void is_repaired_by_use_after_several_threads_stop_or_vanish() {
   });
   sleep_for(one_in(2) ? 2 * kNap : any_duration());
   lock.unlock();
-  await_standstill();
-  for (unsigned uses = 0; uses < 32 && running != 0; ++uses) {
-    lock.lock();
-    lock.unlock();
-    sleep_for(kMillisecond);
-    await_standstill();
-  }
-  check(running == 0, "hang: 32 more unlocks have not woken a sleeper");
+  repair(lock, [&] { return running == 0; });
   is_over = true;
+  repair(lock, others_have_ended);
   finish(lock);
 }
 
@@ -251,6 +257,7 @@ void is_not_withheld_for_threads_that_have_stopped() {
     await_standstill();
   });
   is_over = true;
+  repair(lock, others_have_ended);
   finish(lock);
 }
 

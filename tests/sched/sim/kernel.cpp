@@ -64,6 +64,8 @@ void enter_kernel(Step::Kind kind) {
 Sleep futex_wait(const std::uint32_t& word, std::uint32_t value, Timeout timeout) {
   for (;;) {
     enter_kernel(Step::Kind::kPark);
+    Thread& thread = *machine.running;
+    if (thread.last_read_is_outdated && thread.last_read != &word) thread.saw_stale_value = true;
     note_read(&word, sizeof word);
     if (word != value || (races::is_freed(&word) && one_in(2))) {
       trace::add("finds changed", &word, word, LOCK2_RELAXED);

@@ -143,6 +143,11 @@ unsigned self() { return machine.running->id; }
 
 bool is_parked(unsigned thread) { return machine.threads[thread].parked_on != nullptr; }
 
+bool others_have_ended() {
+  return std::ranges::all_of(machine.threads,
+                             [](const Thread& thread) { return thread.finished || thread.id == self(); });
+}
+
 void before(const Step& step) {
   Thread& thread = *machine.running;
   ++thread.steps;

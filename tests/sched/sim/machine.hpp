@@ -57,7 +57,9 @@ struct Thread {
   unsigned parked_as = 0;  // Its place among all the sleeps of the run.
   Nanos parked_at = 0;
   Claim claim;
-  bool saw_stale_value = false;  // Since its last sleep, it has read under another thread's buffered store.
+  const void* last_read = nullptr;
+  bool last_read_is_outdated = false;  // By a plain store to its first byte alone, which is an unlock.
+  bool saw_stale_value = false;        // Since its last sleep, it has read under another thread's buffered store.
 
   int holds = 0;
   bool has_stalled_as_holder = false;

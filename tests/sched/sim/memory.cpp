@@ -74,6 +74,9 @@ void drain(Thread& thread) {
   for (const BufferedStore& store : thread.stores) {
     if (machine.policy->buffers_stores) trace::add_drain(thread.id, store.at, store.value);
     set_value(store.at, store.size, store.value);
+    for (Thread& other : machine.threads) {
+      if (store.size == 1 && other.last_read == store.at) other.last_read_is_outdated = true;
+    }
     races::publish(store.at, store.size, store.carried, /*continues=*/false);
   }
   thread.stores.clear();
@@ -84,6 +87,8 @@ void drain_all() {
 }
 
 void note_read(const void* at, unsigned size) {
+  machine.running->last_read = at;
+  machine.running->last_read_is_outdated = false;
   for (const Thread& other : machine.threads) {
     for (const BufferedStore& store : other.stores) {
       if (&other != machine.running && overlaps(store, at, size)) machine.running->saw_stale_value = true;

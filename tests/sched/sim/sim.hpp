@@ -58,6 +58,7 @@ void join(unsigned thread);
 void join_all();
 unsigned self();
 bool is_parked(unsigned thread);
+bool others_have_ended();
 
 // Blocks until `ready` holds.
 void await(const std::function<bool()>& ready);
@@ -75,7 +76,8 @@ void without_switching(const Action& body);
 
 // Runs `body`, which waits for `lock`. The run fails if all threads are blocked while `is_open` says that the caller
 // could go on, and only the end of a nap would wake a waiter for that lock. The nap's own jobs are excused: a store
-// that was still buffered when a waiter looked, and any run with an interrupt or a fork.
+// that was still buffered when a waiter looked, a plain unlock just before a sleep on the lock's other word, and any
+// run with an interrupt or a fork.
 void waiting_for(const void* lock, const std::function<bool()>& is_open, const Action& body);
 
 // Blocks until no other thread can ever run again.
