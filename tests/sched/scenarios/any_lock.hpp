@@ -147,6 +147,22 @@ void cannot_be_hogged() {
 }
 
 template <class Lock>
+void wakes_no_herd() {
+  constexpr unsigned kRounds = 6;
+  Lock lock;
+  const unsigned threads = spawn_some(7, 7, [&] {
+    sleep_for(choose(1000) * kMicrosecond);
+    for (unsigned round = 0; round < kRounds; ++round) {
+      lock.lock();
+      sleep_for(200 * kMicrosecond + choose(2000));
+      lock.unlock();
+    }
+  });
+  finish(lock);
+  check(lock2_counters_get().parks < std::uint64_t{3} * kRounds * threads, "herd: three sleeps for each acquisition");
+}
+
+template <class Lock>
 void is_left_alone_by_those_that_slept_10_ms() {
   Lock lock;
   lock.lock();
@@ -179,7 +195,7 @@ unsigned spawn_faulty(Lock& lock, const std::function<bool()>& resumes) {
 }
 
 // The preload wakes one sleeper at a time. If that one stops, those with no timer wait for the next unlock.
-// So they do after a thread that was also held up in the middle of its unlock, while they gave up their timers.
+// So does one that gave up its timer in the middle of the faulty thread's unlock.
 template <class Lock>
 void lets_others_past_a_thread_that_stops_or_vanishes() {
   Lock lock;
@@ -199,7 +215,7 @@ void lets_others_past_a_thread_that_stops_or_vanishes() {
   if (one_in(2)) sleep_for(2 * kNap);
   lock.unlock();
   await_standstill();
-  if (running != 0 && (replaces_libc() || has_stalled_as_holder(faulty))) {
+  if (running != 0 && (replaces_libc() || was_overtaken(faulty))) {
     lock.lock();
     lock.unlock();
     await_standstill();
@@ -356,6 +372,7 @@ void may_be_unlocked_by_another_thread() {
   LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                                     \
   LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)                          \
   LOCK_SCENARIO(kind, Lock, serves_sleepers_in_order, kColdThreads)                            \
+  LOCK_SCENARIO(kind, Lock, wakes_no_herd, kPunctualThreads)                                   \
   LOCK_SCENARIO(kind, Lock, is_left_alone_by_those_that_slept_10_ms, kPunctualThreads)         \
   LOCK_SCENARIO(kind, Lock, lets_others_past_a_thread_that_stops_or_vanishes, kNothing)        \
   LOCK_SCENARIO(kind, Lock, is_repaired_by_use_after_several_threads_stop_or_vanish, kNothing) \

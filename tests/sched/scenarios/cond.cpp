@@ -205,12 +205,12 @@ SCENARIO(cond_survives_a_thread_that_stops_or_vanishes, kNothing) {
   });
   repeat(4, dawdle);
   if (one_in(2)) await_standstill();
-  condition.announce([&] { is_open = true; }, wake);
-  if (wake == lock2_cond_signal) {
-    for (unsigned left = waiters; left != 0; --left) wake(&condition.cond);
-  }
+  spawn([&] {
+    condition.announce([&] { is_open = true; }, wake);
+    for (unsigned left = wake == lock2_cond_signal ? waiters : 0; left != 0; --left) wake(&condition.cond);
+  });
   await_standstill();
-  if (hungry != 0 && (platform::replaces_libc() || has_stalled_as_holder(faulty))) {
+  if (hungry != 0 && (platform::replaces_libc() || was_overtaken(faulty))) {
     condition.locked([] {});
     await_standstill();
   }

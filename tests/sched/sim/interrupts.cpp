@@ -22,7 +22,7 @@ void weigh_write(const void* at, unsigned size, std::uint64_t old, std::uint64_t
 
 bool is_holder(unsigned thread) { return machine.threads[thread].holds != 0; }
 
-bool has_stalled_as_holder(unsigned thread) { return machine.threads[thread].has_stalled_as_holder; }
+bool was_overtaken(unsigned thread) { return machine.threads[thread].was_overtaken; }
 
 void interruptible(const Action& body, When when, Action handler) {
   const unsigned most_steps = when == When::kSoon ? choose({3U, 12U}) : choose({12U, 40U, 150U});

@@ -23,6 +23,10 @@ Sleep park(const void* at, Nanos end) {
   const bool gets_signal = thread.can_be_interrupted() && one_in(4);
   trace::add(end == kNever ? "sleeps" : "sleeps with a timer", at, end == kNever ? 0 : end - machine.now,
              LOCK2_RELAXED);
+  for (Thread& other : machine.threads) {
+    if (end - machine.now > lock2::internal::kNap && other.holds != 0 && other.is_in_library)
+      other.was_overtaken = true;
+  }
   thread.parked_on = at;
   thread.parked_as = ++machine.sleeps;
   thread.parked_at = machine.now;

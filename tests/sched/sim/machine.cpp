@@ -151,12 +151,10 @@ bool others_have_ended() {
 void before(const Step& step) {
   Thread& thread = *machine.running;
   ++thread.steps;
-  const Nanos began = machine.now;
   machine.policy->charge(step);
+  thread.is_in_library = step.kind != Step::Kind::kWork;
   if (!thread.keeps_cpu) reschedule();
-  if (thread.holds != 0 && step.kind != Step::Kind::kWork && machine.now - began > kMillisecond) {
-    thread.has_stalled_as_holder = true;
-  }
+  thread.is_in_library = false;
   const bool counts = step.kind != Step::Kind::kPause && thread.interrupt.when != When::kAsleep;
   if (counts && thread.can_be_interrupted() && --thread.interrupt.steps_left == 0) deliver_interrupt();
 }

@@ -62,7 +62,8 @@ struct Thread {
   bool saw_stale_value = false;        // Since its last sleep, it has read under another thread's buffered store.
 
   int holds = 0;
-  bool has_stalled_as_holder = false;
+  bool is_in_library = false;  // Between two of its steps there.
+  bool was_overtaken = false;
   bool is_posting = false;
   Interrupt interrupt;
 

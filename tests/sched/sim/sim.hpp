@@ -94,8 +94,8 @@ using Weigh = std::function<int(const void* at, unsigned size, std::uint64_t val
 void count_holds(Weigh weigh);
 bool is_holder(unsigned thread);
 
-// Whether, as a holder, it was ever off its CPU for a millisecond between two steps of the library.
-bool has_stalled_as_holder(unsigned thread);
+// Whether another thread has gone to sleep with no timer in the middle of its unlock.
+bool was_overtaken(unsigned thread);
 
 // When an interrupt may come. It never comes to a holder, or between claiming a sleeper and posting its semaphore.
 enum class When : std::uint8_t {
