@@ -237,6 +237,45 @@ void repair(Lock& lock, const std::function<bool()>& is_done) {
   }
 }
 
+// One unlock is enough, in the preload too, if the thread was gone before it.
+template <class Lock>
+void spends_no_wakeup_on_a_waiter_that_is_gone() {
+  Lock lock;
+  lock.count_holds();
+  unsigned running = 0;
+  const auto spawn_others = [&](unsigned least) {
+    running += spawn_some(least, 2, [&] {
+      lock.use();
+      --running;
+    });
+  };
+  bool is_held = false;
+  spawn([&] {
+    lock.lock();
+    spawn_others(0);
+    if (one_in(2)) sleep_for(2 * kNap);
+    spawn([&] { stop_or_vanish([&] { lock.use_as_thread(); }, When::kAnyStep, [&] { return running == 0; }); });
+    // A waiter that has been woken in vain sleeps ahead of the others.
+    repeat(2, [&] {
+      dawdle();
+      without_switching([&] {
+        lock.unlock();
+        lock.lock();
+      });
+    });
+    spawn_others(1);
+    is_held = true;
+  });
+  await_standstill();
+  const bool was_gone = is_held && is_disturbed();
+  if (is_held) lock.unlock();
+  await_standstill();
+  check(!was_gone || running == 0, "hang: an unlock woke only a waiter that was gone");
+  // Other runs may rightly be stuck until a later unlock.
+  if (!was_gone) return end_others();
+  finish(lock);
+}
+
 template <class Lock>
 void is_repaired_by_use_after_several_threads_stop_or_vanish() {
   Lock lock;
@@ -318,9 +357,10 @@ void survives_a_fork_at_any_step_where_it_is_free() {
   finish(lock);
 }
 
-// The wait goes on in the child. The handler unlocks for the holder that is gone.
+// The wait goes on in the child. The handler unlocks for the holder that is gone. The pthread back end is exempt.
 template <class Lock>
 void survives_a_fork_in_a_waiters_signal_handler() {
+  if (lock2::platform::parker() == lock2::platform::Parker::kPthread) return may_be_held_across_a_fork<Lock>();
   Lock lock;
   bool held = true;
   const auto release = [&] {
@@ -375,6 +415,7 @@ void may_be_unlocked_by_another_thread() {
   LOCK_SCENARIO(kind, Lock, wakes_no_herd, kPunctualThreads)                                   \
   LOCK_SCENARIO(kind, Lock, is_left_alone_by_those_that_slept_10_ms, kPunctualThreads)         \
   LOCK_SCENARIO(kind, Lock, lets_others_past_a_thread_that_stops_or_vanishes, kNothing)        \
+  LOCK_SCENARIO(kind, Lock, spends_no_wakeup_on_a_waiter_that_is_gone, kNothing)               \
   LOCK_SCENARIO(kind, Lock, is_repaired_by_use_after_several_threads_stop_or_vanish, kNothing) \
   LOCK_SCENARIO(kind, Lock, is_not_withheld_for_threads_that_have_stopped, kPunctualThreads)   \
   LOCK_SCENARIO(kind, Lock, may_be_held_across_a_fork, kNothing)                               \

@@ -198,8 +198,12 @@ unsigned steps_of(unsigned thread) { return machine.threads[thread].steps; }
 
 void fork() {
   trace::add("forks");
-  drain_all();
   ++machine.epoch;
+  end_others();
+}
+
+void end_others() {
+  drain_all();
   machine.is_disturbed = true;
   for (Thread& thread : machine.threads) {
     if (&thread == machine.running) continue;
