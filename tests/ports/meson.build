@@ -1,6 +1,9 @@
 # The suite, as "./dev ports" runs it on other targets.
 is_windows = host_machine.system() == 'windows'
 
+time_t_bytes = cpp.sizeof('time_t', prefix: '#include <time.h>')
+assert(time_t_bytes == meson.get_external_property('time_t_bytes', time_t_bytes), 'time_t has the wrong size for this port')
+
 port_dep = declare_dependency(include_directories: include_directories('cmocka', '../unit/support', '../monitor'),
   dependencies: [lock2_dep, threads], link_args: is_windows ? ['-static', '-pthread'] : [])
 port_support = static_library('port_support',
