@@ -291,7 +291,7 @@ void is_repaired_by_use_after_several_threads_stop_or_vanish() {
   lock.unlock();
   repair(lock, [&] { return running == 0; });
   is_over = true;
-  repair(lock, others_have_ended);
+  repair(lock, [] { return others_have_ended(); });
   finish(lock);
 }
 
@@ -312,7 +312,7 @@ void is_not_withheld_for_threads_that_have_stopped() {
     await_standstill();
   });
   is_over = true;
-  repair(lock, others_have_ended);
+  repair(lock, [] { return others_have_ended(); });
   finish(lock);
 }
 

@@ -43,11 +43,17 @@ struct Condition {
 
   bool wait_and_maybe_leave() { return platform::replaces_libc() && one_in(2) ? wait_cancellably() : wait_a_while(); }
 
+  // Runs `body`, which cannot block for long once `is_due` holds and the mutex is free.
+  void expecting(const std::function<bool()>& is_due, const Action& body) const {
+    waiting_for(
+        &mutex, [&] { return is_due() && (mutex.word.key & LOCK2_KEY_LOCKED) == 0; }, body);
+  }
+
   // Runs `body` holding the mutex.
   void locked(const Action& body) {
-    lock(mutex);
+    expecting([] { return true; }, [this] { lock(mutex); });
     guarded.use();
-    body();
+    expecting([] { return false; }, body);  // A wait in there may be the one to look at the mutex.
     guarded.use();
     unlock(mutex);
   }
@@ -128,6 +134,119 @@ SCENARIO(cond_broadcast_wakes_every_waiter_of_each_round, kNothing) {
     }
   });
   condition.finish();
+}
+
+// A pool: the same waiters are broadcast to round after round, which lets the first of them wake the rest.
+class Crowd {
+ public:
+  void spawn_members(unsigned least, unsigned most) {
+    size_ += spawn_some(least, most, [this] { attend(); });
+  }
+
+  // It may stop or vanish in the second round, and is not waited for.
+  unsigned spawn_faulty_member() {
+    ++size_;
+    return spawn([this] {
+      condition.locked([this] { wait_out(0); });
+      --size_;
+      const auto wait_once = [this] {
+        if (round_ == 1) call([this] { lock2_cond_wait(&condition.cond, &condition.mutex); });
+      };
+      stop_or_vanish([&] { condition.locked(wait_once); }, When::kAnyStep, [] { return false; });
+    });
+  }
+
+  // Mostly once all are waiting, at times until their naps have ended.
+  void lead() {
+    for (unsigned round = 0; round < rounds_; ++round) {
+      if (round == 0 || !one_in(4)) await([this] { return waiting_ >= size_; });
+      dawdle();
+      const auto next_round = [this] {
+        ++round_;
+        waiting_ = 0;
+      };
+      condition.announce(next_round, lock2_cond_broadcast);
+      announced_ = round_;
+    }
+  }
+
+  Condition condition;
+
+ private:
+  void attend() {
+    for (unsigned round = 0; round < rounds_; round = round_) {
+      condition.locked([&] { wait_out(round); });
+    }
+  }
+
+  void wait_out(unsigned round) {
+    if (round_ == round) ++waiting_;
+    while (round_ == round) {
+      const auto wait = [&] {
+        if (!one_in(4)) return condition.wait();
+        condition.wait_and_maybe_leave();
+      };
+      condition.expecting([&] { return announced_ > round; }, wait);
+    }
+  }
+
+  unsigned rounds_ = 2 + choose(2);
+  unsigned size_ = 0;
+  unsigned waiting_ = 0;
+  unsigned round_ = 0;
+  unsigned announced_ = 0;
+};
+
+SCENARIO(cond_crowd_is_woken_in_full_and_may_then_be_freed, kNothing) {
+  Crowd crowd;
+  crowd.spawn_members(3, 6);
+  crowd.lead();
+  if (one_in(2)) destroy(crowd.condition.cond);
+  join_all();
+}
+
+SCENARIO(cond_crowd_leaves_nothing_that_takes_a_later_signal, kNothing) {
+  Crowd crowd;
+  crowd.spawn_members(3, 3);
+  crowd.lead();
+  if (one_in(2)) {
+    write(&crowd.condition.cond, sizeof crowd.condition.cond);
+    crowd.condition.cond = {};
+  }
+  pass_tokens(crowd.condition, 0, 2);
+}
+
+SCENARIO(cond_crowd_survives_a_member_that_stops_or_vanishes, kNothing) {
+  Crowd crowd;
+  count_holds(std::bind_front(holds_in, std::cref(crowd.condition.mutex.word)));
+  const unsigned faulty = crowd.spawn_faulty_member();
+  crowd.spawn_members(2, 4);
+  spawn([&] { crowd.lead(); });
+  await_standstill();
+  if (platform::replaces_libc() || was_overtaken(faulty)) {
+    crowd.condition.locked([] {});
+    await_standstill();
+  }
+  check(others_have_ended(/*except=*/faulty), "hang: a member that stopped or vanished holds the crowd up");
+  end_others();
+}
+
+SCENARIO(cond_is_not_polled, kPunctualThreads) {
+  Crowd crowd;
+  crowd.spawn_members(3, 3);
+  crowd.lead();
+  bool is_over = false;
+  const unsigned last = 3 + spawn_some(1, 3, [&] {
+                          crowd.condition.locked([&] {
+                            while (!is_over) crowd.condition.wait();
+                          });
+                        });
+  sleep_for(100 * kMillisecond);
+  const unsigned before = steps_of(last);
+  sleep_for(10 * kSecond);
+  check(steps_of(last) == before, "polling: a waiter ran again with no signal");
+  crowd.condition.announce([&] { is_over = true; }, lock2_cond_broadcast);
+  crowd.condition.finish();
 }
 
 // The waker frees it, or the first waiter that is woken does, while others may be timing out.

@@ -143,9 +143,10 @@ unsigned self() { return machine.running->id; }
 
 bool is_parked(unsigned thread) { return machine.threads[thread].parked_on != nullptr; }
 
-bool others_have_ended() {
-  return std::ranges::all_of(machine.threads,
-                             [](const Thread& thread) { return thread.finished || thread.id == self(); });
+bool others_have_ended(unsigned except) {
+  return std::ranges::all_of(machine.threads, [except](const Thread& thread) {
+    return thread.finished || thread.id == self() || thread.id == except;
+  });
 }
 
 void before(const Step& step) {

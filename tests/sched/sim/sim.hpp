@@ -58,7 +58,7 @@ void join(unsigned thread);
 void join_all();
 unsigned self();
 bool is_parked(unsigned thread);
-bool others_have_ended();
+bool others_have_ended(unsigned except = kMaxThreads);
 void end_others();
 
 // Blocks until `ready` holds.
