@@ -21,8 +21,12 @@ struct CondState {
 
   static std::uint64_t& bits_of(lock2_cond_t& cond) { return reinterpret_cast<std::uint64_t&>(cond); }
 
-  // Waiters sleep on this count. It starts at a random value, so that memory that has been freed and reused under a
-  // waiter does not look like a condition that is yet to be signalled.
+  // Whether the last signal was a broadcast to many. The waiters since then allow for a Relay.
+  [[nodiscard]] bool is_crowded() const { return signals % 2 != 0; }
+
+  // Waiters sleep on this count, which goes up by two, and whose low bit is is_crowded. It starts at a random value, so
+  // that memory that has been freed and reused under a waiter does not look like a condition that is yet to be
+  // signalled.
   std::uint32_t signals;
 
   // Signallers count it down, so it may include waiters that have timed out. Once full, it stays so until a broadcast.
@@ -37,6 +41,9 @@ struct CondState {
 };
 
 constexpr std::uint32_t kMostWaiters = (1U << 30) - 1;
+
+// For fewer, a relay costs more than it saves.
+constexpr std::uint32_t kCrowd = 3;
 
 std::uint64_t receipt(const void* cond, std::uint32_t signals) { return token(cond, signals) + 1; }
 
@@ -59,7 +66,8 @@ void signal(lock2_cond_t& cond, bool all) {
     const CondState seen = CondState::of(cond);
     after = before = updated(cond, seen);
     if (before.waiters != 0 || before.owes_wakeup != 0) {
-      ++after.signals;
+      const bool is_crowded = all && (before.is_crowded() || before.waiters >= kCrowd);
+      after.signals = (before.signals | 1) + (is_crowded ? 2 : 1);
       if (all) after.waiters = 0;
       if (after.waiters != 0 && after.waiters != kMostWaiters) --after.waiters;
       after.has_spinner = 0;
@@ -71,14 +79,22 @@ void signal(lock2_cond_t& cond, bool all) {
 
   std::uint64_t& spinner = bucket_of(&cond).spinner;
   const bool wakes_all = after.waiters == 0;
-  if (before.has_spinner != 0) {
-    // A spinner may have stopped, so it does not take a signal that another waiter could have.
-    const bool is_alone = before.waiters == 1 && before.owes_wakeup == 0;
-    const bool told = cas<kSeqCst>(spinner, token(&cond, before.signals), is_alone ? receipt(&cond, after.signals) : 0);
-    if (told && is_alone) return;
+  // A spinner may have stopped, so it does not take a signal that another waiter could have.
+  const bool is_alone = before.waiters == 1 && before.owes_wakeup == 0 && before.is_crowded() == after.is_crowded();
+  const bool told = before.has_spinner != 0 &&
+                    cas<kSeqCst>(spinner, token(&cond, before.signals), is_alone ? receipt(&cond, after.signals) : 0);
+  if (told && is_alone) return;
+
+  Relay relay(&cond);
+  if (all && before.is_crowded() && before.owes_wakeup == 0 && relay.offer(before.waiters)) {
+    M::wake(&cond, kAll);
+    relay.wake_share();
+  } else {
+    // One wake-up could go to a sleeper that a relay has yet to reach, or to the M of a thread that was jumped out of a
+    // semaphore's wait.
+    const bool may_miss = before.is_crowded() || platform::parker() == platform::Parker::kSemaphore;
+    unpark(&cond, wakes_all || may_miss ? kAll : 1);
   }
-  // A thread can be jumped out of a semaphore's wait. Its M stays in line, and would swallow a single wake-up.
-  unpark(&cond, wakes_all || platform::parker() == platform::Parker::kSemaphore ? kAll : 1);
   // The receipt must not push out the token of a waiter that has come since.
   const std::uint64_t found = load<kRelaxed>(spinner);
   if (wakes_all && found != token(&cond, after.signals)) cas<kRelease>(spinner, found, receipt(&cond, after.signals));
@@ -99,9 +115,11 @@ CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter) : signals_(
     const CondState seen = CondState::of(cond);
     CondState next = updated(cond, seen);
     if (next.signals == 0 && next.waiters == 0) {
-      next.signals = static_cast<std::uint32_t>(spread<32>(static_cast<std::uintptr_t>(platform::spin_clock()))) | 1;
+      next.signals =
+          static_cast<std::uint32_t>(spread<30>(static_cast<std::uintptr_t>(platform::spin_clock()))) * 4 + 2;
     }
     seen_ = next.signals;
+    is_crowded_ = next.is_crowded() && !parking_.uses_m();
     spin_time_ = next.waiters == 0 ? spin_time : 0;
     if (spin_time_ != 0 && !parking_.uses_m()) {
       next.has_spinner = 1;
@@ -115,7 +133,7 @@ CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter) : signals_(
 bool CondWait::spin() {
   SpinCredit credit(this_thread_slot().cond_misses);
   if (spin_time_ == 0) {
-    if (!credit.allows_spin()) credit.record(/*won=*/false);
+    credit.record_skip();
     return false;
   }
   std::uint64_t& spinner = bucket_of(&signals_).spinner;
@@ -127,15 +145,22 @@ bool CondWait::spin() {
   const bool won = has_news() || (!parking_.uses_m() && !cas<kSeqCst>(spinner, own, 0));
   credit.record(won);
   // If the token was only pushed out, the sleep tells whether there was a signal.
-  const bool signalled = won && !parking_.uses_m() && load<kAcquire>(spinner) == receipt(&signals_, seen_ + 1);
+  const bool signalled = won && !parking_.uses_m() && load<kAcquire>(spinner) == receipt(&signals_, seen_ + 2);
   if (signalled) count(Counter::kNotifications);
   return signalled;
 }
 
 bool CondWait::sleep(const Deadline& deadline) {
   count(Counter::kParks);
-  Sleep how = Sleep::kInterrupted;
-  while (how == Sleep::kInterrupted) how = parking_.sleep(seen_, deadline.timeout());
+  const Relay relay(&signals_);
+  Sleep how = is_crowded_ ? parking_.sleep(seen_, deadline.or_after(kNap)) : Sleep::kInterrupted;
+  if (how == Sleep::kInterrupted || how == Sleep::kTimedOut) {
+    if (is_crowded_) relay.bar();
+    do {
+      how = parking_.sleep(seen_, deadline.timeout());
+    } while (how == Sleep::kInterrupted);
+    if (is_crowded_) relay.unbar();
+  }
   if (how == Sleep::kTimedOut && !parking_.leave()) {
     store<kRelease>(bucket_of(&signals_).timed_out, token(&signals_, seen_));
     return false;
@@ -163,5 +188,10 @@ int lock2_cond_wait_slow(lock2_cond_t* cond, lock2_mutex_t* mutex, const lock2_w
   unlock(*mutex);
   const bool signalled = wait.spin() || wait.sleep(until);
   lock(*mutex, waiter);
+  if (Relay relay(cond); relay.take_share()) {
+    unlock(*mutex);
+    relay.wake_share();
+    lock(*mutex, waiter);
+  }
   return signalled ? 0 : ETIMEDOUT;
 }

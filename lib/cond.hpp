@@ -7,10 +7,12 @@
 
 #include "lib/core/park.hpp"
 #include "lib/deadline.hpp"
+#include "lib/relay.hpp"
 
 namespace lock2::internal {
 
 // One wait: construct it holding the mutex, unlock the mutex, spin, sleep if need be, and lock the mutex again.
+// Then do the waiter's share of any Relay.
 class CondWait {
  public:
   CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter);
@@ -28,6 +30,7 @@ class CondWait {
   const std::uint32_t& signals_;
   std::uint32_t seen_ = 0;
   Nanos spin_time_ = 0;
+  bool is_crowded_ = false;
   Parking parking_;
 };
 

@@ -24,6 +24,7 @@ inline void unlock(lock2_mutex_t& mutex) {
 class MutexGate {
  public:
   static constexpr bool kWakesAll = false;
+  static constexpr bool kHasFirstSleeper = true;
 
   explicit MutexGate(lock2_mutex_t& mutex) : word_(&mutex.word) {}
 

@@ -23,16 +23,16 @@ enum class Access : std::uint8_t {
 
 // For a lock that nobody holds.
 inline Access access_by_rank(State seen, Rank rank) {
-  const Rank needed = seen.holder() == kReserved    ? Rank::kAsker
-                      : seen.holder() == kHandedOff ? Rank::kWoken
-                                                    : Rank::kNewcomer;
+  const Rank needed = seen.holder() == kReserved ? Rank::kAsker : seen.is_kept() ? Rank::kWoken : Rank::kNewcomer;
   return rank >= needed ? Access::kOpen : Access::kWithheld;
 }
 
 template <class G>
 concept Gate = requires(G gate, State seen, Rank rank) {
-  // Its waiters are all woken together, so they take no tickets and are not counted.
+  // Its waiters are all woken together, so they take no tickets.
   { G::kWakesAll } -> std::convertible_to<bool>;
+  // One of them may sleep on the flags, ahead of the others. Every release then has to wake the flags.
+  { G::kHasFirstSleeper } -> std::convertible_to<bool>;
   { gate.word() } -> std::same_as<Word&>;
   // The state, after anything that a waiter must do to learn it. If a last look finds it held, a release is certain.
   { gate.look(/*is_last=*/true) } -> std::same_as<State>;

@@ -46,17 +46,22 @@ class Wait {
 
   [[nodiscard]] Timeout timeout() const { return nap_ == 0 ? deadline_.timeout() : deadline_.or_after(nap_); }
   Parking& parking() { return parking_; }
-  Sleep sleep() { return parking_.sleep(on_flags_ ? asleep_in_.flags : asleep_in_.key, timeout()); }
+
+  // With no memory for an M, each sleep is a grace.
+  Sleep sleep() {
+    const bool has_no_m = parking_.uses_m() && !parking_.is_in_line();
+    const Sleep how = parking_.sleep(on_flags_ ? asleep_in_.flags : asleep_in_.key, timeout());
+    return has_no_m ? Sleep::kTimedOut : how;
+  }
 
   void woke(Sleep how) {
     // A wake-up that came before it was asleep shows only in the count.
     const bool was_called = State::of(word()).wakeups() != asleep_in_.wakeups();
     was_woken_ = how == Sleep::kWoken || (how == Sleep::kChanged && was_woken_);
     has_napped_ = how == Sleep::kTimedOut && nap_ == kNap;
-    rank_ = how == Sleep::kTimedOut ? Rank::kAny : how == Sleep::kWoken || was_called ? Rank::kWoken : Rank::kNewcomer;
-    if constexpr (G::kWakesAll) return;
-    presence_.note_return(/*maybe_woken=*/how == Sleep::kWoken || was_called || parking_.uses_m());
-    if (has_napped_) presence_.note_whole_nap(was_called);
+    const bool is_expected = how == Sleep::kWoken || was_called || Waiters::of(word()).waking != 0;
+    rank_ = how == Sleep::kTimedOut ? Rank::kAny : is_expected ? Rank::kWoken : Rank::kNewcomer;
+    if (!G::kWakesAll && has_napped_) presence_.note_whole_nap(was_called);
   }
 
   // A lock that is free is taken whatever the time says. If it is held, its release will not count on this waiter.
@@ -75,7 +80,8 @@ class Wait {
   [[nodiscard]] Word& word() const { return gate_.word(); }
 
   bool spin() {
-    Spin spin(plan_.begin_spin());
+    if (!G::kWakesAll && was_woken_) rest();
+    Spin spin(plan_.begin_spin(was_woken_));
     if (spin.is_off()) return false;
     parking_.leave();
     const State seen = State::of(word());
@@ -83,8 +89,13 @@ class Wait {
     raise(seen, kContended);
     const bool won = poll(spin);
     now_ = spin.now();
-    plan_.end_spin(won, spin.elapsed());
+    plan_.end_spin(won && !spin.has_yielded(), spin.elapsed());
     return won;
+  }
+
+  // It still counts as waking meanwhile, so the holder's unlocks wake nobody else.
+  void rest() {
+    for (Nanos left = plan_.rest(); left > 0 && last_look().is_held(); left -= kGrace) nap(kGrace);
   }
 
   bool poll(Spin& spin) {
@@ -102,14 +113,15 @@ class Wait {
         if (poll.asks()) promote(Rank::kAsker);
         raise(seen, gate_.demand(seen) | (poll.asks() ? kAsked : 0));
       }
-    } while (spin.pause(poll.interval()) && (plan_.turn() == 0 || !deadline_.has_passed()));
+    } while (spin.pause(G::kWakesAll ? std::max(poll.interval(), spin.elapsed() / 4) : poll.interval()) &&
+             (plan_.turn() == 0 || !deadline_.has_passed()));
     return false;
   }
 
   // Gives those who go first a moment to take a lock that nobody holds, since a sleep on it would need a timer.
   State last_look() {
     State seen = gate_.look(/*is_last=*/true);
-    if (seen.is_held() || (seen.is_kept() ? rank_ >= Rank::kWoken : plan_.turn() == 0)) return seen;
+    if (seen.is_held() || (seen.is_kept() ? rank_ >= Rank::kWoken : plan_.turn() + plan_.rest() == 0)) return seen;
     for (Spin spin(spin_up_to(kMoment)); !seen.is_held() && spin.pause();) seen = gate_.look(/*is_last=*/true);
     if (!seen.is_held()) promote(Rank::kAsker);
     return seen;
@@ -121,7 +133,7 @@ class Wait {
     const std::uint32_t own_flag = G::kWakesAll ? kReadersSleeping : kSleeping;
     nap_ = access == Access::kWithheld ? kGrace : has_napped_ && seen.has(own_flag) ? 0 : kNap;
     const bool is_first =
-        !G::kWakesAll && nap_ == kNap && plan_.sleeps_first(word(), was_woken_) && presence_.may_sleep_first();
+        G::kHasFirstSleeper && nap_ == kNap && plan_.sleeps_first(word(), was_woken_) && presence_.may_sleep_first();
     // Only the key is sure to change with a release, so that is where any sleep with no timer has to be.
     on_flags_ = nap_ != 0 && (G::kWakesAll || is_first);
     asleep_in_ = seen.with(own_flag | gate_.demand(seen));

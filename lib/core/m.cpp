@@ -169,7 +169,9 @@ unsigned M::wake(const void* address, unsigned count) {
     const auto resume = reinterpret_cast<void (*)(void*)>(load<kAcquire>(m->resume));
     void* context = load<kAcquire>(m->context);
     if (m->is_orphan()) {
-      cursor.kill(*m);
+      // The thread that forked may be asleep on it. A pthread semaphore's mutex may be held by one that is gone.
+      const bool may_post = resume == nullptr && platform::parker() == platform::Parker::kSemaphore;
+      if (cursor.kill(*m) && may_post) platform::semawakeup(m->sema);
     } else if (load<kAcquire>(m->address) != address || load<kAcquire>(m->joined) > joins) {
       cursor.pass(*m);
     } else if (cursor.kill(*m)) {
@@ -195,6 +197,8 @@ bool M::release() {
   for (M* older = nullptr; (older = cursor.peek()) != nullptr && Link::in(nextwaitm).stage() == Link::kDead;) {
     cursor.pass(*older);
   }
+  // An orphan's semaphore may still be posted, so it is not used again.
+  if (is_orphan()) return false;
   for (;;) {
     const Link top = Link::in(commons().free_ms);
     const Link own = Link::in(nextwaitm);

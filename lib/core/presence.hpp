@@ -47,23 +47,20 @@ class Presence {
   // `before` is the state in which it raised kSleeping. Returns whether another waiter is awake.
   bool sleep(State before, Role role) {
     const bool is_alone = woke_nobody(word_, before) || !before.has(kSleeping);
-    const Waiters waiters = become(role, [&](Waiters& edited) {
+    counted_in_ = become(role, [&](Waiters& edited) {
       if (is_alone) edited.forget_sleepers();
       if (role == Role::kFirstSleeper) edited.first_sleeps = 1;
       edited.add_sleeper(/*naps=*/role != Role::kDeepSleeper);
     });
-    serving_ = waiters.serving;
-    return waiters.awake() != 0;
+    return counted_in_.awake() != 0;
   }
 
-  // Call it after each sleep.
-  void note_return(bool maybe_woken) { maybe_woken_ = maybe_woken; }
-
   // If a whole nap has passed and the sleepers or the spinners have not moved, those that count as awake may have
-  // stopped, so they are forgotten.
+  // stopped, so they are forgotten. So is the first sleeper, which every release wakes anyway.
   void note_whole_nap(bool sleepers_moved) {
     edit_fields<Waiters>(word_.waiters, [&](Waiters& waiters) {
-      if (!sleepers_moved || waiters.serving == serving_) waiters.forget_awake();
+      if (!sleepers_moved || waiters.serving == counted_in_.serving) waiters.forget_awake();
+      waiters.first_sleeps = 0;
     });
   }
 
@@ -78,7 +75,8 @@ class Presence {
     const unsigned old_ticket = ticket_;
     return edit_fields<Waiters>(word_.waiters, [&](Waiters& waiters) {
       if (old == Role::kSpinner) waiters.return_ticket(old_ticket);
-      if (old >= Role::kDeepSleeper) waiters.remove_sleeper(/*napped=*/old != Role::kDeepSleeper, maybe_woken_);
+      if (old >= Role::kDeepSleeper)
+        waiters.remove_sleeper(/*napped=*/old != Role::kDeepSleeper, counted_in_.generation);
       if (old == Role::kFirstSleeper) waiters.first_sleeps = 0;
       enter(waiters);
     });
@@ -86,9 +84,8 @@ class Presence {
 
   Word& word_;
   Role role_ = Role::kAbsent;
-  bool maybe_woken_ = false;
   unsigned ticket_ = 0;
-  unsigned serving_ = 0;  // When it went to sleep.
+  Waiters counted_in_{};  // When it went to sleep.
 };
 
 }  // namespace lock2::internal

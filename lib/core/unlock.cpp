@@ -16,6 +16,9 @@ bool ends_turn(Word& word) {
   return true;
 }
 
+// Two threads that are woken together race, which would lose the order of priorities that glibc keeps.
+unsigned most_woken() { return platform::replaces_libc() ? 1 : 2; }
+
 }  // namespace
 
 std::uint32_t Release::wake_successor(bool is_checkpoint) {
@@ -33,9 +36,7 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   // A spinner that asked is about to hold the lock, and its first unlock would have to wake somebody.
   Waiters remaining = waiters;
   if (seen.has(kAsked) && !first_sleeps) remaining.return_ticket(remaining.serving);
-  unsigned count = sleepers_needed(seen, remaining);
-  // Two threads that are woken together race, which would lose the order of their priorities.
-  if (platform::replaces_libc()) count = std::min(count, 1U);
+  unsigned count = std::min(sleepers_needed(seen, remaining), most_woken());
 
   const bool is_overdue = has_sleepers && ends_turn(word_);
   // A woken sleeper that has not come by now either needs this thread's CPU, or will never come.
@@ -60,7 +61,8 @@ void Release::wake_sleepers(unsigned count) {
     return state.after_wakeup().without(wakes_all ? kSleeping | kDeep : 0).with(kContended);
   });
   wakeups_ = before.after_wakeup().wakeups();
-  const bool first_sleeps = before.has(kReadersSleeping) && waiters.first_sleeps != 0;
+  // The first sleeper may have vanished, so it takes no wake-up from those that have no timer.
+  const bool first_sleeps = before.has(kReadersSleeping) && !before.has(kDeep) && waiters.first_sleeps != 0;
   // A reader that sleeps on the key could take a wake-up that is meant for a writer.
   on_key_ = wakes_all || before.has(kReadersDeep) ? kAll : count - (first_sleeps ? 1 : 0);
   serves_waiter_ = waiters.sleepers != 0;
@@ -101,7 +103,7 @@ void Release::finish(bool has_readers) {
 
 void wake_missed(const Word& word, bool has_readers) {
   unpark(&word.flags, kAll);
-  unpark(&word.key, has_readers ? kAll : 1);
+  unpark(&word.key, has_readers ? kAll : most_woken());
 }
 
 }  // namespace lock2::internal

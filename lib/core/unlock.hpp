@@ -13,7 +13,8 @@ inline unsigned sleepers_needed(State seen, Waiters waiters) {
   if (!seen.has(kDeep)) return waiters.awake() == 0 ? 1 : 0;
   // That waiter may stop. For the sake of sleepers with no timer, a second one has to be awake or napping.
   const unsigned watchers = waiters.spinners() + std::max<unsigned>(waiters.waking, waiters.nappers);
-  return watchers == 0 ? 2 : watchers == 1 || waiters.awake() == 0 ? 1 : 0;
+  // The one that is woken may be that very napper.
+  return (waiters.awake() == 0 ? 1 : 0) + (watchers < 2 ? 1 : 0);
 }
 
 // One release. Make it, call some of its wake functions, release the lock, and call finish.
@@ -26,7 +27,9 @@ class Release {
 
   void wake_sleepers(unsigned count);
 
-  // Pass the released state through this, to wake those that sleep on the flags. Call wake_deep_readers before.
+  // Pass the released state through this, to wake those that sleep on the flags. It must not have
+  // kReadersDeep, for those have no timer to make up for a releaser that stops: call wake_deep_readers until it has
+  // not.
   State waking_readers(State next);
   void wake_deep_readers();
 

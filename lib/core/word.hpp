@@ -7,6 +7,7 @@
 //     kLocked      One thread.
 //     kReserved    Nobody, but it was released for a spinner that asked. Others take it if it stays so for 2 µs.
 //     kHandedOff   Nobody, but it was released for a woken sleeper. Others take it after one short sleep.
+//     kForReaders  The same, for woken readers.
 //     kShared      Readers. lib/rwlock/rwlock.hpp has the bits above this one.
 //   key, the rest: a count of wake-ups. Threads sleep on the key, so a wake-up or a release makes a late one return.
 //
@@ -43,6 +44,7 @@ inline constexpr std::uint32_t kFree = LOCK2_KEY_FREE;
 inline constexpr std::uint32_t kLocked = LOCK2_KEY_LOCKED;
 inline constexpr std::uint32_t kReserved = 0x02;
 inline constexpr std::uint32_t kHandedOff = 0x04;
+inline constexpr std::uint32_t kForReaders = 0x06;
 inline constexpr std::uint32_t kShared = 0x08;
 
 inline constexpr std::uint32_t kSleeping = 0x01;
@@ -119,6 +121,7 @@ struct Waiters {
   static Waiters of(const Word& word) { return fields_in<Waiters>(word.waiters); }
 
   [[nodiscard]] unsigned spinners() const { return (next_ticket - serving) % kTickets; }
+  [[nodiscard]] bool has_writer() const { return sleepers + spinners() != 0; }
   [[nodiscard]] unsigned awake() const { return spinners() + waking; }
 
   // How many spinners are ahead. A ticket that was passed over has none.
@@ -133,19 +136,23 @@ struct Waiters {
 
   // The counts stop at both ends of their ranges.
   void add_sleeper(bool naps) {
-    if (sleepers != 0x7fff) ++sleepers;
+    if (sleepers != 0xfff) ++sleepers;
     if (naps && nappers != 7) ++nappers;
   }
 
-  void remove_sleeper(bool napped, bool maybe_woken) {
+  void remove_sleeper(bool napped, unsigned its_generation) {
+    if (waking != 0) --waking;
+    if (its_generation != generation) return;
     if (sleepers != 0) --sleepers;
     if (napped && nappers != 0) --nappers;
-    if (waking != 0 && (maybe_woken || waking > sleepers)) --waking;
   }
 
   void add_waking(unsigned count) { waking = std::min({waking + count, +sleepers + 0U, kMostWaking}) & kMostWaking; }
 
-  void forget_sleepers() { sleepers = nappers = waking = first_sleeps = 0; }
+  void forget_sleepers() {
+    sleepers = nappers = waking = first_sleeps = 0;
+    ++generation;
+  }
 
   void forget_awake() {
     waking = 0;
@@ -154,10 +161,11 @@ struct Waiters {
 
   std::uint32_t serving : 5;
   std::uint32_t next_ticket : 5;
-  std::uint32_t sleepers : 15;     // Until they run again.
+  std::uint32_t sleepers : 12;     // Until they run again.
   std::uint32_t nappers : 3;       // The sleepers that have a timer.
   std::uint32_t waking : 3;        // The sleepers that have been woken.
   std::uint32_t first_sleeps : 1;  // One of the nappers sleeps on the flags.
+  std::uint32_t generation : 3;    // Of those four, which start afresh at times.
 
  private:
   [[nodiscard]] bool holds(unsigned ticket) const { return (ticket - serving) % kTickets < spinners(); }

@@ -17,14 +17,14 @@ struct BiasHint {
   }
 
   // Returns true if the lock is to be biased now.
-  bool note_meeting(std::uint32_t writes_so_far, std::uint32_t rows) {
+  bool note_meeting(std::uint32_t writes_so_far, std::uint32_t rows, bool raced) {
     if (writes != (writes_so_far & 0xff)) {
       if (meetings != 0) streak = streak / 2 & 0xf;
       meetings = 0;
       writes = writes_so_far & 0xff;
     }
-    if (meetings < 6 + 2 * rows) {
-      ++meetings;
+    if (meetings < 16 + rows / 4) {
+      meetings = (meetings + (raced ? 3 : 1)) & 0xfff;
       return false;
     }
     meetings = 0;

@@ -20,17 +20,20 @@ Plan::Plan(const Word& word, bool is_thread, Nanos now) : is_thread_(is_thread) 
   is_hot_ = slot.heat.get() >= kHot;
   const Trial* trial = is_hot_ ? Trial::advance(word, now) : nullptr;
   if (trial == nullptr || !trial->says_turns()) return;
-  spins_ = !trial->has_long_sections();
   // The rest of the schedule is for the wait at the turn's end.
   const Nanos longest = lock2_spin_get().nanoseconds / 8 * 7;
-  if (spins_) turn_ = std::min(2 * kMoment << 2 * (slot.heat.get() - kHot), longest);
+  if (trial->has_long_sections()) {
+    rest_ = longest;
+  } else {
+    turn_ = std::min(2 * kMoment << 2 * (slot.heat.get() - kHot), longest);
+  }
 }
 
-lock2_spin_t Plan::begin_spin() const {
+lock2_spin_t Plan::begin_spin(bool was_woken) const {
   SpinCredit credit(this_thread_slot().lock_misses);
-  if (!spins_) return {};
+  if (rest_ != 0 && !was_woken) return {};
   if (!credit.allows_spin()) {
-    credit.record(/*won=*/false);
+    credit.record_skip();
     return {};
   }
   // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
@@ -46,7 +49,7 @@ void Plan::end_spin(bool won, Nanos elapsed) const {
 
 // A woken thread keeps its place, and a cold one does not wait for the turns of hot ones.
 bool Plan::sleeps_first(const Word& word, bool was_woken) const {
-  return is_thread_ && (was_woken || (!is_hot_ && Trial::is_running(word, platform::spin_clock())));
+  return was_woken || (is_thread_ && !is_hot_ && Trial::is_running(word, platform::spin_clock()));
 }
 
 }  // namespace lock2::internal

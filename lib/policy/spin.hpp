@@ -4,7 +4,6 @@
 #include <lock2/spin.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "lib/policy/tuning.hpp"
 
@@ -33,6 +32,7 @@ class Spin {
   explicit Spin(const lock2_spin_t& schedule) : left_(schedule) {}
 
   [[nodiscard]] bool is_off() const { return (left_.nanoseconds | left_.rounds | left_.yields) == 0; }
+  [[nodiscard]] bool has_yielded() const { return has_yielded_; }
   [[nodiscard]] Nanos now() const { return now_; }
   [[nodiscard]] Nanos elapsed() const { return now_ - began_; }
 
@@ -51,6 +51,7 @@ class Spin {
       platform::procyield(left_.pauses);
     } else if (left_.yields != 0) {
       --left_.yields;
+      has_yielded_ = true;
       platform::osyield();
     } else {
       return false;
@@ -65,22 +66,48 @@ class Spin {
   lock2_spin_t left_;
   Nanos began_ = platform::spin_clock();
   Nanos now_ = began_;
+  bool has_yielded_ = false;
+};
+
+// Between tries at a CAS that many threads are making at once. Without it, each success costs a miss for each of them.
+class Backoff {
+ public:
+  [[nodiscard]] bool has_lost() const { return losses_ != 0; }
+
+  // Waits, and returns false.
+  bool lose() {
+    if (losses_++ == 0) return false;
+    Spin spin(spin_up_to(kMoment << 2));
+    const Nanos longest = 128 << std::min(losses_, 6U);
+    spin.pause(static_cast<Nanos>(spread<16>(static_cast<std::uintptr_t>(spin.now()))) * longest >> 16);
+    return false;
+  }
+
+ private:
+  unsigned losses_ = 0;
 };
 
 // Whether a thread's spins have paid lately. They do not where the thread that it waits for needs its CPU, which no
-// count of CPUs could tell. After a few misses in a row it spins ever more rarely, until it wins again.
+// count of CPUs could tell. Each miss doubles the number of spins that it then skips, and each win quarters it.
 class SpinCredit {
  public:
-  explicit SpinCredit(Hint<unsigned>& misses) : misses_(misses) {}
+  explicit SpinCredit(Hint<unsigned>& state) : state_(state) {}
 
-  [[nodiscard]] bool is_spent() const { return misses_.get() > 2; }
-  [[nodiscard]] bool allows_spin() const {
-    return !is_spent() || std::has_single_bit(misses_.get()) || misses_.get() % 2048 == 0;
+  [[nodiscard]] bool is_spent() const { return misses() > 2; }
+  [[nodiscard]] bool allows_spin() const { return state_.get() < kSkip; }
+
+  void record_skip() { state_.set(state_.get() - (allows_spin() ? 0 : kSkip)); }
+  void record(bool won) {
+    const unsigned next = won ? misses() - std::min(misses(), 2U) : std::min(misses() + 1, 14U);
+    state_.set(next + (won ? 0 : (1U << next) / 8 * kSkip));
   }
-  void record(bool won) { misses_.set(won ? 0 : misses_.get() + 1); }
 
  private:
-  Hint<unsigned>& misses_;
+  static constexpr unsigned kSkip = 16;
+
+  [[nodiscard]] unsigned misses() const { return state_.get() % kSkip; }
+
+  Hint<unsigned>& state_;
 };
 
 }  // namespace lock2::internal

@@ -78,7 +78,13 @@ int wait_on_ours(Cond& cond, LentMutex mutex, const Deadline& deadline) {
         wait.cancel();
         (void)mutex.retake(0);
       });
-  return mutex.retake(signalled ? 0 : ETIMEDOUT);
+  const int result = mutex.retake(signalled ? 0 : ETIMEDOUT);
+  internal::Relay relay(&cond.core);
+  if (!relay.take_share()) return result;
+  // A mutex that has reported an error has to stay as it is.
+  const bool released = result == 0 && mutex.release() == 0;
+  relay.wake_share();
+  return released ? mutex.retake(0) : result;
 }
 
 int call_glibc_wait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {

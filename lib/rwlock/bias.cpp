@@ -45,9 +45,9 @@ void adopt(lock2_rwlock_t& rwlock) {
 
 bool is_swept(const lock2_rwlock_t& rwlock) { return load<kAcquire>(rwlock.epoch) == epoch_with(kSwept); }
 
-void note_meeting(lock2_rwlock_t& rwlock) {
+void note_meeting(lock2_rwlock_t& rwlock, bool raced) {
   BiasHint hint = BiasHint::of(rwlock);
-  const bool biases = hint.note_meeting(Pace::of(rwlock.word).releases, rows_in_use());
+  const bool biases = hint.note_meeting(Pace::of(rwlock.word).releases, rows_in_use(), raced);
   hint.store_in(rwlock);
   if (!biases || (State::of(rwlock.word).holder() & kSlots) != 0 || !sweep(rwlock)) return;
   // The new count of wake-ups fails the CAS of a thread that scanned before this.

@@ -13,7 +13,7 @@ void adopt(lock2_rwlock_t& rwlock);
 bool is_swept(const lock2_rwlock_t& rwlock);
 
 // The caller has a counted read hold, and has met another reader.
-void note_meeting(lock2_rwlock_t& rwlock);
+void note_meeting(lock2_rwlock_t& rwlock, bool raced);
 
 // Ends any bias, and clears kSlots if the slots are empty. Returns the state; if that has kSlots, a slot was in use.
 // With `marks`, each reader that is left will move its hold to the count before it unlocks.

@@ -13,6 +13,8 @@ namespace {
 
 class RwlockGate {
  public:
+  static constexpr bool kHasFirstSleeper = false;
+
   RwlockGate(lock2_rwlock_t& rwlock, Policy policy) : rwlock_(&rwlock), policy_(policy) {}
 
   [[nodiscard]] Word& word() const { return rwlock_->word; }
@@ -48,13 +50,19 @@ class ReadGate : public RwlockGate {
   }
 
   bool take(State seen) {
+    if (kind_ == 0 && (seen.holder() & kBiased) != 0 && try_read_biased(rwlock(), Reader())) return true;
     // Past a writer that has not come for a free lock, it also ends the writer's claim.
-    const std::uint32_t lowered = seen.is_held() ? 0 : kAsked | (is_barred(seen, Rank::kWoken) ? kWriterWaits : 0);
-    const State next = seen.held_by((seen.is_held() ? seen.holder() : kShared) | kind_).without(lowered);
-    const bool met = std::exchange(lost_race_, true) || (seen.is_held() && !lock2_rwlock_is_first_reader(&rwlock()));
-    const bool taken = seen.replace(word(), next.with_readers(seen.readers() + 1).with(met ? kContended : 0));
-    if (taken && met && (seen.holder() & kBiased) == 0) note_meeting(rwlock());
-    return taken;
+    const bool ends_claim = !seen.is_held() && seen.has(kWriterWaits) &&
+                            (is_barred(seen, Rank::kWoken) || !Waiters::of(word()).has_writer());
+    const State next = seen.held_by((seen.is_held() ? seen.holder() : kShared) | kind_)
+                           .with_readers(seen.readers() + 1)
+                           .without((seen.is_held() ? 0 : kAsked) | (ends_claim ? kWriterWaits : 0));
+    const bool met = backoff_.has_lost() || (seen.is_held() && !lock2_rwlock_is_first_reader(&rwlock()));
+    if (!seen.replace(word(), next.with(met ? kContended : 0))) return backoff_.lose();
+    if (ends_claim) forget_writers(seen);
+    if (!seen.is_held() && next.has(kReadersSleeping) && !next.has(kWriterWaits)) Release(word()).wake_readers();
+    if (met && (seen.holder() & kBiased) == 0) note_meeting(rwlock(), backoff_.has_lost());
+    return true;
   }
 
   static std::uint32_t demand(State /*seen*/) { return 0; }
@@ -66,9 +74,17 @@ class ReadGate : public RwlockGate {
     return (policy() == Policy::kPreferWriters && rank != Rank::kWoken) || Pace::of(word()).releases == writes_;
   }
 
+  // Those that are counted as awake may have stopped.
+  void forget_writers(State seen) const {
+    edit_fields<Waiters>(word().waiters, [seen](Waiters& waiters) {
+      waiters.forget_awake();
+      if (!seen.has(kSleeping)) waiters.forget_sleepers();
+    });
+  }
+
   std::uint32_t kind_;
   std::uint32_t writes_ = Pace::of(word()).releases;  // When it came.
-  bool lost_race_ = false;
+  Backoff backoff_;
 };
 
 // `upgrades`: the caller has the upgradable hold, and waits until that is the only one.
@@ -84,7 +100,8 @@ class WriteGate : public RwlockGate {
 
   static Access access(State seen, Rank rank) {
     if (upgrades) return seen.readers() == 1 && (seen.holder() & kSlots) == 0 ? Access::kOpen : Access::kHeld;
-    return seen.is_held() ? Access::kHeld : access_by_rank(seen, rank);
+    if (seen.is_held()) return Access::kHeld;
+    return rank != Rank::kAny && seen.holder() == kForReaders ? Access::kWithheld : access_by_rank(seen, rank);
   }
 
   [[nodiscard]] bool take(State seen) const {
@@ -99,12 +116,11 @@ class WriteGate : public RwlockGate {
 
   // The last writer to leave lets the readers in.
   void give_up() const {
-    const Waiters others = Waiters::of(word());
-    if (others.sleepers + others.spinners() != 0) return;
+    if (Waiters::of(word()).has_writer()) return;
     // It holds nothing and may stop here, so it leaves the sleepers' flags up.
     const State before = State::update(
         word(), [](State seen) { return seen.has(kWriterWaits) ? seen.without(kWriterWaits).after_wakeup() : seen; });
-    if (before.has(kWriterWaits) && before.has(kReadersSleeping)) wake_missed(word(), /*has_readers=*/true);
+    if (before.holder() != kLocked && before.has(kReadersSleeping)) wake_missed(word(), /*has_readers=*/true);
   }
 };
 

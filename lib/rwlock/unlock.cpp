@@ -2,6 +2,7 @@
 #include "lib/core/unlock.hpp"
 
 #include "lib/policy/bias.hpp"
+#include "lib/policy/spin.hpp"
 #include "lib/rwlock/bias.hpp"
 
 namespace lock2::internal {
@@ -27,11 +28,11 @@ bool release_counted(lock2_rwlock_t& rwlock, State seen) {
   // Readers that a writer bars sleep on, unless they have no timer to get them past one that has stopped.
   release.wake_deep_readers();
   const State now = State::of(word);
-  const bool wakes = has_upgrader || !now.has(kWriterWaits) || now.has(kReadersDeep) || Waiters::of(word).first_sleeps;
+  const bool wakes = has_upgrader || !now.has(kWriterWaits);
   const State next =
       (wakes ? release.waking_readers(now) : now).held_by(holder).with_readers(holds_left).without(kAsked);
   // Every release has to change the key.
-  const bool released = now.readers() == seen.readers() && now.holder() == seen.holder() &&
+  const bool released = now.readers() == seen.readers() && now.holder() == seen.holder() && !now.has(kReadersDeep) &&
                         now.replace(word, has_upgrader ? next.after_wakeup() : next);
   release.finish(/*has_readers=*/true);
   return released;
@@ -51,22 +52,28 @@ bool release_marked(lock2_rwlock_t& rwlock, void*& slot) {
 LOCK2_NOINLINE void release_write_hold(lock2_rwlock_t& rwlock, Policy policy, bool is_checkpoint) {
   Word& word = rwlock.word;
   Release release(word);
-  const Waiters writers = Waiters::of(word);
-  const bool writer_waits = writers.sleepers + writers.spinners() != 0;
+  const bool writer_waits = Waiters::of(word).has_writer();
   std::uint32_t holder = release.wake_successor(is_checkpoint);
 
   const bool bars_readers = policy == Policy::kPreferWriters && writer_waits;
   if (bars_readers) adopt(rwlock);
-  release.wake_deep_readers();
+  // Under kPreferWriters, readers that have waited for every writer always go next.
+  const bool is_readers_turn = holder == kHandedOff || policy == Policy::kPreferWriters;
+  if (is_readers_turn && !bars_readers && State::of(word).has(kReadersSleeping)) holder = kForReaders;
 
   BiasHint hint = BiasHint::of(rwlock);
-  if (!writer_waits && is_swept(rwlock) && hint.restores()) holder = kShared | kSlots | kBiased;
+  if (holder == kFree && !bars_readers && is_swept(rwlock) && hint.restores()) holder = kShared | kSlots | kBiased;
   hint.store_in(rwlock);
-  State::update(word, [&](State seen) {
-    if (!bars_readers || seen.has(kReadersDeep) || Waiters::of(word).first_sleeps) seen = release.waking_readers(seen);
+  const auto released = [&](State seen) {
+    if (!bars_readers) seen = release.waking_readers(seen);
     if ((holder & kBiased) == 0) return seen.held_by(holder).without(kAsked).with(bars_readers ? kWriterWaits : 0);
     return seen.held_by(seen.has(kSleeping) ? kFree : holder).without(kAsked).after_wakeup();
-  });
+  };
+  for (bool done = false; !done;) {
+    release.wake_deep_readers();
+    const State seen = State::of(word);
+    done = !seen.has(kReadersDeep) && seen.replace(word, released(seen));
+  }
   release.finish(/*has_readers=*/true);
 }
 
@@ -81,11 +88,11 @@ bool release_slot(lock2_rwlock_t& rwlock, void*& slot) {
 
 // A lock with no reader is left alone.
 void read_unlock(lock2_rwlock_t& rwlock) {
-  for (;;) {
+  for (Backoff backoff;;) {
     const State seen = State::of(rwlock.word);
     // The upgradable hold stays in the count.
     if (seen.readers() > ((seen.holder() & kUpgradable) != 0 ? 1 : 0)) {
-      if (release_counted(rwlock, seen)) return;
+      if (release_counted(rwlock, seen) || backoff.lose()) return;
     } else if ((seen.holder() & kSlots) == 0) {
       return;
     } else if (void** own = Reader().slot(&rwlock, /*may_add=*/false); own != nullptr && release_slot(rwlock, *own)) {
