@@ -31,11 +31,13 @@ class SnapshotWriter {
 
   // Threads that wait for the same thing in the same place share an entry. Those that somebody holds up come first.
   std::string write() {
-    std::map<std::pair<Wait, record::Id>, std::vector<pid_t>> groups;
+    std::map<std::pair<Wait, std::string>, std::vector<pid_t>> groups;
     std::size_t blocked = 0;
     for (const auto& [id, thread] : snapshot_.threads) {
       if (thread.wait.kind == Wait::kRunning) continue;
-      groups[{thread.wait, thread.stack}].push_back(id);
+      Wait shown = thread.wait;
+      shown.is_forever = false;
+      groups[{shown, lines(thread.stack)}].push_back(id);
       ++blocked;
     }
     std::string text =
@@ -46,11 +48,11 @@ class SnapshotWriter {
   }
 
  private:
-  std::string entry(const std::vector<pid_t>& ids, const Wait& wait, record::Id stack) {
+  std::string entry(const std::vector<pid_t>& ids, const Wait& wait, const std::string& stack) {
     constexpr std::size_t kMostHolders = 4;
     std::string text = ids.size() == 1 ? "\n  Thread " + name(ids[0]) + " is "
                                        : "\n  " + counted(ids.size(), "thread") + " (" + ranges(ids) + ") are ";
-    text += doing(wait) + "\n" + lines(stack);
+    text += doing(wait) + "\n" + stack;
     if (wait.is_for_a_lock() && wait.holders.empty()) text += "    Its holder is not known.\n";
     for (std::size_t index = 0; index < std::min(wait.holders.size(), kMostHolders); ++index) {
       text += obstacle(wait, wait.holders[index]);
