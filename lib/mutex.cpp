@@ -1,5 +1,6 @@
 #include "lib/mutex.hpp"
 
+#include "lib/await.hpp"
 #include "lib/core/lock.hpp"
 #include "lib/core/unlock.hpp"
 
@@ -41,5 +42,7 @@ void lock2_mutex_unlock_slow(lock2_mutex_t* mutex) {
   Word& word = mutex->word;
   // An unlocked mutex has nothing to release.
   if (lock2_word_holder(&word) != kLocked) return;
+  const void* awaiter = LOCK2_UNLIKELY((load<kRelaxed>(word.flags) & kAwaited) != 0) ? choose_awaiter(word) : nullptr;
   unlock2(word, /*has_readers=*/false, [&word](bool is_checkpoint) { release_to_waiters(word, is_checkpoint); });
+  if (awaiter != nullptr) unpark(awaiter, kAll);
 }

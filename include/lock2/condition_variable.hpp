@@ -6,13 +6,10 @@
 
 #include <lock2/cond.h>
 
-#include <condition_variable>
+#include <lock2/condition_variable_any.hpp>
 #include <lock2/mutex.hpp>
 
 namespace lock2 {
-
-using std::condition_variable_any;  // NOLINT(misc-unused-using-decls)
-using std::cv_status;
 
 // The waits take a unique_lock that holds a lock2::mutex. One that returns cv_status::timeout has consumed no
 // notification.

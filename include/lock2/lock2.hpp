@@ -7,18 +7,17 @@
 
 #include <lock2/lock2.h>
 
+#include <lock2/barrier.hpp>
 #include <lock2/condition_variable.hpp>
+#include <lock2/coroutine.hpp>
+#include <lock2/guarded.hpp>
 #include <lock2/guards.hpp>
+#include <lock2/latch.hpp>
 #include <lock2/monitor.hpp>
 #include <lock2/mutex.hpp>
+#include <lock2/semaphore.hpp>
 #include <lock2/shared_mutex.hpp>
-#include <thread>
-
-namespace lock2 {
-
-// For code that names its threads through the same namespace macro as its locks, as Godot does.
-using std::thread;  // NOLINT(misc-unused-using-decls)
-
-}  // namespace lock2
+#include <lock2/thread.hpp>
+#include <lock2/wait_group.hpp>
 
 #endif

@@ -1,15 +1,17 @@
 // The types of <mutex>, on lock2_mutex_t. All are constant-initialised and trivially destructible, so they work before
-// main and after it. None allocates or throws.
+// main and after it. None allocates, or throws an exception of its own.
 #pragma once
 
 #include <lock2/detail/cxx17.hpp>
 #if LOCK2_HAS_CXX17
 
+#include <lock2/held.h>
 #include <lock2/once.h>
 #include <lock2/recursive.h>
 
 #include <functional>
 #include <lock2/detail/chrono.hpp>
+#include <lock2/detail/sections.hpp>
 #include <lock2/guards.hpp>
 #include <utility>
 
@@ -27,6 +29,45 @@ class LOCK2_CAPABILITY("mutex") mutex {
   void lock() noexcept LOCK2_ACQUIRES() { lock2_mutex_lock(&mutex_); }
   [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_mutex_trylock(&mutex_); }
   void unlock() noexcept LOCK2_RELEASES() { lock2_mutex_unlock(&mutex_); }
+
+  // See held.h.
+  void assert_held() const noexcept LOCK2_ASSERTS() { lock2_mutex_assert_held(&mutex_); }
+
+  // Releases the mutex, which the caller holds, until `ready()` is true. await.h has the rules for a predicate. If it
+  // throws, the exception reaches this caller, with the mutex held.
+  template <class Predicate>
+  void await(Predicate ready) LOCK2_REQUIRES(this) {
+    while (!ready()) detail::await_once(&mutex_, ready, LOCK2_CLOCK_MONOTONIC, nullptr);
+  }
+
+  // These two return whether `ready()` is true, and hold the mutex either way.
+  template <class Rep, class Period, class Predicate>
+  bool await_for(const std::chrono::duration<Rep, Period>& timeout, Predicate ready) LOCK2_REQUIRES(this) {
+    return detail::await_by(&mutex_, ready, detail::timeout_deadline(timeout));
+  }
+
+  template <class Clock, class Duration, class Predicate>
+  bool await_until(const std::chrono::time_point<Clock, Duration>& time, Predicate ready) LOCK2_REQUIRES(this) {
+    return detail::await_by(&mutex_, ready, detail::clock_deadline<Clock>(time));
+  }
+
+  // Locks, and awaits. If the predicate throws, the mutex is not held.
+  template <class Predicate>
+  void lock_when(Predicate ready) LOCK2_ACQUIRES() {
+    lock();
+    detail::unlocks_on_throw guard{&mutex_};
+    await(std::move(ready));
+    guard.mutex = nullptr;
+  }
+
+  // Calls `section()` with the mutex held, perhaps on another thread, and returns what it returns or throws what it
+  // throws. combine.h has the rules for a section.
+  template <class Section>
+  std::invoke_result_t<Section&> run(Section section) LOCK2_TSA(locks_excluded(this)) {
+    if (LOCK2_UNLIKELY(!lock2_run_begin(&mutex_))) return detail::run_contended(&mutex_, std::move(section));
+    const detail::running running{&mutex_};
+    return section();
+  }
 
   native_handle_type native_handle() noexcept { return &mutex_; }
 

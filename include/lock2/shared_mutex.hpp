@@ -8,6 +8,7 @@
 #include <lock2/detail/cxx17.hpp>
 #if LOCK2_HAS_CXX17
 
+#include <lock2/held.h>
 #include <lock2/rwlock.h>
 
 #include <lock2/detail/chrono.hpp>
@@ -33,6 +34,10 @@ class LOCK2_CAPABILITY("shared_mutex") shared_mutex {
     return lock2_rwlock_tryrdlock(&rwlock_);
   }
   void unlock_shared() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_rdunlock(&rwlock_); }
+
+  // See held.h.
+  void assert_held() const noexcept LOCK2_ASSERTS() { lock2_rwlock_assert_held(&rwlock_); }
+  void assert_held_shared() const noexcept LOCK2_ASSERTS_SHARED() { lock2_rwlock_assert_read_held(&rwlock_); }
 
   void lock_upgrade() noexcept LOCK2_ACQUIRES_SHARED() { lock2_rwlock_uplock(&rwlock_); }
   [[nodiscard]] bool try_lock_upgrade() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {

@@ -7,9 +7,13 @@
 #include <array>
 #include <atomic>
 
+#include "lib/core/pool.hpp"
+#include "lib/offers.hpp"
 #include "lib/thread_slot.hpp"
 
 namespace lock2::internal {
+
+struct Awaiter;
 
 struct Commons {
   // Raise it with any change to this layout, to an M, or to the meaning of a lock's bits.
@@ -48,6 +52,9 @@ struct Commons {
   void* read_notes;
   alignas(64) std::array<Reader, std::size_t{1} << kReaderBits> readers;
   alignas(128) std::array<std::array<void*, std::size_t{1} << kColumnBits>, kRows> rows;
+
+  Pool<Awaiter> awaiters;  // See await.cpp.
+  Offers offers;
 };
 
 extern Hint<Commons*> known_commons;

@@ -32,11 +32,14 @@ simulator = static_library('sim',
   include_directories: includes)
 
 scenarios = files(
+  'scenarios/arrivals.cpp',
   'scenarios/cond.cpp',
   'scenarios/line.cpp',
   'scenarios/monitor.cpp',
   'scenarios/mutex.cpp',
   'scenarios/rwlock.cpp',
+  'scenarios/sections.cpp',
+  'scenarios/semaphore.cpp',
 )
 
 executable('schedules', 'explorer.cpp', 'schedules.cpp', 'scenarios/scenario.cpp', scenarios,

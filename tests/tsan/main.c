@@ -59,8 +59,9 @@ static bool behaves(const scenario_t *scenario) {
 
 int main(void) {
   int failures = 0;
-  for (const scenario_t *scenario = correct_programs; scenario->name != NULL; scenario++)
-    failures += !behaves(scenario);
-  for (const scenario_t *scenario = faulty_programs; scenario->name != NULL; scenario++) failures += !behaves(scenario);
+  const scenario_t *const lists[] = {correct_programs, faulty_programs, handover_programs};
+  for (size_t list = 0; list < COUNT_OF(lists); list++) {
+    for (const scenario_t *scenario = lists[list]; scenario->name != NULL; scenario++) failures += !behaves(scenario);
+  }
   return failures != 0;
 }

@@ -17,7 +17,7 @@ typedef struct scenario {
   { #name, name, report }
 
 /* Each ends in a null entry. */
-extern const scenario_t correct_programs[], faulty_programs[];
+extern const scenario_t correct_programs[], faulty_programs[], handover_programs[];
 
 /* Runs the two on threads of their own, `second` after `first` has returned, in a way that the sanitizer cannot see. */
 void one_after_the_other(thread_function_t *first, thread_function_t *second);

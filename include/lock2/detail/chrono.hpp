@@ -84,9 +84,21 @@ class timeout_deadline {
   timespec time_;
 };
 
+// A time too late ever to come, for which the library sets no timer.
+struct no_deadline {
+  static constexpr lock2_clock_t clock = LOCK2_CLOCK_MONOTONIC;
+
+  [[nodiscard]] static bool has_passed() { return false; }
+  [[nodiscard]] static timespec end_of_sleep() {
+    timespec time{};
+    time.tv_sec = (std::numeric_limits<time_t>::max)();
+    return time;
+  }
+};
+
 // Calls a C function of the form lock_until until it has the lock, or the deadline has passed on its own clock.
-template <class Lock, class Deadline>
-bool try_lock_by(int (*lock_until)(Lock*, lock2_clock_t, const timespec*), Lock* lock, const Deadline& deadline) {
+template <class LockUntil, class Lock, class Deadline>
+bool try_lock_by(LockUntil lock_until, Lock* lock, const Deadline& deadline) {
   for (;;) {
     const timespec time = deadline.end_of_sleep();
     const int error = lock_until(lock, Deadline::clock, &time);

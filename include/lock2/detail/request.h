@@ -1,5 +1,5 @@
-/* A wait for a mutex that runs a step at a time, and leaves each sleep to its caller. It is the half of uring.h that
- * lives in the library, and knows nothing of liburing. Not part of the API. */
+/* A wait that runs a step at a time, and leaves each sleep to its caller. uring.h and async.h are built on it. The
+ * functions here are the half of uring.h that lives in the library. Not part of the API. */
 #ifndef LOCK2_DETAIL_REQUEST_H
 #define LOCK2_DETAIL_REQUEST_H
 

@@ -1,0 +1,76 @@
+// A request that sleeps by returning to its caller, and has no timer. So it cuts each nap short, and goes straight on
+// to the sleep that needs none.
+#include <lock2/async.h>
+
+#include "lib/mutex.hpp"
+#include "lib/request.hpp"
+#include "lib/semaphore.hpp"
+
+namespace lock2::internal {
+namespace {
+
+// More bits of the futex.
+constexpr std::uint32_t kExpired = 2;
+constexpr std::uint32_t kAwaitsNotice = 4;  // Whoever clears this notifies, and until then the request stays.
+
+void tell(lock2_async_t& async, std::uint32_t news) {
+  const auto change = [news](std::uint32_t seen) { return (seen | news) & ~kAwaitsNotice; };
+  if ((update<kAcqRel>(async.request.futex, change) & kAwaitsNotice) != 0) async.notify(async.context);
+}
+
+// The futex is the first member of the first member.
+void resume_async(void* futex) { tell(*static_cast<lock2_async_t*>(futex), kResumed); }
+
+// A mutex's nap is there to outlast an unlock that is still in a store buffer. A semaphore has no such release.
+void skip_nap(const MutexGate& /*gate*/) {
+  if (!LOCK2_SINGLE_THREADED() && !(platform::has_process_barrier() && platform::process_barrier())) nap(kGrace);
+}
+void skip_nap(const SemaphoreGate& /*gate*/) {}
+
+template <Gate G>
+int step_async(lock2_async_t& async, G gate, bool is_first) {
+  std::uint32_t& futex = async.request.futex;
+  if (is_first) {
+    if ((load<kAcquire>(futex) & kExpired) != 0) return try_take(gate, Rank::kAny) ? 0 : ETIMEDOUT;
+    if (try_take(gate, Rank::kNewcomer)) return 0;
+  }
+  Request<G>& request =
+      is_first ? Request<G>::start(async.request, gate, {}, resume_async) : Request<G>::in(async.request);
+  for (;; is_first = false) {
+    if (!is_first) request.end_sleep();
+    if ((load<kAcquire>(futex) & kExpired) != 0) return request.give_up();
+    if (request.step() == 0) return 0;
+    if (!request.is_in_line()) {
+      async.notify(async.context);
+      return EINPROGRESS;
+    }
+    if (request.timeout().kind != Timeout::Kind::kNever) {
+      skip_nap(gate);
+    } else if (cas<kAcqRel>(futex, 0, kAwaitsNotice)) {
+      return EINPROGRESS;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lock2::internal
+
+int lock2_async_step_slow(lock2_async_t* async, bool is_first) {
+  using namespace lock2::internal;
+  if (async->mutex != nullptr) return step_async(*async, MutexGate(*async->mutex), is_first);
+  const SemaphoreGate gate(*async->semaphore);
+  const int result = step_async(*async, gate, is_first);
+  if (result == 0) gate.pass_on();
+  return result;
+}
+
+void lock2_async_expire_slow(lock2_async_t* async) { lock2::internal::tell(*async, lock2::internal::kExpired); }
+
+// Releasing passes on a wake-up that was meant for this wait.
+void lock2_async_cancel_slow(lock2_async_t* async) {
+  using namespace lock2::internal;
+  update<kAcqRel>(async->request.futex, [](std::uint32_t seen) { return (seen | kExpired) & ~kAwaitsNotice; });
+  if (lock2_async_step_slow(async, /*is_first=*/false) != 0) return;
+  if (async->mutex != nullptr) return unlock(*async->mutex);
+  lock2_semaphore_release_slow(async->semaphore, 1);
+}

@@ -1,0 +1,228 @@
+// What a mutex's holder does for its waiters: testing their predicates, and running their sections.
+#include "scenarios/any_lock.hpp"
+
+namespace sim {
+namespace {
+
+// A count under a mutex. The predicates and sections take this object, which outlives every thread.
+struct Shelf {
+  static bool has_item(void* self) {
+    static_cast<Shelf*>(self)->guarded.use(/*exclusive=*/false);
+    return static_cast<Shelf*>(self)->items != 0;
+  }
+
+  static void add_item(void* self) {
+    static_cast<Shelf*>(self)->guarded.use();
+    ++static_cast<Shelf*>(self)->items;
+  }
+
+  void put() {
+    if (one_in(2)) return call([this] { lock2_mutex_run(&mutex, add_item, this); });
+    lock(mutex);
+    add_item(this);
+    unlock(mutex);
+  }
+
+  // The caller holds the mutex.
+  bool await_item(bool as_fiber, bool may_fail) {
+    return attempt([&] {
+      const AnyDeadline deadline;
+      const timespec* time = may_fail ? &deadline.time : nullptr;
+      if (!as_fiber) return deadline.met(lock2_mutex_await_until(&mutex, has_item, this, deadline.clock, time));
+      const CustomWaiter waiter;
+      return deadline.met(lock2_mutex_await_with(&mutex, has_item, this, waiter.get(), deadline.clock, time));
+    });
+  }
+
+  void take(bool as_fiber) {
+    lock(mutex);
+    while (!await_item(as_fiber, one_in(4))) check(items == 0, "an await failed with its predicate true");
+    guarded.use();
+    check(items-- != 0, "an await returned with its predicate false");
+    unlock(mutex);
+  }
+
+  // The top of the flags is no count of holds here.
+  void count_holds() const {
+    sim::count_holds([this](const void* at, unsigned /*size*/, std::uint64_t value) {
+      return at == &mutex.word && (value & LOCK2_KEY_LOCKED) != 0 ? 1 : 0;
+    });
+  }
+
+  lock2_mutex_t& mutex = make<lock2_mutex_t>("mutex");
+  Guarded guarded;
+  unsigned items = 0;
+};
+
+void put_from_threads(Shelf& shelf, unsigned items) {
+  if (one_in(2)) sleep_for(kNap + (one_in(2) ? kNap : choose(30) * kMicrosecond));
+  spawn_some(items, items, [&] {
+    dawdle();
+    shelf.put();
+  });
+}
+
+SCENARIO(await_brings_every_item_to_a_waiter, kNothing) {
+  Shelf shelf;
+  if (one_in(8)) exhaust_memory();
+  put_from_threads(shelf, spawn_some(1, 3, [&] { shelf.take(!replaces_libc() && one_in(3)); }));
+  join_all();
+  check_idle(shelf.mutex.word);
+}
+
+SCENARIO(await_leaves_the_mutex_alone_after_10_ms, kPunctualThreads) {
+  Shelf shelf;
+  const unsigned waiter = spawn([&] {
+    lock(shelf.mutex);
+    shelf.await_item(/*as_fiber=*/false, /*may_fail=*/false);
+    unlock(shelf.mutex);
+  });
+  sleep_for(20 * kMillisecond);
+  const unsigned before = steps_of(waiter);
+  repeat(3, [&] {
+    lock(shelf.mutex);
+    unlock(shelf.mutex);
+    sleep_for(kSecond);
+  });
+  check(steps_of(waiter) == before, "a waiter whose predicate is false was woken");
+  shelf.put();
+  join_all();
+}
+
+// The faulty waiter takes no item, so the others can all go on whatever becomes of it.
+SCENARIO(await_lets_others_past_a_waiter_that_stops_or_vanishes, kNothing) {
+  Shelf shelf;
+  shelf.count_holds();
+  bool is_over = false;
+  spawn([&] {
+    const auto look = [&] {
+      lock(shelf.mutex);
+      shelf.await_item(/*as_fiber=*/false, /*may_fail=*/false);
+      unlock(shelf.mutex);
+    };
+    stop_or_vanish(look, When::kAsleep, [&] { return is_over; });
+  });
+  dawdle();
+  unsigned running = spawn_some(1, 2, [&] {
+    shelf.take(/*as_fiber=*/false);
+    --running;
+  });
+  put_from_threads(shelf, running + 1);
+  await_standstill();
+  if (running != 0 && replaces_libc()) {
+    shelf.put();
+    await_standstill();
+  }
+  check(running == 0, "hang: a waiter that stopped or vanished holds others up");
+  is_over = true;
+  join_all();
+}
+
+SCENARIO(await_forgets_the_waiters_of_a_forked_parent, kNothing) {
+  Shelf shelf;
+  const auto is_never_true = [](void* /*argument*/) {
+    check(!has_forked(), "the child ran a predicate of its parent's");
+    return false;
+  };
+  spawn_sleeper([&] { call([&] { lock2_mutex_lock_when(&shelf.mutex, is_never_true, nullptr); }); });
+  lock(shelf.mutex);
+  fork();
+  unlock(shelf.mutex);
+  put_from_threads(shelf, spawn_some(1, 2, [&] { shelf.take(/*as_fiber=*/false); }));
+  join_all();
+}
+
+SCENARIO(run_runs_each_section_once, kNothing) {
+  Shelf shelf;
+  unsigned puts = 0;
+  spawn_some(2, 6, [&] {
+    repeat(3, [&] {
+      shelf.put();
+      ++puts;
+    });
+  });
+  join_all();
+  check(shelf.items == puts, "a section was lost, or ran twice");
+  check_idle(shelf.mutex.word);
+}
+
+// The last section's caller frees the mutex, though another thread may have run that section.
+SCENARIO(run_lets_the_last_user_free_the_mutex, kNothing) {
+  auto& mutex = make<lock2_mutex_t>("mutex");
+  struct Reference {
+    unsigned* users;
+    bool was_last;
+  };
+  const lock2_section_t drop = [](void* address) {
+    Reference& reference = *static_cast<Reference*>(address);
+    work(0);
+    reference.was_last = --*reference.users == 0;
+  };
+  unsigned users = 2 + choose(3);
+  spawn_some(users, users, [&] {
+    Reference reference{&users, false};
+    call([&] { lock2_mutex_run(&mutex, drop, &reference); });
+    if (reference.was_last) destroy(mutex);
+  });
+  join_all();
+}
+
+// The fault comes while the mutex is held, since a thread that serves others is a holder until it has answered them.
+SCENARIO(run_lets_others_past_a_waiter_that_stops, kNothing) {
+  Shelf shelf;
+  bool is_held = true;
+  bool is_over = false;
+  lock(shelf.mutex);
+  spawn([&] {
+    const auto run = [&] { call([&] { lock2_mutex_run(&shelf.mutex, Shelf::add_item, &shelf); }); };
+    interruptible(run, When::kAnyStep, [&] {
+      if (is_held) await([&] { return is_over; });
+    });
+  });
+  unsigned running = spawn_some(1, 4, [&] {
+    repeat(2, [&] { shelf.put(); });
+    --running;
+  });
+  repeat(8, dawdle);
+  is_held = false;
+  lock2_run_end(&shelf.mutex);
+  await_standstill();
+  if (running != 0 && replaces_libc()) {
+    shelf.put();
+    await_standstill();
+  }
+  check(running == 0, "hang: a thread that stopped without the lock holds others up");
+  is_over = true;
+  join_all();
+}
+
+// Waiters come back for more, so that broadcasts meet a crowd and are relayed.
+SCENARIO(cond_wait_any_loses_no_signal, kNothing) {
+  Shelf shelf;
+  auto& cond = make<lock2_cond_t>("cond");
+  const auto release = [](void* mutex) { lock2_mutex_unlock(static_cast<lock2_mutex_t*>(mutex)); };
+  const unsigned rounds = 1 + choose(3);
+  const unsigned waiters = spawn_some(1, 6, [&] {
+    for (unsigned round = 0; round < rounds; ++round) {
+      for (lock(shelf.mutex); shelf.items <= round; lock(shelf.mutex)) {
+        const auto wait = [&] {
+          lock2_cond_wait_any(&cond, release, &shelf.mutex, nullptr, LOCK2_CLOCK_MONOTONIC, nullptr);
+        };
+        waiting_for(
+            &cond, [&] { return shelf.items > round; }, [&] { call(wait); });
+      }
+      unlock(shelf.mutex);
+    }
+  });
+  for (unsigned round = 0; round < rounds; ++round) {
+    sleep_for(any_duration());
+    lock(shelf.mutex);
+    ++shelf.items;
+    waiters == 1 ? lock2_cond_signal(&cond) : lock2_cond_broadcast(&cond);
+    unlock(shelf.mutex);
+  }
+  join_all();
+}
+
+}  // namespace
+}  // namespace sim

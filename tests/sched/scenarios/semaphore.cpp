@@ -1,0 +1,166 @@
+// The semaphore, first with one permit as a lock, and the waits with no stack that it shares with the mutex.
+#include "scenarios/any_lock.hpp"
+
+namespace sim {
+namespace {
+
+// Drives an async wait to its end, as a scheduler would. Another thread may expire it.
+template <class Begin>
+bool wait_async(Begin begin, bool may_expire) {
+  auto& async = make<lock2_async_t>("async");
+  Semaphore notices;
+  notices.create();
+  lock2_async_init(
+      &async, [](void* semaphore) { static_cast<Semaphore*>(semaphore)->post(); }, &notices);
+  const auto expire = [&async] {
+    dawdle();
+    lock2_async_expire(&async);
+  };
+  const unsigned timer = may_expire ? spawn(expire) : 0;
+  int result = begin(&async);
+  for (; result == EINPROGRESS; result = lock2_async_continue(&async)) {
+    while (notices.wait({}) != Sleep::kWoken) {
+    }
+  }
+  check(result == 0 || (result == ETIMEDOUT && may_expire), "an async wait ended with an unexpected error");
+  if (may_expire) join(timer);
+  notices.destroy();
+  destroy(async);
+  return result == 0;
+}
+
+struct Permits {
+  explicit Permits(std::uint32_t permits) : left(permits) { lock2_semaphore_release(&semaphore, permits); }
+
+  bool take(bool as_fiber, bool may_fail) {
+    const auto call = [&] {
+      if (may_fail && one_in(4)) return lock2_semaphore_try_acquire(&semaphore);
+      const AnyDeadline deadline;
+      const timespec* time = may_fail ? &deadline.time : nullptr;
+      if (!as_fiber) return deadline.met(lock2_semaphore_acquire_until(&semaphore, deadline.clock, time));
+      const CustomWaiter waiter;
+      return deadline.met(lock2_semaphore_acquire_with(&semaphore, waiter.get(), deadline.clock, time));
+    };
+    bool taken = false;
+    waiting_for(
+        &semaphore, [this] { return semaphore.word.flags >= LOCK2_FLAG_PERMIT; }, [&] { taken = attempt(call); });
+    if (taken) check(left-- != 0, "a permit was taken that nobody gave");
+    return taken;
+  }
+
+  void give(std::uint32_t permits) {
+    left += permits;
+    lock2_semaphore_release(&semaphore, permits);
+  }
+
+  lock2_semaphore_t& semaphore = make<lock2_semaphore_t>("semaphore");
+  std::uint32_t left;
+  bool has_fibers = !replaces_libc() && one_in(2);
+};
+
+struct OnePermit : Permits {
+  OnePermit() : Permits(1) {}
+
+  void lock() { take(/*as_fiber=*/false, /*may_fail=*/false); }
+  void unlock() { give(1); }
+
+  void use(bool as_fiber, bool may_fail) {
+    if (!take(as_fiber, may_fail)) return;
+    guarded.use();
+    unlock();
+  }
+
+  void use() { use(has_fibers && one_in(2), /*may_fail=*/false); }
+  void try_use() { use(has_fibers && one_in(2), /*may_fail=*/true); }
+  void use_as_thread() { use(/*as_fiber=*/false, /*may_fail=*/false); }
+  void try_use_as_thread() { use(/*as_fiber=*/false, /*may_fail=*/true); }
+
+  void count_holds() const {
+    sim::count_holds([this](const void* at, unsigned /*size*/, std::uint64_t value) {
+      return at == &semaphore.word && (value & LOCK2_KEY_LOCKED) != 0 ? 1 : 0;
+    });
+  }
+  void check_idle() const { check(semaphore.word.flags / LOCK2_FLAG_PERMIT == 1, "left over: the permit is gone"); }
+  void destroy() { sim::destroy(semaphore); }
+
+  Guarded guarded;
+};
+
+LOCK_SCENARIOS(semaphore, OnePermit)
+LOCK_SCENARIO(semaphore, OnePermit, cannot_be_hogged, kPunctualThreads)
+
+// Releases overlap, and several may count on one waiter that is awake.
+SCENARIO(semaphore_brings_every_permit_to_a_waiter, kNothing) {
+  Permits permits(0);
+  unsigned owed = spawn_some(2, 4, [&] {
+    dawdle();
+    while (!permits.take(permits.has_fibers && one_in(2), /*may_fail=*/one_in(3))) {
+    }
+  });
+  if (one_in(2)) sleep_for(2 * kNap);
+  spawn_some(2, 3, [&] {
+    for (dawdle(); owed != 0;) {
+      const unsigned batch = one_in(2) ? 1 : 1 + choose(owed);
+      owed -= batch;
+      permits.give(batch);
+    }
+  });
+  join_all();
+  check(!lock2_semaphore_try_acquire(&permits.semaphore), "a permit is left over");
+}
+
+SCENARIO(semaphore_keeps_count_of_its_surplus, kNothing) {
+  Permits permits(LOCK2_SEMAPHORE_ROOM - choose(3));
+  spawn_some(2, 3,
+             [&] { repeat(3, [&] { one_in(2) ? permits.give(1 + choose(3)) : void(permits.take(false, false)); }); });
+  join_all();
+  // All but a few of those in the word are taken at a stroke.
+  lock2_word_t& word = permits.semaphore.word;
+  permits.left -= word.flags / LOCK2_FLAG_PERMIT - 2;
+  word.flags = word.flags % LOCK2_FLAG_PERMIT + 2 * LOCK2_FLAG_PERMIT;
+  for (std::uint32_t takers = std::min(permits.left, 4U); takers != 0; --takers)
+    spawn([&] { permits.take(false, false); });
+  join_all();
+  while (permits.left != 0) permits.take(false, false);
+  check(!lock2_semaphore_try_acquire(&permits.semaphore), "a permit is left over");
+}
+
+SCENARIO(async_waits_share_a_semaphore_with_threads, kNothing) {
+  OnePermit permit;
+  const auto begin = [&](lock2_async_t* async) { return lock2_async_acquire(async, &permit.semaphore); };
+  unsigned timers = 0;
+  spawn_some(1, 2, [&] {
+    repeat(2, [&] {
+      if (!attempt([&] { return wait_async(begin, one_in(4) && ++timers < 4); })) return;
+      --permit.left;
+      permit.guarded.use();
+      permit.unlock();
+    });
+  });
+  spawn_some(1, 2, [&] { repeat(2, [&] { use_somehow(permit); }); });
+  finish(permit);
+}
+
+// With no timer behind it, an unlock that missed it would be a hang.
+SCENARIO(async_waits_share_a_mutex_with_threads, kNothing) {
+  auto& mutex = make<lock2_mutex_t>("mutex");
+  Guarded guarded;
+  const auto begin = [&](lock2_async_t* async) { return lock2_async_lock(async, &mutex); };
+  unsigned timers = 0;
+  spawn_some(2, 3, [&] {
+    repeat(2, [&] {
+      if (one_in(2)) {
+        lock(mutex);
+      } else if (!attempt([&] { return wait_async(begin, one_in(4) && ++timers < 4); })) {
+        return;
+      }
+      guarded.use();
+      unlock(mutex);
+    });
+  });
+  join_all();
+  check_idle(mutex.word);
+}
+
+}  // namespace
+}  // namespace sim

@@ -1,0 +1,192 @@
+#include <deque>
+#include <functional>
+
+#include "common.hpp"
+
+namespace {
+
+// It starts at once, and the test owns its frame.
+struct Task {
+  struct promise_type {
+    Task get_return_object() { return Task(std::coroutine_handle<promise_type>::from_promise(*this)); }
+    static std::suspend_never initial_suspend() { return {}; }
+    static std::suspend_always final_suspend() noexcept { return {}; }
+    static void return_void() {}
+    static void unhandled_exception() { CHECK(false); }
+  };
+
+  explicit Task(std::coroutine_handle<> own) : handle(own) {}
+  Task(Task&& other) noexcept : handle(std::exchange(other.handle, nullptr)) {}
+  ~Task() {
+    if (handle) handle.destroy();
+  }
+
+  std::coroutine_handle<> handle;
+};
+
+// Runs tasks only when it is told to.
+class Scheduler {
+ public:
+  void post(std::function<void()> task) {
+    const std::lock_guard held(mutex_);
+    tasks_.push_back(std::move(task));
+  }
+
+  void post_after(std::chrono::nanoseconds delay, std::function<void()> task) {
+    timers.emplace_back(delay, std::move(task));
+  }
+
+  bool run_one() {
+    std::unique_lock held(mutex_);
+    if (tasks_.empty()) return false;
+    const std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    held.unlock();
+    task();
+    return true;
+  }
+
+  void run_all() {
+    while (run_one()) {
+    }
+  }
+
+  auto yield() {
+    struct Yield : std::suspend_always {
+      void await_suspend(std::coroutine_handle<> coroutine) const { self->post(coroutine); }
+      Scheduler* self;
+    };
+    return Yield{{}, this};
+  }
+
+  std::vector<std::pair<std::chrono::nanoseconds, std::function<void()>>> timers;
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::function<void()>> tasks_;
+};
+
+Task log_under_lock(lock2::mutex& mutex, Scheduler& scheduler, std::string& log, char name) {
+  const auto held = co_await lock2::async_lock(mutex, scheduler);
+  CHECK(held.owns_lock());
+  log += name;
+}
+
+Task log_permit(lock2::counting_semaphore<>& semaphore, Scheduler& scheduler, std::string& log, char name) {
+  co_await lock2::async_acquire(semaphore, scheduler);
+  log += name;
+}
+
+TEST(a_coroutine_goes_on_in_its_scheduler_and_not_in_the_unlock) {
+  lock2::mutex mutex;
+  Scheduler scheduler;
+  std::string log;
+  const Task at_once = log_under_lock(mutex, scheduler, log, 'a');
+  mutex.lock();
+  const Task tasks[] = {log_under_lock(mutex, scheduler, log, 'b'), log_under_lock(mutex, scheduler, log, 'c'),
+                        log_under_lock(mutex, scheduler, log, 'd')};
+  assert_false(scheduler.run_one());
+  mutex.unlock();
+  assert_true(log == "a");
+  scheduler.run_all();
+  assert_true(log == "abcd");
+}
+
+TEST(each_permit_resumes_one_coroutine) {
+  lock2::counting_semaphore<> semaphore(1);
+  Scheduler scheduler;
+  std::string log;
+  std::vector<Task> tasks;
+  for (char name = 'a'; name <= 'h'; ++name) tasks.push_back(log_permit(semaphore, scheduler, log, name));
+  for (int permit = 0; permit < 5; ++permit) semaphore.release();
+  scheduler.run_all();
+  assert_int_equal(log.size(), 6);
+  semaphore.release(3);
+  scheduler.run_all();
+  assert_int_equal(log.size(), 8);
+  assert_true(semaphore.try_acquire() && !semaphore.try_acquire());
+}
+
+Task try_both(lock2::mutex& mutex, lock2::binary_semaphore& semaphore, Scheduler& scheduler, std::string& log,
+              std::chrono::seconds timeout) {
+  const auto held = co_await lock2::async_lock_for(mutex, scheduler, timeout);
+  log += held ? 'M' : 'm';
+  const bool acquired = co_await lock2::async_acquire_for(semaphore, scheduler, timeout);
+  log += acquired ? 'S' : 's';
+}
+
+TEST(a_timed_wait_ends_at_its_timer_and_a_late_timer_does_nothing) {
+  lock2::mutex mutex;
+  lock2::binary_semaphore semaphore(0);
+  Scheduler scheduler;
+  std::string log;
+  mutex.lock();
+  (void)try_both(mutex, semaphore, scheduler, log, 0s);
+  assert_true(log == "ms" && scheduler.timers.empty());
+  {
+    const Task task = try_both(mutex, semaphore, scheduler, log, 3s);
+    assert_true(scheduler.timers.at(0).first == 3s);
+    scheduler.timers.at(0).second();
+    scheduler.run_all();
+    semaphore.release();
+    scheduler.run_all();
+    assert_true(log == "msmS");
+  }
+  scheduler.timers.at(1).second();
+  assert_false(scheduler.run_one());
+  mutex.unlock();
+}
+
+TEST(a_destroyed_coroutine_leaves_the_line) {
+  lock2::mutex mutex;
+  lock2::counting_semaphore<> semaphore(0);
+  Scheduler scheduler;
+  std::string log;
+  mutex.lock();
+  (void)log_under_lock(mutex, scheduler, log, 'a');
+  (void)log_permit(semaphore, scheduler, log, 'b');
+  mutex.unlock();
+  semaphore.release();
+  assert_false(scheduler.run_one());
+  assert_true(log.empty() && semaphore.try_acquire());
+}
+
+Task count_up(lock2::mutex& mutex, Scheduler& scheduler, int& total, std::atomic<int>& unfinished) {
+  for (int round = 0; round < 200; ++round) {
+    const auto held = co_await lock2::async_lock(mutex, scheduler);
+    const int seen = total;
+    if (round % 2 == 0) co_await scheduler.yield();
+    total = seen + 1;
+  }
+  --unfinished;
+}
+
+TEST(coroutines_on_several_threads_share_a_mutex_with_a_thread) {
+  lock2::mutex mutex;
+  Scheduler scheduler;
+  int total = 0;
+  std::atomic<int> unfinished{10};
+  std::vector<Task> tasks;
+  tasks.reserve(10);
+  for (int index = 0; index < 10; ++index) tasks.push_back(count_up(mutex, scheduler, total, unfinished));
+  on_threads(3, [&](int index) {
+    for (int round = 0; index == 0 && round < 200; ++round) mutex.run([&] { ++total; });
+    while (unfinished != 0) {
+      if (!scheduler.run_one()) std::this_thread::yield();
+    }
+  });
+  assert_int_equal(total, 11 * 200);
+}
+
+}  // namespace
+
+int main() {
+  const CMUnitTest tests[] = {
+      CPP_CASE(a_coroutine_goes_on_in_its_scheduler_and_not_in_the_unlock),
+      CPP_CASE(each_permit_resumes_one_coroutine),
+      CPP_CASE(a_timed_wait_ends_at_its_timer_and_a_late_timer_does_nothing),
+      CPP_CASE(a_destroyed_coroutine_leaves_the_line),
+      CPP_CASE(coroutines_on_several_threads_share_a_mutex_with_a_thread),
+  };
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
