@@ -41,7 +41,7 @@ bool Job::suspend(void* context, lock2_clock_t clock, const timespec* deadline) 
           deadline == nullptr ? Time::max() : steady_clock::now() + std::min<nanoseconds>(left, seconds(1));
       job.switch_to_worker();
     }
-    const lock2::lock_guard held(job.system_.mutex_);
+    const auto queues = job.system_.queues_.lock();
     if (std::exchange(job.resumed_, false)) return true;
     if (left <= nanoseconds::zero()) return false;
   }
@@ -50,74 +50,68 @@ bool Job::suspend(void* context, lock2_clock_t clock, const timespec* deadline) 
 // The job cannot see the flag, and so cannot end, before the unlock, which is the last step here.
 void Job::resume(void* context) {
   Job& job = *static_cast<Job*>(context);
-  const lock2::lock_guard held(job.system_.mutex_);
+  const auto queues = job.system_.queues_.lock();
   job.resumed_ = true;
-  if (job.timer_) job.system_.wake(job);
+  if (job.timer_) job.system_.make_ready(*queues, job);
 }
 
 JobSystem::JobSystem(unsigned workers) {
-  for (unsigned i = 0; i < workers; ++i) workers_.emplace_back([this] { work(); });
+  for (unsigned i = 0; i < workers; ++i) workers_.emplace_back(std::bind_front(&JobSystem::work, this));
 }
 
 JobSystem::~JobSystem() {
-  {
-    const lock2::lock_guard held(mutex_);
-    closing_ = true;
-    changed_.notify_all();
-  }
-  for (std::thread& worker : workers_) worker.join();
+  unfinished_.wait();
+  for (lock2::jthread& worker : workers_) worker.request_stop();
+  news_.release(std::ssize(workers_));
 }
 
 void JobSystem::run(std::function<void(Job&)> function) {
+  unfinished_.add();
   Job* job = new Job(*this, std::move(function));
-  const lock2::lock_guard held(mutex_);
-  ++unfinished_;
-  ready_.push_back(job);
-  changed_.notify_one();
+  make_ready(*queues_.lock(), *job);
 }
 
-void JobSystem::work() {
-  lock2::unique_lock held(mutex_);
-  while (Job* job = next_job(held)) {
-    held.unlock();
+void JobSystem::work(const lock2::stop_token& closing) {
+  while (!closing.stop_requested()) {
+    Job* job = next_job();
+    if (job == nullptr) continue;
     job->self_ = std::move(job->self_).resume();
-    held.lock();
     if (job->self_) {
-      put_aside(*job);
+      put_aside(*queues_.lock(), *job);
     } else {
       delete job;
-      if (--unfinished_ == 0) changed_.notify_all();
+      unfinished_.done();
     }
   }
 }
 
-// Returns null when the system closes.
-Job* JobSystem::next_job(lock2::unique_lock<lock2::mutex>& held) {
-  for (;;) {
-    while (!timers_.empty() && timers_.begin()->first <= steady_clock::now()) wake(*timers_.begin()->second);
-    if (!ready_.empty()) break;
-    if (closing_ && unfinished_ == 0) return nullptr;
-    changed_.wait_until(held, timers_.empty() ? Job::Time::max() : timers_.begin()->first);
+// Waits for news or for the first timer. Returns null if no job is ready then.
+Job* JobSystem::next_job() {
+  const auto first_timer = [](Queues& queues) {
+    return queues.timers.empty() ? Job::Time::max() : queues.timers.begin()->first;
+  };
+  const bool has_news = news_.try_acquire() || news_.try_acquire_until(queues_.with_lock(first_timer));
+  const auto queues = queues_.lock();
+  while (!queues->timers.empty() && first_timer(*queues) <= steady_clock::now()) {
+    make_ready(*queues, *queues->timers.begin()->second);
   }
-  Job* job = ready_.front();
-  ready_.pop_front();
+  if (!has_news || queues->ready.empty()) return nullptr;
+  Job* job = queues->ready.front();
+  queues->ready.pop_front();
   return job;
+}
+
+void JobSystem::make_ready(Queues& queues, Job& job) {
+  if (job.timer_) queues.timers.erase(*job.timer_);
+  job.timer_.reset();
+  queues.ready.push_back(&job);
+  news_.release();
 }
 
 // The worker does this, and not the job, because another worker must not pick up a job that is still on its stack.
 // A resume that came in between is found here.
-void JobSystem::put_aside(Job& job) {
-  if (!job.sleep_until_ || job.resumed_) {
-    ready_.push_back(&job);
-    return;
-  }
-  job.timer_ = timers_.emplace(*job.sleep_until_, &job);
-  if (*job.timer_ == timers_.begin()) changed_.notify_all();
-}
-
-void JobSystem::wake(Job& job) {
-  timers_.erase(*job.timer_);
-  job.timer_.reset();
-  ready_.push_back(&job);
-  changed_.notify_one();
+void JobSystem::put_aside(Queues& queues, Job& job) {
+  if (!job.sleep_until_ || job.resumed_) return make_ready(queues, job);
+  job.timer_ = queues.timers.emplace(*job.sleep_until_, &job);
+  if (*job.timer_ == queues.timers.begin()) news_.release();
 }

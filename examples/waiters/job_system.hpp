@@ -1,4 +1,4 @@
-// A small job system. Each job is a fiber, and while one waits for a lock2 mutex or condition, its worker runs others.
+// A small job system. Each job is a fiber, and while one waits through its lock2_waiter_t, its worker runs others.
 #pragma once
 
 #include <boost/context/fiber.hpp>
@@ -8,7 +8,6 @@
 #include <lock2/lock2.hpp>
 #include <map>
 #include <optional>
-#include <thread>
 #include <vector>
 
 class JobSystem;
@@ -16,12 +15,18 @@ class JobSystem;
 // What a job's function gets. After any of these calls it may be on another worker.
 class Job {
  public:
-  // For lock2_mutex_lock_with and lock2_cond_wait_with.
+  // For the calls that end in _with.
   [[nodiscard]] const lock2_waiter_t* waiter() const { return &waiter_; }
 
   void lock(lock2_mutex_t& mutex) { lock2_mutex_lock_with(&mutex, &waiter_, LOCK2_CLOCK_MONOTONIC, nullptr); }
   void wait(lock2_cond_t& cond, lock2_mutex_t& mutex) {
     lock2_cond_wait_with(&cond, &mutex, &waiter_, LOCK2_CLOCK_MONOTONIC, nullptr);
+  }
+  void wait(lock2::latch& latch) {
+    lock2_wait_group_wait_with(latch.native_handle(), &waiter_, LOCK2_CLOCK_MONOTONIC, nullptr);
+  }
+  void acquire(lock2::counting_semaphore<>& semaphore) {
+    lock2_semaphore_acquire_with(semaphore.native_handle(), &waiter_, LOCK2_CLOCK_MONOTONIC, nullptr);
   }
 
   // Lets the jobs that are ready run first.
@@ -44,7 +49,7 @@ class Job {
   boost::context::fiber self_;
   std::optional<Time> sleep_until_;  // Tells the worker why the job switched to it. Empty for a yield.
 
-  // Under the system's mutex.
+  // Under the lock of the system's queues.
   bool resumed_ = false;
   std::optional<Timers::iterator> timer_;  // Set while it sleeps.
 };
@@ -62,17 +67,19 @@ class JobSystem {
  private:
   friend Job;
 
-  void work();
-  Job* next_job(lock2::unique_lock<lock2::mutex>& held);
-  void put_aside(Job& job);
-  void wake(Job& job);
+  struct Queues {
+    std::deque<Job*> ready;
+    Job::Timers timers;
+  };
 
-  // Never held across a switch, so a worker may block on it.
-  lock2::mutex mutex_;
-  lock2::condition_variable changed_;
-  std::deque<Job*> ready_;
-  Job::Timers timers_;
-  std::size_t unfinished_ = 0;
-  bool closing_ = false;
-  std::vector<std::thread> workers_;
+  void work(const lock2::stop_token& closing);
+  Job* next_job();
+  void make_ready(Queues& queues, Job& job);
+  void put_aside(Queues& queues, Job& job);
+
+  // Never locked across a switch, so a worker may block on it.
+  lock2::guarded<Queues> queues_;
+  lock2::counting_semaphore<> news_{0};  // Idle workers sleep on it. Each permit sends one to look at the queues.
+  lock2::wait_group unfinished_;
+  std::vector<lock2::jthread> workers_;
 };
