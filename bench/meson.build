@@ -23,4 +23,5 @@ executable('locks', 'mutex.cpp', 'cond.cpp', 'rwlock.cpp', 'operations.cpp', 'sh
 shared_module('floor', 'floor_preload.cpp', include_directories: internal_includes)
 
 subdir('monitor')
+subdir('sync')
 subdir('waiters')

@@ -41,6 +41,9 @@ WORKLOADS = {
     "queue": Workload("cond", ("glibc",)),
     "pool": Workload("cond", ("glibc",)),
     "barrier": Workload("cond", ("glibc",)),
+    "run": Workload("run", ("futex", "mcs")),
+    "phases": Workload("arrivals", ("glibc",)),
+    "latches": Workload("arrivals", ("glibc",)),
 }
 GROUPS = list(dict.fromkeys(workload.group for workload in WORKLOADS.values()))
 
@@ -114,6 +117,12 @@ SHAPES = {
     "barrier": Load("barrier", 0, 1_000, lines=0),
     "barrier-long-steps": Load("barrier", 0, 30_000, lines=0),
     "barrier-crowded": Load("barrier", 0, 1_000, lines=0, threads=2),
+    "run-short": Load("run", 50, 500, lines=2),
+    "run-short-wide": Load("run", 50, 500, lines=8),
+    "run-medium": Load("run", 300, 1_000, lines=2),
+    "run-medium-wide": Load("run", 300, 1_000, lines=8),
+    "phases": Load("phases", 0, 1_000),
+    "latches": Load("latches", 0, 1_000),
 }
 
 

@@ -1,10 +1,12 @@
 // Who runs each workload on the simulated machine. driver/points.py lists the same names.
 #include "bench/cores/models/abseil_mutex.hpp"
+#include "bench/cores/models/glibc_barrier.hpp"
 #include "bench/cores/models/glibc_cond.hpp"
 #include "bench/cores/models/glibc_rwlock.hpp"
 #include "bench/cores/models/spinning.hpp"
 #include "bench/cores/sim/shipped.hpp"
-#include "bench/cores/workloads.hpp"
+#include "bench/cores/sim/shipped_sync.hpp"
+#include "bench/cores/sync_workloads.hpp"
 
 namespace lock2::cores {
 namespace {
@@ -40,6 +42,13 @@ Figures measure(const Request& request) {
   entries.add("rwlock", "counter", sections<models::CounterRwlock>);
   entries.add_cond<shipped::Mutex, shipped::Cond>("lock2");
   entries.add_cond<models::GlibcMutex, models::GlibcCond>("glibc");
+  entries.add("run", "lock2", combined<shipped::Combiner>);
+  entries.add("run", "futex", combined<models::GlibcMutex>);
+  entries.add("run", "mcs", combined<models::McsMutex>);
+  entries.add("phases", "lock2", rounds<shipped::Barrier>);
+  entries.add("phases", "glibc", rounds<models::GlibcBarrier>);
+  entries.add("latches", "lock2", rounds<shipped::Latches>);
+  entries.add("latches", "glibc", rounds<models::GlibcBarrier>);
   return entries.measure(request);
 }
 

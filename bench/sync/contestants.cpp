@@ -1,0 +1,90 @@
+// lock2 and the peers that Debian has.
+#include <absl/synchronization/mutex.h>
+#include <nsync.h>
+#include <pthread.h>
+#include <semaphore.h>
+
+#include <barrier>
+#include <latch>
+#include <lock2/lock2.hpp>
+#include <semaphore>
+
+#include "bench/sync/workloads.hpp"
+
+namespace lock2::bench {
+namespace {
+
+struct PosixSemaphore {
+  explicit PosixSemaphore(unsigned permits) { sem_init(&raw, 0, permits); }
+  void release() { sem_post(&raw); }
+  void acquire() {
+    while (sem_wait(&raw) != 0) {
+    }
+  }
+
+  sem_t raw{};
+};
+
+struct PosixBarrier {
+  explicit PosixBarrier(unsigned count) { pthread_barrier_init(&raw, nullptr, count); }
+  void arrive_and_wait() { pthread_barrier_wait(&raw); }
+
+  pthread_barrier_t raw{};
+};
+
+struct AbseilMutex : absl::Mutex {
+  template <class Predicate>
+  void lock_when(const Predicate& ready) ABSL_NO_THREAD_SAFETY_ANALYSIS {
+    LockWhen(absl::Condition(&ready));
+  }
+  void unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS { Unlock(); }
+};
+
+struct NsyncMutex {
+  template <class Predicate>
+  void lock_when(const Predicate& ready) {
+    nsync::nsync_mu_lock(&raw);
+    nsync::nsync_mu_wait(
+        &raw, [](const void* test) -> int { return (*static_cast<const Predicate*>(test))(); }, &ready, nullptr);
+  }
+  void unlock() { nsync::nsync_mu_unlock(&raw); }
+
+  nsync::nsync_mu raw{};
+};
+
+template <class Mutex>
+struct NeverCombines {
+  void run(const auto& section) {
+    const std::lock_guard held(mutex);
+    section();
+  }
+
+  Mutex mutex;
+};
+
+bool add_all() {
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  add_semaphore<counting_semaphore<>>("lock2");
+  add_semaphore<PosixSemaphore>("posix");
+  add_semaphore<std::counting_semaphore<>>("libstdc++");
+  add_barrier<barrier<>>("lock2");
+  add_barrier<PosixBarrier>("posix");
+  add_barrier<std::barrier<>>("libstdc++");
+  add_latch<latch>("lock2");
+  add_latch<std::latch>("libstdc++");
+  add("stop-token", "lock2", run_turns<mutex, condition_variable_any, true>);
+  add("stop-token", "lock2-condition", run_turns<mutex, condition_variable, false>);
+  add("stop-token", "libstdc++", run_turns<std::mutex, std::condition_variable_any, true>);
+  add_await<mutex>("lock2");
+  add_await<AbseilMutex>("abseil");
+  add_await<NsyncMutex>("nsync");
+  add_run<mutex>("lock2");
+  add_run<NeverCombines<mutex>>("lock2-lock");
+  add_run<NeverCombines<std::mutex>>("libstdc++");
+  return true;
+}
+
+const bool kRegistered = add_all();
+
+}  // namespace
+}  // namespace lock2::bench
