@@ -7,13 +7,14 @@
  * for each thread, between commas, and each option, bug or waiver that is on has a variable.
  * run.py declares those in switches.pml. */
 
-#define MAX_THREADS 4
+#define MAX_THREADS 5
 #define MAX_OPERATIONS 4
 #define NOBODY 7
 
 byte started;
+byte stopped;  /* A set of threads, which never get past their next STEP. */
 chan turn = [0] of { bit };
-#define STEP turn?_; printf(__FILE__); printf(":%d thread %d", __LINE__, me); SHOW_STATE
+#define STEP turn?eval((stopped >> me) & 1); printf(__FILE__); printf(":%d thread %d", __LINE__, me); SHOW_STATE
 
 #include "switches.pml"
 #define OPTION(name) option_##name
@@ -29,6 +30,8 @@ hidden byte threads, script[MAX_THREADS * MAX_OPERATIONS], i, j;
 #define CLEAR(word, bits) word = word & ~(bits)
 #define HAS(word, bits) (((word) & (bits)) != 0)
 #define BIT(thread) (1 << (thread))
+#define ME BIT(me)
+#define EVERYBODY (BIT(threads) - 1)
 
 /* Not for the start of a choice, where the `else` would take in the other choices. */
 #define WHEN(condition) if :: else -> skip :: (condition) ->
@@ -58,3 +61,7 @@ end:
   :: turn!0
   od
 }
+
+/* Takes any one thread out of a set that is not empty. */
+#define TAKE(set, thread) HAS(set, BIT(thread)) -> CLEAR(set, BIT(thread))
+#define TAKE_ANY(set) if :: TAKE(set, 0) :: TAKE(set, 1) :: TAKE(set, 2) :: TAKE(set, 3) :: TAKE(set, 4) fi

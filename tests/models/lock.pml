@@ -1,280 +1,175 @@
-/* lib/lock.hpp and lib/place.hpp: the mutex and the rwlock, from the first try to the unlock.
+/* The mutex and the rwlock, which share their word, their wait loop and their release.
  *
- * Operations  w, r    Take the lock for writing or reading, and release it.
- *             W, R    The same with a deadline, which may pass in any sleep. These may also be abandoned.
- *             t       Try once to take it for writing.
- *             x       As r, but unlock on a thread that has the other row of the slot table.
- * Options     mutex, fair, prefer_readers, prefer_writers    The kind of lock.
- *             strict  The one-CAS unlock, which leaves no head a timer.
- *             spin    Newcomers may become the spinner, and heads may spin, ask, be hot and starve.
- *             herd    Any waiter may have come from a broadcast, and be woken in a batch as readers are.
- *             naps    Any sleep may end early, by a timer or a signal.
- *             slow    Any head may be mistaken for a stopped one.
- *             stop    Thread 0 may stop for ever wherever it spins or sleeps.
- *             bias    Readers may bias the lock. With `biased`, it starts so.
- *
- * A sleep may always last until it is posted, whatever its deadline, so a lost wake-up shows as a deadlock. */
-#define SHOW_STATE printf(" key %x flags %x slots %d%d claimed %x posted %x\n", key, flags, slot[0], slot[1], claimed, posted)
+ * Operations  w, r    Lock for writing or reading, and unlock. A capital has a deadline, which may pass at any time.
+ *             n       Read past a waiting writer, as a nested reader does.
+ *             d       Write, downgrade and unlock.
+ *             u, U    Take the upgradable hold, upgrade and unlock. The capital's upgrade has a deadline.
+ *             l       Write, but only once the others are stuck in a way that the next unlock has to repair.
+ * Options     mutex, prefer_readers, prefer_writers    The kind of lock, if not the fair rwlock.
+ *             spin       Waiters may spin.
+ *             first      A mutex's waiter may sleep first, on the flags.
+ *             naps       A nap may end at any time, and not only when nothing else can happen.
+ *             buffer     The plain store may reach memory after the second reading of the parkings.
+ *             overdue    Any release may find that a sleeper's turn has come.
+ *             signals    Any sleep may be interrupted, or get a stray wake-up.
+ *             forgets    The counts of sleepers may be lost at any time, as when they overflow.
+ *             stop       One thread that holds nothing may stop for good, at any step.
+ *             forked     The counts start with two spinners that do not exist.
+ *             preload    Sleepers are woken one at a time.
+ *             ms         Waiters sleep in the line of Ms, and not in the kernel's queue.
+ *             lingers    A reader may keep its hold until the others are still, to show who waits for it.
+ *             bias       Any reader or write unlock may bias the lock. With `biased` it starts so. */
+#define SHOW_STATE                                                                                                 \
+  printf(" holder %x flags %x readers %d slots %d %d", holder, flags, readers, slot[0], slot[1]);                  \
+  printf(" spinners %x sleepers %d nappers %d waking %d", spinners, sleepers, nappers, waking);                    \
+  printf(" queued %x %x stopped %x\n", on_key, on_flags, stopped)
 #include "harness.pml"
-#include "lines.pml"
-#include "lock_word.pml"
-#include "gates.pml"
+#include "lock_state.pml"
 
-byte heads;                       /* M::head */
-short head_flags[MAX_THREADS];    /* M::head_flags */
+/* No thread can move, unless a timer ends its sleep. */
+#define QUIET (((asleep & QUEUED) | absent | lingering | stopped) == EVERYBODY)
+#define WAITING (asleep & ~stopped)
+#define STUCK (QUIET && lingering == 0 && WAITING != 0 && (napping & WAITING) == 0)
 
-byte writers_inside, readers_inside;
-byte users;     /* Threads that have yet to start their last section, or to give up on it. */
-byte finished;
-bit stopped;
-byte napped;    /* Who has used a timer since the lock last changed hands. */
+/* The sleepers that README.md says may have to wait for one more unlock. */
+#define NEEDS_UNLOCK (needs_unlock || HAS(stopped & releasing, ~same_parkings))
+byte latecomer;  /* A set. */
 
-#define IS_HEAD HAS(heads, BIT(me))
-#define TIMED (OPERATION == 'W' || OPERATION == 'R')
-#define ASKS_NEVER (reads && PREFER_WRITERS)
-#define ASKS_ALWAYS (reads -> PREFER_READERS : PREFER_WRITERS)
-#define GATE_FLAGS (reads || IS_MUTEX -> 0 : WRITER_WAITS)
+#include "lock_wait.pml"
+#include "lock_release.pml"
 
-#define MAY_STOP (OPTION(stop) && me == 0) -> stopped = true; goto halt
+#define USES_SLOTS (OPTION(bias) || OPTION(biased))
 
-inline spin_as_newcomer() {
-  rank = (OPERATION == 't' -> ABOVE_ALL : NEWCOMER);
-  do
-  :: skip;
-     try_take();
-     WHEN(taken || OPERATION == 't') break END;
-     WHEN(rank == ASKING_SPINNER) TOUCH; SET(flags, SPINNER_WANTS) END;
-     if
-     :: break
-     :: we_spin && MAY_STOP
-     :: we_spin && !ASKS_NEVER -> rank = ASKING_SPINNER
-     :: !we_spin && OPTION(spin) ->
-        TOUCH;
-        WHEN(HAS(flags, SPINNER)) break END;
-        SET(flags, SPINNER);
-        we_spin = true
-     fi
-  :: rank == NEWCOMER && !we_spin && OPTION(spin) -> break  /* Hot. */
-  od;
-  rank = 0;
-  WHEN(we_spin) TOUCH; CLEAR(flags, SPINNER | SPINNER_WANTS); we_spin = false END
+/* try_read_biased. Sets `acquired`, or leaves a hold `owed`. */
+inline try_read_biased() {
+  STEP;
+  WHEN(HAS(holder, BIASED))
+    STEP;
+    WHEN(slot[OWN_ROW] == EMPTY)
+      slot[OWN_ROW] = IN_USE;
+      SET(holding, ME);
+      STEP;
+      acquired = HAS(holder, BIASED) || BUG(reader_looks_once);
+      retreats = !acquired;
+      owed = retreats
+    END
+  END
 }
 
-inline join() {
-  TOUCH;
+/* note_meeting. */
+inline may_bias() {
   if
-  :: head_flags[me] = GATE_FLAGS | (ASKS_ALWAYS -> WANT(line) : 0)
-  :: ASKS_ALWAYS && OPTION(spin) -> head_flags[me] = GATE_FLAGS  /* Hot. */
-  fi;
-  if
-  :: reads || OPTION(herd) -> SET(batched, BIT(me))
-  :: !reads
-  fi;
-  SET(alive, BIT(me));
-  WHEN(length[line] == 0) SET(heads, BIT(me)) END;
-  enqueue(line)
-}
-
-inline arm() {
-  CLEAR(flags, WANT(line) | (BUG(arms_while_called) -> 0 : CALLED));
-  SET(flags, WAKE(line) | head_flags[me]);
-  CHECK_RESETTING;
-  CLEAR(missed, WAKE(line));
-  if
-  :: OPTION(spin) && !ASKS_NEVER -> SET(flags, WANT(line))  /* Starving. */
+  :: OPTION(bias) && !HAS(holder, BIASED) ->
+     STEP;
+     WHEN(!HAS(flags, SLEEPING | READERS_SLEEPING | WRITER_WAITS) || BUG(bias_ignores_a_sleeper))
+       SET(holder, SLOTS | BIASED);
+       WHEN(!BUG(biases_in_silence)) COUNT_WAKEUP END
+     END
   :: skip
   fi
 }
 
-inline unlink() {
-  WHEN(OLDEST(line) == me)
-    TOUCH;
-    CLEAR(flags, WAKE(line) | SPINNER_WANTS | CALLED);
-    WHEN(taken || !BUG(leaver_keeps_its_ask)) CLEAR(flags, WANT(line) | head_flags[me]) END;
-    CLEAR(missed, WAKE(line))
-  END;
-  TOUCH;
-  promotes = OLDEST(line) == me && length[line] > 1;
-  dequeue(line, me);
-  WHEN(promotes)
-    TOUCH;
-    CLEAR(flags, CALLED);
-    SET(flags, (BUG(successor_gets_no_flag) -> 0 : WAKE(line)) | head_flags[WAITER(line, 0)]);
-    CHECK_RESETTING;
-    STEP; SET(heads, BIT(WAITER(line, 0)));
-    promotes = false
+/* try_read_unlock_biased. Leaves a hold `owed` if it fails. */
+inline try_read_unlock_biased() {
+  owed = 1;
+  WHEN(USES_SLOTS)
+    STEP;
+    WHEN(HAS(holder, BIASED))
+      STEP;
+      WHEN(slot[OWN_ROW] == IN_USE) slot[OWN_ROW] = EMPTY; owed = 0; CLEAR(inside, ME); CLEAR(holding, ME) END
+    END
   END
 }
 
-inline finish() {
-  if
-  :: (taken && !reads) || (!taken && BUG(leaver_wakes_nobody)) -> TOUCH; CLEAR(flags, GUARD)
-  :: else -> wake_heads_and_unguard()
-  fi;
-  post_wakeups();
-  settle();
-  CLEAR(alive, BIT(me));
-  CLEAR(heads, BIT(me));
-  CLEAR(batched, BIT(me));
-  CLEAR(came_along, BIT(me));
-  head_flags[me] = 0
-}
 
-/* Sets `keeps` if a waiter that is not the head may keep the lock. */
-inline overtake() {
-  if
-  :: OLDEST(line) == me || BUG(overtakes_anybody) -> keeps = true
-  :: OLDEST(line) != me && (OPTION(slow) || (stopped && OLDEST(line) == 0)) && !BUG(never_overtakes) ->
-     TOUCH;
-     CLEAR(flags, WANT(line) | head_flags[WAITER(line, 0)] | CALLED);
-     keeps = true
-  :: OLDEST(line) != me && (!stopped || OLDEST(line) != 0 || BUG(never_overtakes)) -> skip
-  fi
-}
-
-/* The phase says which try this is, and what follows if it fails. */
-#define AWAKE 0
-#define ARMED 1
-#define WOKEN 2
-#define NAPPED 3
-#define EXPIRED 4
-#define LAST_TRY 5
-#define LEAVING 6
-
-/* Place::try_acquire and try_after_nap, up to the point where the waiter holds both the lock and the guard. */
-inline try_acquire() {
-  rank = (phase <= WOKEN -> HEAD : (phase != NAPPED && BUG(defers_at_the_deadline) -> NEWCOMER : ABOVE_ALL));
-  WHEN(phase == NAPPED || phase == EXPIRED) STEP; overtaking = !IS_HEAD END;
-  do
-  :: try_take();
-     WHEN(!taken) break END;
-     TOUCH;
-     WHEN(!HAS(flags, GUARD))
-       SET(flags, GUARD);
-       if :: overtaking -> overtake() :: else -> keeps = true fi;
-       WHEN(keeps) break END;
-       TOUCH; CLEAR(flags, GUARD)
-     END;
-     give_back();
-     DRAIN;
-     WHEN(overtaking) break END;
-     !HAS(flags, GUARD)
-  od;
-  REQUIRE(oldest_first, !taken || OLDEST(line) == me || phase == LAST_TRY || stopped || OPTION(slow) ||
-                        (phase == WOKEN && HAS(batched, BIT(me)) && HAS(batched, BIT(OLDEST(line)))));
-  REQUIRE(needless_timeout, taken || phase != LAST_TRY || !IS_MUTEX || key == LOCKED);
-  rank = 0; overtaking = false; keeps = false
-}
-
-#define NEEDS_TIMER \
-  (!BUG(no_timer) && ((IS_HEAD && HAS(missed, WAKE(line))) || (stopped && !HAS(napped, BIT(me)))))
-
-inline park() {
-  STEP;
-  if
-  :: MAY_STOP
-  :: !IS_POSTED && OPTION(naps) -> phase = NAPPED
-  :: !IS_POSTED && TIMED -> phase = EXPIRED
-  :: TIMED -> phase = LEAVING  /* Abandoned. */
-  :: skip;
-     if
-     :: IS_POSTED -> consume_post(); if :: phase = WOKEN :: TIMED -> phase = EXPIRED fi
-     :: timeout && NEEDS_TIMER -> phase = NAPPED; WHEN(stopped) SET(napped, BIT(me)) END
-     fi
-  fi
-}
-
-inline wait_in_line() {
-  join();
-  do
-  :: if
-     :: phase == AWAKE ->
-        TOUCH;
-        WHEN(IS_HEAD && line == 0 && !BUG(arms_while_called)) CLEAR(flags, CALLED) END;
-        if
-        :: !IS_HEAD -> goto sleep
-        :: IS_HEAD && MAY_STOP
-        :: IS_HEAD && OPTION(spin) && !ASKS_NEVER -> SET(flags, WANT(line) | GATE_FLAGS)
-        :: IS_HEAD -> skip
-        :: IS_HEAD -> arm(); phase = ARMED; WHEN(BUG(sleeps_without_retry)) goto sleep END
-        fi
-     :: phase == ARMED && OPTION(spin) -> skip
-     :: phase == ARMED ->
-sleep:  phase = AWAKE;
-        park();
-        WHEN(phase == WOKEN) STEP; WHEN(IS_HEAD) phase = AWAKE; goto again END END;
-        WHEN(phase == LEAVING) break END
-     :: phase == WOKEN && OPTION(spin) -> skip
-     :: phase == WOKEN || phase == NAPPED -> phase = AWAKE; goto again
-     :: phase == EXPIRED -> phase = LAST_TRY
-     :: phase == LAST_TRY -> break
-     fi;
-     try_acquire();
-     WHEN(taken) break END;
-again:
-     skip
-  od;
-  phase = AWAKE;
-  WHEN(!taken) TOUCH; !HAS(flags, GUARD); SET(flags, GUARD) END;
-  unlink();
-  finish()
-}
-
-#define IS_LAST (script[me * MAX_OPERATIONS + done + 1] == 0)
-
-inline section() {
-  napped = 0;
-  REQUIRE(exclusion, writers_inside == 0 && (reads || readers_inside == 0));
-  if :: reads -> readers_inside++ :: else -> writers_inside++ fi;
-  STEP;
-  if :: reads -> readers_inside-- :: else -> writers_inside-- fi;
-  WHEN(IS_LAST) users--; frees = users == 0 && !reads END
-}
-
-inline check_leftovers() {
-  REQUIRE(leftovers, !HAS(key, ~(RESERVED | BIASED)) && flags == 0 && !slot[0] && !slot[1]);
-  REQUIRE(leftovers, claimed == 0 && posted == 0 && length[0] == 0 && length[1] == 0)
-}
+#define IS(letter) (OPERATION == letter)
 
 proctype thread(byte me) {
-  byte done, line, rank, phase, wakeups, sleeping, seen, held, released, noticed, owed, row;
-  bit reads, taken, we_spin, overtaking, keeps, promotes, committed, revokes, scanning, surplus, frees;
+  byte done, gate, phase, rank, role, timer, raised, row, wakes, owed, next_holder;
+  byte seen_holder, seen_flags, seen_readers;
+  bit acquired, released, timed, has_napped, unwoken, again, first, slow, retreats, from_slot, cleared;
+  bit is_first, ends_claim, unbars, wakes_all, wakes_flags, writer_waits, bars_readers;
   atomic {
-    do
-    :: OPERATION == 0 -> break
-    :: else ->
-       reads = OPERATION == 'r' || OPERATION == 'R' || OPERATION == 'x';
-       line = reads && !FAIR;
-       WHEN(reads && OPTION(bias)) try_read_biased() END;
-       WHEN(!taken) spin_as_newcomer() END;
-       WHEN(!taken && OPERATION != 't') wait_in_line() END;
-       if
-       :: taken ->
-          section();
-          WHEN(reads && HAS(key, BIASED))
-            try_clear_slot((OWN_ROW + (OPERATION == 'x')) % 2);
-            taken = !committed;
-            committed = false
-          END;
-          WHEN(taken) give_back() END;
-          DRAIN;
-          /* The last owner frees the lock, while earlier unlocks may still be running. */
-          WHEN(frees) freed = true END
-       :: else -> users = users - IS_LAST
-       fi;
-       reads = false; line = 0; frees = false;
-       done++
-    od;
-    finished++;
-    WHEN(finished == threads) check_leftovers() END;
-halt:
-    skip
+    !IS('l') || (STUCK && NEEDS_UNLOCK);
+    CLEAR(absent, ME);
+    CLEAR(latecomer, ME);
+next:
+    WHEN(OPERATION == 0) goto finish END;
+    gate = (IS('r') || IS('R') || IS('n') -> READ : (IS('u') || IS('U') -> READ_UPGRADABLE : WRITE));
+    WHEN(gate == READ && USES_SLOTS) try_read_biased(); WHEN(retreats) goto unlock END END;
+    WHEN(gate == WRITE && !OPTION(mutex))
+      STEP;
+      WHEN(holder == FREE) holder = LOCKED; acquired = true; SET(holding, ME) END
+    END;
+lock:
+    WHEN(!acquired)
+      timed = IS('W') || IS('R') || gate == UPGRADE && IS('U');
+      wait();
+      WHEN(acquired && READS) may_bias() END;
+      WHEN(unbars) unbars = false; STEP; waking_readers(); deliver() END
+    END;
+    WHEN(acquired)
+      REQUIRE(exclusion, !written && (READS || (inside & ~ME) == 0));
+      written = !READS;
+      SET(inside, ME);
+      acquired = false
+    END;
+    WHEN(gate == READ_UPGRADABLE) gate = UPGRADE; goto lock END;
+    WHEN(HAS(inside, ME))
+      gate = WRITE;
+      WHEN(IS('d') || (IS('U') && !written)) weaken() END;
+      if
+      :: OPTION(lingers) && !written -> SET(lingering, ME); STEP; CLEAR(lingering, ME)
+      :: skip
+      fi;
+      WHEN(!written) try_read_unlock_biased(); WHEN(owed == 0) goto end_operation END END;
+unlock:
+      release();
+      WHEN(gate == READ) goto lock END
+    END;
+end_operation:
+    gate = WRITE;
+    done++;
+    goto next;
+finish:
+    done = 0;
+    SET(absent, ME)
   }
+}
+
+inline stop(victim) {
+  OPTION(stop) && stopped == 0 && victim < threads && !HAS(holding | absent, BIT(victim));
+  stopped = BIT(victim);
+  needs_unlock = needs_unlock || (OPTION(preload) && !HAS(asleep & QUEUED, stopped));
+  WHEN(!OPTION(ms)) CLEAR(on_key, stopped); CLEAR(on_flags, stopped) END
+}
+
+#define HAS_NO_HOLD ((!IS_HELD(holder) || HAS(holder, SLOTS)) && readers + slot[0] + slot[1] == 0)
+#define HAS_NO_WAITER (spinners + sleepers + nappers + waking == 0)
+#define IS_EXCUSED (needs_nap || stopped != 0 || OPTION(forked))
+
+proctype world() {
+  do
+  :: d_step { stop(0) } :: d_step { stop(1) } :: d_step { stop(2) } :: d_step { stop(3) } :: d_step { stop(4) }
+  :: d_step { OPTION(forgets) && sleepers > 0 -> FORGET_SLEEPERS }
+  :: d_step {
+       QUIET ->
+       REQUIRE(deadlock, !STUCK || (latecomer != 0 && NEEDS_UNLOCK));
+       REQUIRE(lost_wakeup, WAITING == 0 || lingering != 0 || IS_EXCUSED);
+       REQUIRE(needless_wait, lingering == 0 || !HAS(WAITING, reading) || writers != 0 || IS_EXCUSED);
+       REQUIRE(leftovers, absent != EVERYBODY || (HAS_NO_HOLD && (HAS_NO_WAITER || OPTION(forked))))
+     }
+  od
 }
 
 init {
   read_scenario();
-  users = threads;
-  key = (OPTION(biased) -> BIASED : 0);
+  atomic {
+    WHEN(OPTION(biased)) holder = SHARED | SLOTS | BIASED END;
+    WHEN(OPTION(forked)) spinners = BIT(3) | BIT(4) END;
+    for (i : 0 .. threads - 1) { WHEN(script[i * MAX_OPERATIONS] == 'l') latecomer = BIT(i) END }
+    absent = latecomer;
+    run world()
+  }
   run_threads()
 }

@@ -36,8 +36,8 @@ class Search:
 
 def parse_search(line):
     tier, model, threads, *words = line.split()
-    if not re.fullmatch(r"[A-Za-z]{1,3}(,[A-Za-z]{1,3}){0,3}", threads):
-        sys.exit(f"{line}: a scenario has one to four threads of one to three operations")
+    if not re.fullmatch(r"[A-Za-z]{1,3}(,[A-Za-z]{1,3}){0,4}", threads):
+        sys.exit(f"{line}: a scenario has one to five threads of one to three operations")
     search = Search(tier, model, threads, tuple(words))
     for unknown in set(search.switches()) - switches_of(model):
         sys.exit(f"{search}: the model has no {unknown}")
