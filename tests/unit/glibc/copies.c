@@ -1,5 +1,6 @@
 /* Two copies of the static library share locks: this program's, and that of the plugin named by its argument. */
 #include <dlfcn.h>
+#include <sched.h>
 
 #include "gathering.h"
 #include "ways.h"
@@ -72,6 +73,43 @@ TEST(the_copies_share_a_condition_but_not_their_counters) {
   join_thread(waiter);
 }
 
+static void contend_without_timers(void *argument) {
+  const visit_t *visit = argument;
+  put_off_timers();
+  for (int round = 0; round < 5000; round++) {
+    visit->way->block(visit->subject);
+    if (round % 100 == 0) sched_yield();
+    visit->way->unblock(visit->subject);
+    visit->way->lock(visit->subject);
+    visit->subject->guarded++;
+    visit->way->unlock(visit->subject);
+  }
+}
+
+static void contend_from_both(const way_t *ours, const char *name) {
+  subject_t subject = {.way = ours};
+  visit_t visits[] = {{&subject, ours}, {&subject, from_plugin(name)}};
+  pthread_t threads[6];
+  const uint64_t parks[] = {lock2_counters_get().parks, parks_in_plugin()};
+  block(&subject);
+  for (size_t index = 0; index < COUNT_OF(threads); index++) {
+    threads[index] = start_thread(contend_without_timers, &visits[index % 2]);
+  }
+  AWAIT(lock2_counters_get().parks != parks[0] && parks_in_plugin() != parks[1]);
+  unblock(&subject);
+  join_threads(threads, COUNT_OF(threads));
+  assert_int_equal(subject.guarded, COUNT_OF(threads) * 5000);
+}
+
+/* An unlock learns of a late sleeper from a counter, which the copies have to share. */
+TEST(no_nap_has_to_rescue_a_waiter_in_either_copy) {
+  contend_from_both(&mutex_way, "mutex_way");
+  contend_from_both(&writer_way, "writer_way");
+  contend_from_both(&writer_behind_biased_reader_way, "writer_behind_biased_reader_way");
+  const uint32_t **const *parkings = from_plugin("parkings_in_plugin");
+  assert_true(**parkings == lock2_parkings);
+}
+
 /* Last, as it unloads the plugin. */
 TEST(a_rwlock_outlives_the_copy_that_biased_it) {
   subject_t subject = {.way = from_plugin("writer_behind_biased_reader_way")};
@@ -89,6 +127,7 @@ int main(int argc, char **argv) {
       CASE(the_copies_agree_on_who_owns_a_recursive_mutex),
       CASE(the_copies_share_a_rwlock_whichever_biased_it),
       CASE(the_copies_share_a_condition_but_not_their_counters),
+      CASE(no_nap_has_to_rescue_a_waiter_in_either_copy),
       CASE(a_rwlock_outlives_the_copy_that_biased_it),
   };
   CHECK(argc == 2);

@@ -8,6 +8,7 @@
 
 #ifdef __linux__
 #include <dirent.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 #endif
 
@@ -130,6 +131,8 @@ bool is_asleep(int thread_id) {
   fclose(file);
   return asleep;
 }
+
+void put_off_timers(void) { CHECK(prctl(PR_SET_TIMERSLACK, ~0UL >> (sizeof(long) == 8 ? 24 : 1), 0, 0, 0) == 0); }
 
 static int threads_awake(void) {
   DIR *threads = opendir("/proc/self/task");

@@ -50,7 +50,11 @@ pthread_t start_deep(thread_function_t *function, void *argument);
 /* A thread counts as parked just before it joins the kernel's queue. On Linux, this waits until every other thread
  * really sleeps. Other systems have no such gap. */
 void await_others_asleep(void);
-bool is_asleep(int thread_id); /* Linux only. */
+
+/* These two are for Linux only. The second gives the calling thread so much timer slack that a wait which needs its
+ * timer looks like a hang. */
+bool is_asleep(int thread_id);
+void put_off_timers(void);
 
 /* Zeroed memory is an event that has not happened. */
 typedef struct event {

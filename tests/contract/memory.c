@@ -1,0 +1,117 @@
+/* Locks that are moved, kept in a file, or shared with another process. */
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "cast.h"
+
+static char **arguments;
+
+/* Leaves it unlocked, after sleepers, a timeout and a bias have all left their traces. */
+static void wear_in(stage_t *stage) {
+  check_usable(stage);
+  hold(stage, BIASED_READER);
+  const struct timespec soon = time_in(CLOCK_MONOTONIC, MILLISECOND);
+  CHECK(stage->kind->exclusive.lock(&stage->lock, &soon) == ETIMEDOUT);
+  if (stage->kind->wait != NULL) CHECK(stage->kind->wait(&stage->lock, &soon) == ETIMEDOUT);
+  release(stage, READER);
+  check_usable(stage);
+  bias_readers(stage);
+}
+
+/* The first hold of a lock that came biased has to keep a writer out too. */
+static void check_inherited(stage_t *stage) {
+  hold(stage, READER);
+  CHECK(!is_free(stage));
+  release(stage, READER);
+  wear_in(stage);
+}
+
+TEST(an_unlocked_lock_may_be_moved) {
+  EACH_KIND {
+    stage_t *old = map_shared(sizeof *old);
+    open_stage(old, kind);
+    wear_in(old);
+    stage_t moved = *old;
+    CHECK(munmap(old, sizeof *old) == 0);
+    check_inherited(&moved);
+  }
+}
+
+/* The file is standard input. */
+static stage_t *map_file(void) {
+  stage_t *stages = mmap(NULL, KINDS * sizeof(stage_t), PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
+  CHECK(stages != MAP_FAILED);
+  return stages;
+}
+
+static int use_file(void) {
+  stage_t *stages = map_file();
+  EACH_KIND {
+    stages[kind - kinds].kind = kind;
+    check_inherited(&stages[kind - kinds]);
+  }
+  return 0;
+}
+
+static void restart_on_file(void *unused) {
+  (void)unused;
+  CHECK(execl("/proc/self/exe", arguments[0], arguments[1], "file", (char *)NULL) == 0);
+}
+
+TEST(an_unlocked_lock_may_be_kept_in_a_file_for_later_processes) {
+  CHECK(dup2(memfd_create("locks", 0), STDIN_FILENO) == 0 && ftruncate(STDIN_FILENO, KINDS * sizeof(stage_t)) == 0);
+  stage_t *stages = map_file();
+  EACH_KIND { open_stage(&stages[kind - kinds], kind); }
+  for (int run = 0; run < 2; run++) assert_true(child_succeeds(fork, restart_on_file, NULL));
+}
+
+enum { WORKERS = 3, ROUNDS = 100000 };
+
+static void do_nothing(void *unused) { (void)unused; }
+
+static bool try_briefly(stage_t *stage, bool is_timed) {
+  if (!is_timed) return stage->kind->exclusive.trylock(&stage->lock);
+  const struct timespec soon = time_in(CLOCK_MONOTONIC, 100 * MICROSECOND);
+  return stage->kind->exclusive.lock(&stage->lock, &soon) == 0;
+}
+
+/* A process with one thread leaves out some atomic instructions, which these calls must not. */
+static void count_in_shared_memory(stage_t *stage, bool is_timed, bool has_threads) {
+  alarm(PATIENCE / SECOND);
+  if (has_threads) join_thread(start_thread(do_nothing, NULL));
+  for (stage->passed++; stage->passed < WORKERS;) sched_yield();
+  for (int round = 0; round < ROUNDS; round++) {
+    while (!try_briefly(stage, is_timed)) sched_yield();
+    CHECK(stage->steps++ % 2 == 0);
+    stage->steps++;
+    release(stage, WRITER);
+  }
+  _exit(0);
+}
+
+/* It has to come before any thread, the watchdog included. lock2's own API does not promise it. */
+TEST(a_private_mutex_in_shared_memory_excludes_by_try_lock_and_timed_lock) {
+  if (is_linked()) skip();
+  stage_t *stage = map_shared(sizeof *stage);
+  for (int variant = 0; variant < 4; variant++) {
+    open_stage(stage, kinds);
+    for (int worker = 0; worker < WORKERS; worker++) {
+      if (fork() == 0) count_in_shared_memory(stage, variant & 1, variant & 2);
+    }
+    for (int status = 0; wait(&status) > 0;) assert_int_equal(status, 0);
+    assert_int_equal(stage->steps, 2 * WORKERS * ROUNDS);
+  }
+}
+
+int main(int argc, char **argv) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_private_mutex_in_shared_memory_excludes_by_try_lock_and_timed_lock),
+      CASE(an_unlocked_lock_may_be_moved),
+      CASE(an_unlocked_lock_may_be_kept_in_a_file_for_later_processes),
+  };
+  CHECK(argc >= 2);
+  arguments = argv;
+  choose_locks(argv[1]);
+  return argc == 2 ? RUN_TESTS(tests) : use_file();
+}
