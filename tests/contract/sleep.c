@@ -86,7 +86,7 @@ TEST(one_write_unlock_wakes_every_reader) {
   }
 }
 
-enum { RIVALS = 6, ROUNDS = 3000 };
+enum { RIVALS = 6, ROUNDS = 1000 };
 
 /* Threads take the CPUs in turn. */
 static void pin_to_next_cpu(void) {
@@ -118,8 +118,7 @@ static void contend_without_timers(void *argument) {
   }
 }
 
-static void contend_on_every_kind(void *unused) {
-  (void)unused;
+static void contend_on_every_kind(void) {
   EACH_KIND {
     stage_t stage;
     open_stage(&stage, kind);
@@ -128,17 +127,26 @@ static void contend_on_every_kind(void *unused) {
   }
 }
 
-TEST(contention_needs_no_timer_to_fire_on_time) { contend_on_every_kind(NULL); }
-
-static void restart_on_one_cpu(void *unused) {
+static void restart(void *unused) {
   (void)unused;
-  pin_to_next_cpu();
   CHECK(execl("/proc/self/exe", arguments[0], arguments[1], "spread", (char *)NULL) == 0);
 }
 
-TEST(a_process_that_started_on_one_cpu_needs_none_on_several) {
-  assert_true(child_succeeds(fork, restart_on_one_cpu, NULL));
+static void restart_on_one_cpu(void *unused) {
+  pin_to_next_cpu();
+  restart(unused);
 }
+
+static void contend_under_each_schedule(thread_function_t *start) {
+  for (size_t index = 0; index < COUNT_OF(schedules_without_timers); index++) {
+    CHECK(setenv("LOCK2_SPIN", schedules_without_timers[index], 1) == 0);
+    assert_true(child_succeeds(fork, start, NULL));
+  }
+}
+
+TEST(contention_needs_no_timer_to_fire_on_time) { contend_under_each_schedule(restart); }
+
+TEST(a_process_that_started_on_one_cpu_needs_none_on_several) { contend_under_each_schedule(restart_on_one_cpu); }
 
 static void allow_only_glibcs_futex_calls(void) {
   struct sock_filter rules[] = {
@@ -191,6 +199,6 @@ int main(int argc, char **argv) {
   arguments = argv;
   choose_locks(argv[1]);
   if (argc == 2) return RUN_TESTS(tests);
-  contend_on_every_kind(NULL);
+  contend_on_every_kind();
   return 0;
 }

@@ -22,7 +22,7 @@ def thread(variable):
 
 
 def line_of(expression):
-    return [line.strip() for line in run(f"info lock2 {expression}").splitlines()[1:]]
+    return [line.strip() for line in run(f"info lock2 {expression}").splitlines() if line.startswith("  ")]
 
 
 class Printers(unittest.TestCase):

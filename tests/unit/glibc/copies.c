@@ -78,7 +78,7 @@ static void contend_without_timers(void *argument) {
   put_off_timers();
   for (int round = 0; round < 5000; round++) {
     visit->way->block(visit->subject);
-    if (round % 100 == 0) sched_yield();
+    if (round % 500 == 0) sched_yield();
     visit->way->unblock(visit->subject);
     visit->way->lock(visit->subject);
     visit->subject->guarded++;
@@ -103,9 +103,15 @@ static void contend_from_both(const way_t *ours, const char *name) {
 
 /* An unlock learns of a late sleeper from a counter, which the copies have to share. */
 TEST(no_nap_has_to_rescue_a_waiter_in_either_copy) {
-  contend_from_both(&mutex_way, "mutex_way");
-  contend_from_both(&writer_way, "writer_way");
-  contend_from_both(&writer_behind_biased_reader_way, "writer_behind_biased_reader_way");
+  int (*const *set_spin_in_plugin)(lock2_spin_t) = from_plugin("set_spin_in_plugin");
+  for (size_t index = 0; index < COUNT_OF(schedules_without_timers); index++) {
+    lock2_spin_t schedule;
+    CHECK(lock2_spin_parse(schedules_without_timers[index], &schedule) == 0);
+    CHECK(lock2_spin_set(schedule) == 0 && (*set_spin_in_plugin)(schedule) == 0);
+    contend_from_both(&mutex_way, "mutex_way");
+    contend_from_both(&writer_way, "writer_way");
+    contend_from_both(&writer_behind_biased_reader_way, "writer_behind_biased_reader_way");
+  }
   const uint32_t **const *parkings = from_plugin("parkings_in_plugin");
   assert_true(**parkings == lock2_parkings);
 }

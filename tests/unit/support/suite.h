@@ -18,6 +18,9 @@
 #define SIGNAL_WAKES_ALL false
 #endif
 
+/* Under the default schedule a waiter may rest through a long turn, and only its timer ends that. */
+static const char *const schedules_without_timers[] = {"go", "off"};
+
 static inline int arm_watchdog(void **state) {
   (void)state;
   watchdog("the test hangs", 2 * PATIENCE);
