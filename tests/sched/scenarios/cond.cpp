@@ -33,11 +33,20 @@ struct Condition {
     const bool signalled = attempt([this] {
       internal::CondWait wait(cond, nullptr);
       unlock(mutex);
-      const bool returned = !one_in(6) && (wait.spin() || abandonable([&] { wait.sleep({}); }, When::kSoon));
+      const auto sleep = [&] {
+        work(0);  // Where a cancellation that was pending lands.
+        if (!wait.spin()) wait.sleep({});
+      };
+      const bool returned = abandonable(sleep, When::kSoon);
       if (!returned) wait.cancel();
       return returned;
     });
     lock(mutex);
+    if (internal::Relay relay(&cond); signalled && relay.take_share()) {
+      unlock(mutex);
+      relay.wake_share();
+      lock(mutex);
+    }
     return signalled;
   }
 
