@@ -30,7 +30,7 @@ Explorer::Explorer(bool punctual)
       switch_odds_(keeps_priorities_ ? choose({4U, 10U, 25U, 60U}) : choose({1U, 2U, 5U})),
       jump_odds_(punctual ? 0 : choose({0U, 25U, 100U, 400U})),
       spurious_odds_(punctual ? 0 : choose({0U, 0U, 50U})),
-      drain_odds_(choose({3U, 20U})) {
+      drain_odds_(choose({3U, 20U, 200U})) {
   replaces_libc = one_in(3);
   using lock2::platform::Parker;
   if (!replaces_libc && one_in(3)) parker = choose({Parker::kSemaphore, Parker::kPthread});

@@ -307,8 +307,11 @@ void is_not_withheld_for_threads_that_have_stopped() {
   await_standstill();
   repeat(3, [&] {
     const Nanos began = spin_clock();
+    const unsigned uses = lock.guarded.uses();
     lock.use();
-    check(lock.guarded.entered_at() - began < 200 * kMicrosecond, "a free lock was withheld for 200 us");
+    // The unlock may let in a sleeper that the faults had left behind.
+    const bool was_alone = lock.guarded.uses() == uses + 1;
+    check(!was_alone || lock.guarded.entered_at() - began < 200 * kMicrosecond, "a free lock was withheld for 200 us");
     await_standstill();
   });
   is_over = true;

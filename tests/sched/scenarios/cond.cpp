@@ -36,8 +36,9 @@ struct Condition {
       const auto sleep = [&] {
         work(0);  // Where a cancellation that was pending lands.
         if (!wait.spin()) wait.sleep({});
+        work(0);  // Or one that comes just after the wake-up.
       };
-      const bool returned = abandonable(sleep, When::kSoon);
+      const bool returned = abandonable(sleep, choose({When::kSoon, When::kAnyStep}));
       if (!returned) wait.cancel();
       return returned;
     });
@@ -124,6 +125,28 @@ SCENARIO(cond_loses_no_signal, kNothing) {
 SCENARIO(cond_loses_no_signal_to_a_timeout_or_a_cancellation, kNothing) {
   Condition condition;
   pass_tokens(condition, 1, 2);
+}
+
+SCENARIO(cond_loses_no_signal_to_the_oldest_sleeper_as_it_leaves, kNothing) {
+  Condition condition;
+  bool is_signalled = false;
+  bool has_come = false;
+  spawn([&] {
+    condition.locked([&] {
+      has_come = true;
+      if (condition.wait_and_maybe_leave()) lock2_cond_signal(&condition.cond);
+    });
+  });
+  await([&] { return has_come; });
+  const unsigned second = spawn_sleeper([&] {
+    condition.locked([&] {
+      while (!is_signalled) condition.wait();
+    });
+  });
+  condition.announce([&] { is_signalled = true; }, lock2_cond_signal);
+  join(second);
+  condition.announce([] {}, lock2_cond_broadcast);
+  condition.finish();
 }
 
 SCENARIO(cond_broadcast_wakes_every_waiter_of_each_round, kNothing) {

@@ -23,6 +23,7 @@ struct Mutex {
   void unlock() {
     is_held = false;
     lock2_mutex_unlock(&mutex);
+    work(0);  // Others may run while its store is still buffered.
   }
 
   int lock_until(bool as_fiber, lock2_clock_t clock, const timespec* deadline) {
@@ -80,6 +81,20 @@ SCENARIO(mutex_trylock_fails_only_while_held, kNothing) {
       if (acquired) mutex.unlock();
     });
   });
+  finish(mutex);
+}
+
+SCENARIO(mutex_loses_no_wakeup_to_a_sleeper_whose_deadline_comes, kPunctualThreads) {
+  Mutex mutex;
+  mutex.lock();
+  const Nanos release_at = spin_clock() + kMillisecond - choose(choose({20U, 1000U}));
+  spawn_sleeper([&] {
+    const timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, kMillisecond);
+    mutex.use_if([&] { return mutex.lock_until(mutex.has_fibers, LOCK2_CLOCK_MONOTONIC, &deadline) == 0; });
+  });
+  spawn_some(1, 2, [&] { mutex.use(); });
+  sleep_for(release_at - spin_clock());
+  mutex.unlock();
   finish(mutex);
 }
 

@@ -118,7 +118,7 @@ struct Rwlock {
     guarded.use(/*exclusive=*/mode == kWrite);
     for (unsigned left = converts ? choose(4) : 0;; --left) {
       if (mode == kWrite) ++writes;
-      if (left == 0 || mode == kRead) return release(mode);
+      if (left == 0 || mode == kRead) break;
       const unsigned writes_before = writes;
       if (mode == kWrite || one_in(4)) {
         const Mode from = std::exchange(mode, mode == kWrite && one_in(2) ? kUpgradable : kRead);
@@ -129,6 +129,8 @@ struct Rwlock {
       check(writes == writes_before, "exclusion: a writer got in during an upgrade or a downgrade");
       guarded.use_again(/*exclusive=*/mode == kWrite);
     }
+    release(mode);
+    work(0);  // Others may run while its store is still buffered.
   }
 
   [[nodiscard]] Mode any_mode() const { return converts && one_in(3) ? kUpgradable : one_in(2) ? kWrite : kRead; }
