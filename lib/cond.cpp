@@ -102,7 +102,8 @@ void signal(lock2_cond_t& cond, bool all) {
 
 }  // namespace
 
-CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter) : signals_(cond.wakeups), parking_(waiter) {
+CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter)
+    : signals_(cond.wakeups), parking_(waiter), relay_(&cond) {
   // Where threads wait for each other, turns end early and the lock lies idle.
   cool_down();
   parking_.prepare(signals_);
@@ -152,14 +153,13 @@ bool CondWait::spin() {
 
 bool CondWait::sleep(const Deadline& deadline) {
   count(Counter::kParks);
-  const Relay relay(&signals_);
   Sleep how = is_crowded_ ? parking_.sleep(seen_, deadline.or_after(kNap)) : Sleep::kInterrupted;
   if (how == Sleep::kInterrupted || how == Sleep::kTimedOut) {
-    if (is_crowded_) relay.bar();
+    if (is_crowded_) relay_.bar();
     do {
       how = parking_.sleep(seen_, deadline.timeout());
     } while (how == Sleep::kInterrupted);
-    if (is_crowded_) relay.unbar();
+    if (is_crowded_) relay_.unbar();
   }
   if (how == Sleep::kTimedOut && !parking_.leave()) {
     store<kRelease>(bucket_of(&signals_).timed_out, token(&signals_, seen_));
@@ -169,8 +169,9 @@ bool CondWait::sleep(const Deadline& deadline) {
   return true;
 }
 
-void CondWait::cancel() const {
+void CondWait::cancel() {
   if (platform::futexsleep(&signals_, seen_, {Timeout::Kind::kRelative, 0}) != Sleep::kTimedOut) unpark(&signals_, 1);
+  if (relay_.take_share()) relay_.wake_share();
 }
 
 }  // namespace lock2::internal
@@ -188,9 +189,9 @@ int lock2_cond_wait_slow(lock2_cond_t* cond, lock2_mutex_t* mutex, const lock2_w
   unlock(*mutex);
   const bool signalled = wait.spin() || wait.sleep(until);
   lock(*mutex, waiter);
-  if (Relay relay(cond); relay.take_share()) {
+  if (wait.relay().take_share()) {
     unlock(*mutex);
-    relay.wake_share();
+    wait.relay().wake_share();
     lock(*mutex, waiter);
   }
   return signalled ? 0 : ETIMEDOUT;

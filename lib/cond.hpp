@@ -24,7 +24,9 @@ class CondWait {
   bool sleep(const Deadline& deadline);
 
   // For a thread on the futex back end that leaves the wait in any other way: passes on a signal that it may have got.
-  void cancel() const;
+  void cancel();
+
+  Relay& relay() { return relay_; }
 
  private:
   const std::uint32_t& signals_;
@@ -32,6 +34,7 @@ class CondWait {
   Nanos spin_time_ = 0;
   bool is_crowded_ = false;
   Parking parking_;
+  Relay relay_;
 };
 
 }  // namespace lock2::internal

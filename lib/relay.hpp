@@ -10,14 +10,16 @@
 
 #include "lib/atomic.hpp"
 #include "lib/core/commons.hpp"
+#include "lib/core/park.hpp"
 #include "lib/policy/tuning.hpp"
 
 namespace lock2::internal {
 
-// It concerns only the threads in the kernel's queue, and never reads the condition.
+// A waiter makes it before it waits. It concerns only the threads in the kernel's queue, and never reads the condition.
 class Relay {
  public:
-  explicit Relay(const void* cond) : cond_(cond), bucket_(bucket_of(cond)) {}
+  explicit Relay(const void* cond)
+      : cond_(cond), bucket_(bucket_of(cond)), offers_(std::bit_cast<Debt>(load<kRelaxed>(bucket_.relay)).offers) {}
 
   // A waiter calls these around a sleep with no such timer. One that vanishes only costs later relays.
   void bar() const { add<kSeqCst>(bucket_.relay_bars, 1); }
@@ -29,7 +31,8 @@ class Relay {
     return edit([&](Debt& debt) {
       if ((debt.sleepers != 0 && debt.cond != tag()) || debt.sleepers + count > kMostSleepers) return false;
       share_ = debt.sleepers == 0 ? 1 : 0;
-      debt = {tag(), (debt.sleepers + count - share_) & kMostSleepers, (debt.is_new | share_) & 1};
+      debt = {tag(), (debt.sleepers + count - share_) & kMostSleepers, (debt.offers + 1U) & 0x7ff,
+              (debt.is_new | share_) & 1};
       return true;
     });
   }
@@ -38,8 +41,12 @@ class Relay {
   bool take_share() {
     return edit([&](Debt& debt) {
       if (debt.sleepers == 0 || debt.cond != tag()) return false;
-      share_ = std::min<unsigned>(debt.sleepers, debt.is_new != 0 ? kRelayWidth : 1);
-      debt = {tag(), (debt.sleepers - share_) & kMostSleepers, 0};
+      share_ = debt.is_new != 0 ? kRelayWidth : 1;
+      // The kernel wakes the oldest first, but for real-time threads. So one that came after the broadcast may take
+      // a wake-up that is owed to another. If this is such a waiter, or no later share would tell, it wakes them all.
+      if (debt.offers == offers_ || (debt.is_new != 0 && debt.sleepers <= share_)) share_ = kAll;
+      debt.sleepers = (debt.sleepers - std::min<unsigned>(debt.sleepers, share_)) & kMostSleepers;
+      debt.is_new = 0;
       return true;
     });
   }
@@ -47,20 +54,23 @@ class Relay {
   // Call it after either of those has returned true. If too few are asleep, the others have seen the signal.
   void wake_share() const {
     for (unsigned count = share_; count != 0; count = 1) {
-      const std::uint64_t debt = load<kSeqCst>(bucket_.relay);
-      if (platform::futexwakeup(cond_, count) == count || std::bit_cast<Debt>(debt).cond != tag()) return;
-      if (cas<kSeqCst>(bucket_.relay, debt, 0)) return;
+      const std::uint64_t seen = load<kSeqCst>(bucket_.relay);
+      auto debt = std::bit_cast<Debt>(seen);
+      if (platform::futexwakeup(cond_, count) == count || debt.cond != tag() || debt.sleepers == 0) return;
+      debt.sleepers = 0;
+      if (cas<kSeqCst>(bucket_.relay, seen, std::bit_cast<std::uint64_t>(debt))) return;
     }
   }
 
  private:
   struct Debt {
     std::uint32_t cond;
-    std::uint32_t sleepers : 31;
+    std::uint32_t sleepers : 20;
+    std::uint32_t offers : 11;
     std::uint32_t is_new : 1;
   };
 
-  static constexpr std::uint32_t kMostSleepers = 0x7fffffff;
+  static constexpr std::uint32_t kMostSleepers = 0xfffff;
 
   [[nodiscard]] std::uint32_t tag() const { return static_cast<std::uint32_t>(token(cond_, 0) >> 16); }
 
@@ -77,6 +87,7 @@ class Relay {
 
   const void* cond_;
   Commons::Bucket& bucket_;
+  unsigned offers_;  // When it was made.
   unsigned share_ = 0;
 };
 

@@ -61,6 +61,7 @@ class Wait {
     has_napped_ = how == Sleep::kTimedOut && nap_ == kNap;
     const bool is_expected = how == Sleep::kWoken || was_called || Waiters::of(word()).waking != 0;
     rank_ = how == Sleep::kTimedOut ? Rank::kAny : is_expected ? Rank::kWoken : Rank::kNewcomer;
+    if (G::kHasFirstSleeper && on_flags_ && State::of(word()).holder() == kForReaders) rank_ = Rank::kAny;
     if (!G::kWakesAll && has_napped_) presence_.note_whole_nap(was_called);
   }
 
@@ -99,12 +100,13 @@ class Wait {
   }
 
   bool poll(Spin& spin) {
-    Poll poll(plan_.turn(), spin.now());
+    Poll poll(plan_.turn(), spin.now(), /*is_one_of_many=*/G::kWakesAll);
     do {
       const auto [ahead, is_followed] = presence_.place();
       poll.see_queue(spin.now(), ahead, is_followed);
       const State seen = poll.is_due() ? gate_.look(/*is_last=*/false) : State::of(word());
-      poll.see_lock(gate_.access(seen, Rank::kAny) == Access::kHeld, Pace::of(word()).releases);
+      poll.see_lock(gate_.access(seen, Rank::kAny) == Access::kHeld, Pace::of(word()).releases, seen.readers());
+      if (poll.sees_phase_move()) spin.extend();
       if (poll.sees_idle()) return try_take(gate_, promote(Rank::kAsker));
       if (poll.sees_stall()) return false;
       if (gate_.access(seen, rank_) == Access::kOpen && (poll.competes() || (poll.is_first() && seen.is_kept()))) {
@@ -113,8 +115,7 @@ class Wait {
         if (poll.asks()) promote(Rank::kAsker);
         raise(seen, gate_.demand(seen) | (poll.asks() ? kAsked : 0));
       }
-    } while (spin.pause(G::kWakesAll ? std::max(poll.interval(), spin.elapsed() / 4) : poll.interval()) &&
-             (plan_.turn() == 0 || !deadline_.has_passed()));
+    } while (spin.pause(poll.interval()) && (plan_.turn() == 0 || !deadline_.has_passed()));
     return false;
   }
 
@@ -196,7 +197,9 @@ class Wait {
 template <Gate G>
 int try_without_waiting(G& gate, const Deadline& deadline) {
   if (deadline.is_valid() && !deadline.has_passed()) return EINPROGRESS;
-  return try_take(gate, Rank::kAny) ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
+  if (try_take(gate, Rank::kAny)) return 0;
+  gate.give_up();
+  return deadline.is_valid() ? ETIMEDOUT : EINVAL;
 }
 
 // Returns 0 with the lock, or ETIMEDOUT or EINVAL without it.

@@ -42,12 +42,16 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   // A woken sleeper that has not come by now either needs this thread's CPU, or will never come.
   const bool is_late = is_overdue && waiters.waking != 0;
   if (is_late) edit_fields<Waiters>(word_.waiters, [](Waiters& edited) { edited.waking = 0; });
-  if (first_sleeps || (is_overdue && !is_late && seen.has(kSleeping))) count = std::max(count, 1U);
+  if (first_sleeps || rotates(seen, waiters, Pace::of(word_)) || (is_overdue && !is_late && seen.has(kSleeping)))
+    count = std::max(count, 1U);
   if (count != 0) wake_sleepers(count);
 
-  const bool only_sleepers = waiters.spinners() == 0 && (waiters.sleepers != 0 || seen.has(kReadersSleeping));
-  const bool hands_off = first_sleeps ? is_overdue || seen.has(kAsked) : is_overdue && only_sleepers;
-  const std::uint32_t holder = hands_off ? kHandedOff : seen.has(kAsked) ? kReserved : kFree;
+  // A first sleeper that is overdue has been woken, and can queue with any spinners.
+  const bool hands_off = waiters.spinners() == 0 && (waiters.sleepers != 0 || seen.has(kReadersSleeping)) &&
+                         (is_overdue || (first_sleeps && seen.has(kAsked)));
+  const std::uint32_t holder = hands_off          ? (first_sleeps ? kForReaders : kHandedOff)
+                               : seen.has(kAsked) ? kReserved
+                                                  : kFree;
   if (holder != kFree) serves_waiter_ = true;
   return holder;
 }
@@ -102,6 +106,8 @@ void Release::finish(bool has_readers) {
 }
 
 void wake_missed(const Word& word, bool has_readers) {
+  // A fence: the release must be visible before it finds the line empty.
+  lock2_atomic_add_u64(&bucket_of(&word).joins, 0);
   unpark(&word.flags, kAll);
   unpark(&word.key, has_readers ? kAll : most_woken());
 }

@@ -3,7 +3,7 @@
 
 #include "lib/core/park.hpp"
 #include "lib/core/presence.hpp"
-#include "lib/policy/tuning.hpp"
+#include "lib/policy/plan.hpp"
 
 namespace lock2::internal {
 
@@ -70,7 +70,9 @@ void unlock2(Word& word, bool has_readers, Slow slow) {
   const std::uint32_t parkings_seen = load<kAcquire>(parkings);
   const State seen{kLocked, load<kRelaxed>(word.flags)};
   const bool is_checkpoint = count_release(word);
-  if (is_checkpoint || seen.has(kAsked | kReadersSleeping) || sleepers_needed(seen, Waiters::of(word)) != 0) {
+  const Waiters waiters = Waiters::of(word);
+  if (is_checkpoint || seen.has(kAsked | kReadersSleeping) || sleepers_needed(seen, waiters) != 0 ||
+      rotates(seen, waiters, Pace::of(word))) {
     return slow(is_checkpoint);
   }
   if (lock2_word_store_free(&word, &parkings, parkings_seen)) wake_missed(word, has_readers);

@@ -7,7 +7,7 @@
 //     kLocked      One thread.
 //     kReserved    Nobody, but it was released for a spinner that asked. Others take it if it stays so for 2 µs.
 //     kHandedOff   Nobody, but it was released for a woken sleeper. Others take it after one short sleep.
-//     kForReaders  The same, for woken readers.
+//     kForReaders  The same, for those that slept on the flags.
 //     kShared      Readers. lib/rwlock/rwlock.hpp has the bits above this one.
 //   key, the rest: a count of wake-ups. Threads sleep on the key, so a wake-up or a release makes a late one return.
 //

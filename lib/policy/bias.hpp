@@ -1,6 +1,6 @@
-// When a rwlock is biased to its readers. A write to a biased lock costs a cache miss for each row of slots, and each
-// meeting of readers on an unbiased one costs about as much. So readers bias a lock once they have met about that
-// often with no write between. If they keep doing so, the bias is restored after each write, for ever more writes.
+// When a rwlock is biased to its readers. A write to a biased lock costs a scan of the slots, and each meeting of
+// readers on an unbiased one costs cache misses. So readers bias a lock once their meetings have cost three writes more
+// than the writes would have. If they keep doing so, the bias is restored after each write, for ever more writes.
 #pragma once
 
 #include <lock2/rwlock.h>
@@ -17,16 +17,14 @@ struct BiasHint {
   }
 
   // Returns true if the lock is to be biased now.
-  bool note_meeting(std::uint32_t writes_so_far, std::uint32_t rows, bool raced) {
-    if (writes != (writes_so_far & 0xff)) {
-      if (meetings != 0) streak = streak / 2 & 0xf;
-      meetings = 0;
-      writes = writes_so_far & 0xff;
-    }
-    if (meetings < 16 + rows / 4) {
-      meetings = (meetings + (raced ? 3 : 1)) & 0xfff;
-      return false;
-    }
+  bool note_meeting(std::uint32_t writes_so_far, std::uint32_t rows, unsigned races_lost) {
+    const std::uint32_t write_cost = 6 + rows / 8;
+    const std::uint32_t paid = ((writes_so_far - writes) & 0xff) * write_cost;
+    if (meetings != 0 && paid >= meetings) streak = streak / 2 & 0xf;
+    const std::uint32_t balance = meetings - std::min<std::uint32_t>(meetings, paid) + 1 + 2 * std::min(races_lost, 8U);
+    writes = writes_so_far & 0xff;
+    meetings = balance & 0xfff;
+    if (balance < 3 * write_cost) return false;
     meetings = 0;
     restores_left = ((1U << streak) - 1) & 0xff;
     if (streak < 6) ++streak;
@@ -41,7 +39,7 @@ struct BiasHint {
   }
 
   std::uint32_t meetings : 12;
-  std::uint32_t writes : 8;  // The lock's count when the meetings began.
+  std::uint32_t writes : 8;  // The lock's count at the last meeting.
   std::uint32_t restores_left : 8;
   std::uint32_t streak : 4;  // Biases in a row that no write has forestalled.
 };

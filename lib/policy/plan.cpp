@@ -1,5 +1,6 @@
 #include "lib/policy/plan.hpp"
 
+#include "lib/core/commons.hpp"
 #include "lib/policy/trial.hpp"
 
 namespace lock2::internal {
@@ -49,6 +50,9 @@ void Plan::end_spin(bool won, Nanos elapsed) const {
 
 // A woken thread keeps its place, and a cold one does not wait for the turns of hot ones.
 bool Plan::sleeps_first(const Word& word, bool was_woken) const {
+  // A fiber is woken together with a thread, and is slower. Where there are fibers, it gets the place half of the time.
+  const bool has_fibers = platform::parker() == platform::Parker::kFutex && load<kRelaxed>(bucket_of(&word).joins) != 0;
+  if (is_thread_ && has_fibers && spread<1>(static_cast<std::uintptr_t>(platform::spin_clock())) != 0) return false;
   return was_woken || (is_thread_ && !is_hot_ && Trial::is_running(word, platform::spin_clock()));
 }
 

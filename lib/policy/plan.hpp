@@ -46,6 +46,12 @@ inline bool is_overdue(Nanos turn_length, Nanos now) {
   return turn_length > kLongestTurn + (now >> 4) % 16 * kLongestTurn / 32;
 }
 
+// Whether this release is to bring a sleeper into the spinners' queue, where a newcomer then finds no room. Without it,
+// the slowest of 64 threads got a tenth of its share.
+inline bool rotates(State seen, Waiters waiters, Pace pace) {
+  return seen.has(kSleeping) && waiters.spinners() >= 4 && pace.releases % (kCheckEvery / 4) == 0;
+}
+
 // The thread leaves a slow path, with the lock or having released it for a waiter.
 inline void note_departure(Nanos now) { this_thread_slot().left_at.set(now); }
 

@@ -10,8 +10,9 @@ namespace lock2::internal {
 
 class Poll {
  public:
-  // `turn`: see Plan.
-  Poll(Nanos turn, Nanos now) : turn_(turn), began_(now), now_(now), first_since_(now), released_at_(now) {}
+  // `turn`: see Plan. `is_one_of_many`: it has no ticket, so any number of others may be polling too.
+  Poll(Nanos turn, Nanos now, bool is_one_of_many)
+      : turn_(turn), began_(now), now_(now), first_since_(now), released_at_(now), is_one_of_many_(is_one_of_many) {}
 
   // Call these two at each look.
   void see_queue(Nanos now, unsigned ahead, bool is_followed) {
@@ -22,8 +23,10 @@ class Poll {
     is_due_ = ahead == 0 && (waited() >= turn_ || is_followed);
   }
 
-  void see_lock(bool is_held, std::uint32_t releases) {
+  void see_lock(bool is_held, std::uint32_t releases, std::uint32_t readers) {
     const bool moved = releases != releases_;
+    phase_moves_ = now_ != began_ && (readers != readers_ || (moved && is_one_of_many_));
+    readers_ = readers;
     if (moved) released_at_ = now_;
     if (moved || !may_be_idle_) open_since_ = now_;
     may_be_idle_ = !is_held && !(moved && may_be_idle_);
@@ -33,7 +36,7 @@ class Poll {
   [[nodiscard]] bool is_first() const { return ahead_ == 0; }
   [[nodiscard]] bool is_due() const { return is_due_; }
   [[nodiscard]] bool competes() const { return is_due_ && turn_ == 0; }
-  [[nodiscard]] bool asks() const { return turn_ != 0 || waited() >= kMoment / 2; }
+  [[nodiscard]] bool asks() const { return turn_ != 0 || waited() >= (is_one_of_many_ ? 3 * kSpin : kMoment / 2); }
 
   // Those who go first have left or stopped.
   [[nodiscard]] bool sees_idle() const { return may_be_idle_ && !is_within(open_since_, kMoment, now_); }
@@ -41,10 +44,15 @@ class Poll {
   // A turn has no long sections, so the holder has lost its CPU, perhaps to this thread.
   [[nodiscard]] bool sees_stall() const { return turn_ != 0 && !is_within(released_at_, 2 * kMoment, now_); }
 
+  // A rwlock's phase is long, but it is getting on. Readers that slept would be woken one by one, and make the next
+  // phase as long: on 64 cores that cost ten times the throughput.
+  [[nodiscard]] bool sees_phase_move() const { return phase_moves_; }
+
   // Further back, it looks when the queue should have moved half of the way.
   [[nodiscard]] Nanos interval() const {
     if (ahead_ != 0) return ahead_ * std::clamp((now_ - began_) / (moves_ + 1) / 2, kPollPerPlace, kMoment);
-    return is_due_ ? 0 : std::min({turn_ - waited(), may_be_idle_ ? kMoment : kSpin, kMoment + waited() / 2});
+    if (is_due_) return is_one_of_many_ ? std::min(waited() / 4, kMoment) : 0;
+    return std::min({turn_ - waited(), may_be_idle_ ? kMoment : kSpin, kMoment + waited() / 2});
   }
 
  private:
@@ -56,9 +64,12 @@ class Poll {
   Nanos first_since_;
   Nanos released_at_;
   Nanos open_since_ = 0;
+  bool is_one_of_many_;
   std::uint32_t releases_ = 0;
+  std::uint32_t readers_ = 0;
   unsigned ahead_ = 0;
   unsigned moves_ = 0;
+  bool phase_moves_ = false;
   bool is_due_ = false;
   bool may_be_idle_ = false;
 };

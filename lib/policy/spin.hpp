@@ -36,6 +36,11 @@ class Spin {
   [[nodiscard]] Nanos now() const { return now_; }
   [[nodiscard]] Nanos elapsed() const { return now_ - began_; }
 
+  // Allows kSpin from now, within the schedule in force.
+  void extend() {
+    if (has_time()) left_.nanoseconds = std::max(left_.nanoseconds, spin_up_to(elapsed() + kSpin).nanoseconds);
+  }
+
   // Waits one round, of `duration` if the schedule goes by time. Returns false if none is left.
   bool pause(Nanos duration = 0) {
     if (has_time()) {
@@ -72,13 +77,13 @@ class Spin {
 // Between tries at a CAS that many threads are making at once. Without it, each success costs a miss for each of them.
 class Backoff {
  public:
-  [[nodiscard]] bool has_lost() const { return losses_ != 0; }
+  [[nodiscard]] unsigned losses() const { return losses_; }
 
   // Waits, and returns false.
   bool lose() {
     if (losses_++ == 0) return false;
     Spin spin(spin_up_to(kMoment << 2));
-    const Nanos longest = 128 << std::min(losses_, 6U);
+    const Nanos longest = 32 << std::min(losses_, 7U);
     spin.pause(static_cast<Nanos>(spread<16>(static_cast<std::uintptr_t>(spin.now()))) * longest >> 16);
     return false;
   }

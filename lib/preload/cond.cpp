@@ -79,7 +79,7 @@ int wait_on_ours(Cond& cond, LentMutex mutex, const Deadline& deadline) {
         (void)mutex.retake(0);
       });
   const int result = mutex.retake(signalled ? 0 : ETIMEDOUT);
-  internal::Relay relay(&cond.core);
+  internal::Relay& relay = wait.relay();
   if (!relay.take_share()) return result;
   // A mutex that has reported an error has to stay as it is.
   const bool released = result == 0 && mutex.release() == 0;

@@ -45,25 +45,27 @@ void adopt(lock2_rwlock_t& rwlock) {
 
 bool is_swept(const lock2_rwlock_t& rwlock) { return load<kAcquire>(rwlock.epoch) == epoch_with(kSwept); }
 
-void note_meeting(lock2_rwlock_t& rwlock, bool raced) {
+void note_meeting(lock2_rwlock_t& rwlock, unsigned races_lost) {
   BiasHint hint = BiasHint::of(rwlock);
-  const bool biases = hint.note_meeting(Pace::of(rwlock.word).releases, rows_in_use(), raced);
+  const bool biases = hint.note_meeting(Pace::of(rwlock.word).releases, rows_in_use(), races_lost);
   hint.store_in(rwlock);
-  if (!biases || (State::of(rwlock.word).holder() & kSlots) != 0 || !sweep(rwlock)) return;
+  if (!biases || !sweep(rwlock)) return;
   // The new count of wake-ups fails the CAS of a thread that scanned before this.
   State::update(rwlock.word, [](State seen) {
     const bool has_waiters = seen.has(kSleeping | kReadersSleeping | kWriterWaits);
-    return has_waiters ? seen : seen.held_by(seen.holder() | kSlots | kBiased).after_wakeup();
+    return has_waiters || (seen.holder() & kBiased) != 0
+               ? seen
+               : seen.held_by(seen.holder() | kSlots | kBiased).after_wakeup();
   });
 }
 
-State drain_slots(lock2_rwlock_t& rwlock, bool marks) {
+State drain_slots(lock2_rwlock_t& rwlock, bool marks, bool claims) {
   for (;;) {
     const State seen = State::of(rwlock.word);
     if ((seen.holder() & kSlots) == 0) return seen;
     adopt(rwlock);
     if ((seen.holder() & kBiased) != 0) {
-      seen.replace(rwlock.word, seen.held_by(seen.holder() & ~kBiased));
+      seen.replace(rwlock.word, seen.held_by(seen.holder() & ~kBiased).with(claims ? kWriterWaits : 0));
       continue;
     }
     bool in_use = false;

@@ -57,11 +57,11 @@ class ReadGate : public RwlockGate {
     const State next = seen.held_by((seen.is_held() ? seen.holder() : kShared) | kind_)
                            .with_readers(seen.readers() + 1)
                            .without((seen.is_held() ? 0 : kAsked) | (ends_claim ? kWriterWaits : 0));
-    const bool met = backoff_.has_lost() || (seen.is_held() && !lock2_rwlock_is_first_reader(&rwlock()));
+    const bool met = backoff_.losses() != 0 || (seen.is_held() && !lock2_rwlock_is_first_reader(&rwlock()));
     if (!seen.replace(word(), next.with(met ? kContended : 0))) return backoff_.lose();
     if (ends_claim) forget_writers(seen);
     if (!seen.is_held() && next.has(kReadersSleeping) && !next.has(kWriterWaits)) Release(word()).wake_readers();
-    if (met && (seen.holder() & kBiased) == 0) note_meeting(rwlock(), backoff_.has_lost());
+    if (met && (seen.holder() & kBiased) == 0) note_meeting(rwlock(), backoff_.losses());
     return true;
   }
 
@@ -71,7 +71,8 @@ class ReadGate : public RwlockGate {
  private:
   [[nodiscard]] bool is_barred(State seen, Rank rank) const {
     if (!seen.has(kWriterWaits) || policy() == Policy::kPreferReaders || !is_from_this_process(rwlock())) return false;
-    return (policy() == Policy::kPreferWriters && rank != Rank::kWoken) || Pace::of(word()).releases == writes_;
+    return rank == Rank::kNewcomer || (policy() == Policy::kPreferWriters && rank != Rank::kWoken) ||
+           Pace::of(word()).releases == writes_;
   }
 
   // Those that are counted as awake may have stopped.
@@ -96,7 +97,9 @@ class WriteGate : public RwlockGate {
 
   using RwlockGate::RwlockGate;
 
-  [[nodiscard]] State look(bool is_last) const { return drain_slots(rwlock(), /*marks=*/is_last); }
+  [[nodiscard]] State look(bool is_last) const {
+    return drain_slots(rwlock(), /*marks=*/is_last, /*claims=*/!is_last && policy() != Policy::kPreferReaders);
+  }
 
   static Access access(State seen, Rank rank) {
     if (upgrades) return seen.readers() == 1 && (seen.holder() & kSlots) == 0 ? Access::kOpen : Access::kHeld;

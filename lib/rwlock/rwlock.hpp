@@ -21,7 +21,8 @@ static_assert(kShared == LOCK2_KEY_SHARED && kWriterWaits == LOCK2_FLAG_WRITER_W
 
 // Every user of one rwlock passes the same policy.
 enum class Policy : std::uint8_t {
-  kFair,  // A new reader waits for a waiting writer, but for one write only, and not if it is a reader already.
+  kFair,  // A new reader waits for a waiting writer, unless it is a reader already. Once it has slept or asked, it
+  // waits for one write only.
   kPreferReaders,  // Readers wait only while a writer is inside.
   kPreferWriters,  // Readers wait while any writer waits, until a writer finds none and wakes them.
 };

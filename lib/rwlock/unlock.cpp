@@ -15,7 +15,7 @@ bool release_counted(lock2_rwlock_t& rwlock, State seen) {
   const bool has_upgrader = (seen.holder() & kUpgradable) != 0;
   // The last counted reader answers for the slots, where only readers that will come to the count may be left.
   if (holds_left == (has_upgrader ? 1 : 0) && (seen.holder() & (kSlots | kBiased)) == kSlots &&
-      drain_slots(rwlock, /*marks=*/true) != seen) {
+      drain_slots(rwlock, /*marks=*/seen.has(kSleeping | kReadersSleeping)) != seen) {
     return false;
   }
   const bool is_last = holds_left == (has_upgrader ? 1 : 0) && (seen.holder() & kSlots) == 0;
@@ -62,12 +62,13 @@ LOCK2_NOINLINE void release_write_hold(lock2_rwlock_t& rwlock, Policy policy, bo
   if (is_readers_turn && !bars_readers && State::of(word).has(kReadersSleeping)) holder = kForReaders;
 
   BiasHint hint = BiasHint::of(rwlock);
-  if (holder == kFree && !bars_readers && is_swept(rwlock) && hint.restores()) holder = kShared | kSlots | kBiased;
+  if ((holder == kFree || !writer_waits) && !bars_readers && is_swept(rwlock) && hint.restores())
+    holder = kShared | kSlots | kBiased;
   hint.store_in(rwlock);
   const auto released = [&](State seen) {
     if (!bars_readers) seen = release.waking_readers(seen);
     if ((holder & kBiased) == 0) return seen.held_by(holder).without(kAsked).with(bars_readers ? kWriterWaits : 0);
-    return seen.held_by(seen.has(kSleeping) ? kFree : holder).without(kAsked).after_wakeup();
+    return seen.held_by(seen.has(kDeep) ? kFree : holder).without(kAsked).after_wakeup();
   };
   for (bool done = false; !done;) {
     release.wake_deep_readers();
@@ -88,14 +89,14 @@ bool release_slot(lock2_rwlock_t& rwlock, void*& slot) {
 
 // A lock with no reader is left alone.
 void read_unlock(lock2_rwlock_t& rwlock) {
-  for (Backoff backoff;;) {
+  for (;;) {
     const State seen = State::of(rwlock.word);
+    void** own = (seen.holder() & kSlots) != 0 ? Reader().slot(&rwlock, /*may_add=*/false) : nullptr;
+    if (own != nullptr && release_slot(rwlock, *own)) return;
     // The upgradable hold stays in the count.
     if (seen.readers() > ((seen.holder() & kUpgradable) != 0 ? 1 : 0)) {
-      if (release_counted(rwlock, seen) || backoff.lose()) return;
+      if (release_counted(rwlock, seen)) return;
     } else if ((seen.holder() & kSlots) == 0) {
-      return;
-    } else if (void** own = Reader().slot(&rwlock, /*may_add=*/false); own != nullptr && release_slot(rwlock, *own)) {
       return;
     } else {
       // Another thread took the hold. With no bias the slots only empty, so a scan cannot miss it.

@@ -106,8 +106,8 @@ inline release_to_waiters() {
   if
   :: written ->
      if
-     :: OPTION(bias) && next_holder == FREE && !bars_readers ->
-        holder = (HAS(flags, SLEEPING) && !BUG(bias_ignores_a_sleeper) -> FREE : SHARED | SLOTS | BIASED);
+     :: OPTION(bias) && !bars_readers ->
+        holder = (HAS(flags, DEEP) && !BUG(bias_ignores_a_sleeper) -> FREE : SHARED | SLOTS | BIASED);
         COUNT_WAKEUP
      :: holder = next_holder; WHEN(bars_readers) SET(flags, WRITER_WAITS) END
      fi;
@@ -185,10 +185,10 @@ inline release_read_hold() {
     TOUCH;
     LOOK;
     REQUIRE(exclusion, readers > OTHER_HOLDS || HAS(holder, SLOTS));
-    from_slot = readers <= OTHER_HOLDS;
+    if :: from_slot = readers <= OTHER_HOLDS :: HAS(holder, SLOTS) && slot[row] != EMPTY -> from_slot = true fi;
     WHEN((from_slot -> slot[row] == EMPTY : readers == OTHER_HOLDS + 1 && !HAS(holder, BIASED)))
       row = 0;
-      drain_slots(!from_slot);
+      drain_slots(!from_slot && HAS(seen_flags, SLEEPING | READERS_SLEEPING));
       WHEN(from_slot) again = false; if :: row = 0 :: row = 1 fi END
     END;
     WHEN(!from_slot && !again && SAME_STATE)

@@ -26,7 +26,7 @@
 #define GRACE 2
 
 #define PREFERS_READERS (OPTION(mutex) || OPTION(prefer_readers) || OPERATION == 'n')
-#define AWAITS_A_WRITE(rank) ((OPTION(prefer_writers) && rank != WOKEN) || HAS(same_releases, ME))
+#define AWAITS_A_WRITE(rank) (rank == NEWCOMER || (OPTION(prefer_writers) && rank != WOKEN) || HAS(same_releases, ME))
 #define BARS(rank) (HAS(seen_flags, WRITER_WAITS) && !PREFERS_READERS && AWAITS_A_WRITE(rank))
 #define BARRED BARS(rank)
 #define DEMAND (READS || PREFERS_READERS || seen_holder == LOCKED -> 0 : WRITER_WAITS)
@@ -235,6 +235,7 @@ inline wait() {
      END;
      STEP;
      LOOK;
+     WHEN(HAS(holder, BIASED) && phase == POLLING) SET(flags, DEMAND) END;
      WHEN(!READS || BARS(NEWCOMER)) drain_slots(phase != POLLING) END;
      if
      :: again -> again = false
