@@ -83,9 +83,10 @@ class RealMachine(unittest.TestCase):
 class Sweep(unittest.TestCase):
     def test_every_contestant_ends_every_shape_and_every_target_is_judged(self) -> None:
         points = sweep(1, ["sockets"], [8]) + [point for point in sweep(1, ["sockets"], [64]) if "1000" in point.name]
+        points += [point for point in sweep(1, ["sockets"], [16]) if point.name == "run-short"]
         results = Runner(1, None, 2).run(sorted(points, key=lambda point: (point.name, point.load.cores)))
         verdicts = [line for line in report.summary(results) if line.startswith(("met", "MISSED"))]
-        self.assertEqual(len(verdicts), 9, verdicts)
+        self.assertEqual(len(verdicts), 12, verdicts)
 
     def test_a_point_below_its_target_is_listed(self) -> None:
         ratios = {Point(name, "fast", SHAPES[name]): ratio for name, ratio in (("short", 0.5), ("long", 8.0))}
