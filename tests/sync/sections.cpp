@@ -127,8 +127,8 @@ TEST(a_predicate_that_throws_in_an_unlock_throws_to_its_waiter) {
 // handler on the caller's own thread, so that it comes during the spin on any number of CPUs.
 template <class Attempt>
 void until_combined(Attempt attempt) {
-#ifdef LOCK2_TSAN_ANNOTATIONS
-  skip();
+#ifdef LOCK2_THREAD_SANITIZER
+  skip();  // It holds signals back.
 #endif
   static lock2::mutex mutex;
   static thread_local std::atomic<bool> is_serving;
