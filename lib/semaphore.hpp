@@ -1,13 +1,13 @@
 // The semaphore: the mutex's word and wait loop, with a count of permits where a rwlock counts its readers.
 //
-// It is kLocked while it has no permit, so a release changes the key just as an unlock does. kReserved and kHandedOff
-// keep only the last permit for a waiter. Permits that do not fit in the flags wait in `surplus`, under kHasSurplus,
-// and whoever takes the last of the others releases them again.
+// It is kLocked while it has no permit, so a release changes the key just as an unlock does. A key that would keep a
+// mutex for a waiter keeps only the last permit. Permits that do not fit in the flags wait in `surplus`, under
+// kHasSurplus, and whoever takes the last of the others releases them again.
 #pragma once
 
 #include <lock2/semaphore.h>
 
-#include "lib/core/gate.hpp"
+#include "lib/mutex.hpp"
 
 namespace lock2::internal {
 
@@ -24,7 +24,7 @@ class SemaphoreGate {
   [[nodiscard]] Word& word() const { return semaphore_->word; }
   [[nodiscard]] State look(bool is_last) const;
   static Access access(State seen, Rank rank) {
-    return seen.readers() == 0 ? Access::kHeld : seen.readers() == 1 ? access_by_rank(seen, rank) : Access::kOpen;
+    return seen.readers() == 0 ? Access::kHeld : seen.readers() == 1 ? MutexGate::access(seen, rank) : Access::kOpen;
   }
   [[nodiscard]] bool take(State seen) const;
   static std::uint32_t demand(State /*seen*/) { return 0; }
