@@ -12,8 +12,8 @@ typedef struct lock2_counters {
   uint64_t futile_wakeups;      /* Times a woken waiter slept again without the lock. */
   uint64_t successful_spins;    /* Spins that ended with the lock. */
   uint64_t failed_spins;        /* Spins that ran out. */
-  uint64_t rescues;             /* Times the oldest waiter's own timer, and no unlock, led it to a free lock. */
-  uint64_t notifications;       /* Waiters woken by a signal, broadcast or notify. */
+  uint64_t rescues;             /* Times a waiter got the lock after its nap ran out, with no wake-up. */
+  uint64_t notifications;       /* Waits ended by a signal, broadcast, notify or true predicate. */
   uint64_t empty_notifications; /* Monitor notifies that found no waiter. */
   uint64_t inflations;          /* Monitors that became fat. */
   uint64_t deflations;          /* Monitor records taken back. */

@@ -26,7 +26,8 @@ LOCK2_INLINE void lock2_rwlock_rdlock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHA
   LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ, true);
 }
 
-/* Takes a read lock unless a writer holds the lock or waits for other readers, and returns whether it did. */
+/* Takes a read lock and returns true, unless a writer holds the lock or waits for readers. A waiting writer does not
+ * keep out a thread that is one of those. */
 LOCK2_INLINE bool lock2_rwlock_tryrdlock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUIRES_SHARED(true, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY);
   const bool acquired = lock2_rwlock_rdlock_fast(rwlock) || lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_READ);

@@ -1,5 +1,6 @@
 /* How long a waiter spins before it sleeps. One schedule serves every lock of this copy of the library. The
- * environment variable LOCK2_SPIN sets it at start-up. A process with one usable CPU skips the active part. */
+ * environment variable LOCK2_SPIN sets it at start-up. It is an upper bound: a thread skips spins while its recent ones
+ * have not paid. The default is 200us+1, and with a time of 200 us most waits spin for only 20 us. */
 #ifndef LOCK2_SPIN_H
 #define LOCK2_SPIN_H
 
@@ -9,7 +10,7 @@ LOCK2_BEGIN_C
 
 /* Set either `nanoseconds`, or `rounds` and `pauses`. All zero turns spinning off. */
 typedef struct lock2_spin {
-  uint32_t nanoseconds; /* Spin by time, and back off from a hot lock. At most 1,000,000. */
+  uint32_t nanoseconds; /* Spin by time, and take turns on a hot lock. At most 1,000,000. */
   uint32_t rounds;      /* Spin by count, as Go does: this many looks at the lock, at most 1,000, */
   uint32_t pauses;      /* with this many pause instructions before each, at most 1,000. */
   uint32_t yields;      /* Then give up the CPU this many times, at most 100. */

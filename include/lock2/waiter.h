@@ -1,5 +1,5 @@
-/* Waiting without blocking the thread. A fiber passes its own way to sleep to lock2_mutex_lock_with or
- * lock2_cond_wait_with, and stands in the same line as the threads. */
+/* Waiting without blocking the thread. A fiber passes its own way to sleep to a call that ends in _with, such as
+ * lock2_mutex_lock_with, and shares the lock with threads. */
 #ifndef LOCK2_WAITER_H
 #define LOCK2_WAITER_H
 
@@ -12,7 +12,7 @@ LOCK2_BEGIN_C
 typedef struct lock2_waiter {
   /* Returns true once resumed, or false once `deadline` has passed on `clock` (null: never). If the resume came
    * first, returns true at once. It may return on another thread. Deadlines must be honoured even when the wait
-   * itself has none: the mutex uses them to look again. */
+   * itself has none: a lock's first sleep has one, to cover an unlock that raced it. */
   bool (*suspend)(void *context, lock2_clock_t clock, const struct timespec *deadline);
   /* Called from the thread that unlocks or signals. Must not block for long, or use the lock that is waited for.
    * The context may be gone as soon as the matching suspend can return. */
