@@ -81,8 +81,7 @@ class Wait {
   [[nodiscard]] Word& word() const { return gate_.word(); }
 
   bool spin() {
-    if (!G::kWakesAll && was_woken_) rest();
-    Spin spin(plan_.begin_spin(was_woken_));
+    Spin spin(plan_.begin_spin());
     if (spin.is_off()) return false;
     parking_.leave();
     const State seen = State::of(word());
@@ -92,11 +91,6 @@ class Wait {
     now_ = spin.now();
     plan_.end_spin(won && !spin.has_yielded(), spin.elapsed());
     return won;
-  }
-
-  // It still counts as waking meanwhile, so the holder's unlocks wake nobody else.
-  void rest() {
-    for (Nanos left = plan_.rest(); left > 0 && last_look().is_held(); left -= kGrace) nap(kGrace);
   }
 
   bool poll(Spin& spin) {
@@ -122,7 +116,7 @@ class Wait {
   // Gives those who go first a moment to take a lock that nobody holds, since a sleep on it would need a timer.
   State last_look() {
     State seen = gate_.look(/*is_last=*/true);
-    if (seen.is_held() || (seen.is_kept() ? rank_ >= Rank::kWoken : plan_.turn() + plan_.rest() == 0)) return seen;
+    if (seen.is_held() || (seen.is_kept() ? rank_ >= Rank::kWoken : plan_.turn() == 0)) return seen;
     for (Spin spin(spin_up_to(kMoment)); !seen.is_held() && spin.pause();) seen = gate_.look(/*is_last=*/true);
     if (!seen.is_held()) promote(Rank::kAsker);
     return seen;

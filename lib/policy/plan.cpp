@@ -21,18 +21,15 @@ Plan::Plan(const Word& word, bool is_thread, Nanos now) : is_thread_(is_thread) 
   is_hot_ = slot.heat.get() >= kHot;
   const Trial* trial = is_hot_ ? Trial::advance(word, now) : nullptr;
   if (trial == nullptr || !trial->says_turns()) return;
+  spins_ = !trial->has_long_sections();
   // The rest of the schedule is for the wait at the turn's end.
   const Nanos longest = lock2_spin_get().nanoseconds / 8 * 7;
-  if (trial->has_long_sections()) {
-    rest_ = longest;
-  } else {
-    turn_ = std::min(2 * kMoment << 2 * (slot.heat.get() - kHot), longest);
-  }
+  if (spins_) turn_ = std::min(2 * kMoment << 2 * (slot.heat.get() - kHot), longest);
 }
 
-lock2_spin_t Plan::begin_spin(bool was_woken) const {
+lock2_spin_t Plan::begin_spin() const {
   SpinCredit credit(this_thread_slot().lock_misses);
-  if (rest_ != 0 && !was_woken) return {};
+  if (!spins_) return {};
   if (!credit.allows_spin()) {
     credit.record_skip();
     return {};

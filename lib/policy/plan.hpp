@@ -16,11 +16,8 @@ class Plan {
   // How long it leaves the holder alone once it is the first spinner, or 0 if it competes.
   [[nodiscard]] Nanos turn() const { return turn_; }
 
-  // The same where sections are long. It spends this time asleep, once it has been woken, and then competes.
-  [[nodiscard]] Nanos rest() const { return rest_; }
-
   // The schedule for its next spin, and how that went.
-  [[nodiscard]] lock2_spin_t begin_spin(bool was_woken) const;
+  [[nodiscard]] lock2_spin_t begin_spin() const;
   void end_spin(bool won, Nanos elapsed) const;
 
   // It spins only if fewer than this many do. A hot newcomer has just had its turn, so any sleeper goes before it.
@@ -31,13 +28,13 @@ class Plan {
 
   // Whether it is to sleep ahead of the other sleepers, and whether it then asks for a hand-off.
   [[nodiscard]] bool sleeps_first(const Word& word, bool was_woken) const;
-  [[nodiscard]] bool asks_in_sleep() const { return !is_hot_ || rest_ != 0; }
+  [[nodiscard]] bool asks_in_sleep() const { return !is_hot_; }
 
  private:
   Nanos turn_ = 0;
-  Nanos rest_ = 0;
   bool is_thread_;
   bool is_hot_ = false;
+  bool spins_ = true;
 };
 
 // Whether running threads have kept a lock from its sleepers for too long. The jitter keeps that from falling in step

@@ -18,8 +18,7 @@
 #define SIGNAL_WAKES_ALL false
 #endif
 
-/* Under the default schedule a waiter may rest through a long turn, and only its timer ends that. */
-static const char *const schedules_without_timers[] = {"go", "off"};
+static const char *const schedules_without_timers[] = {"default", "go", "off"};
 
 static inline int arm_watchdog(void **state) {
   (void)state;
