@@ -55,7 +55,7 @@ BUGS = [
         "CondWait wait(*cond, waiter);\n  unlock(*mutex);", "unlock(*mutex);\n  CondWait wait(*cond, waiter);",
         "cond_loses_no_signal", quick=True),
     Bug("a cancelled condition wait keeps its signal", "lib/cond.cpp",
-        "void CondWait::cancel() const {", "void CondWait::cancel() const { return;", "cond_loses_no_signal_to"),
+        "void CondWait::cancel() {", "void CondWait::cancel() { return;", "cond_loses_no_signal_to"),
     Bug("a signaller that stops leaves no debt behind", "lib/cond.cpp",
         "owes_wakeup = 1", "owes_wakeup = 0", "cond_survives"),
     Bug("a broadcast is relayed to sleepers with no timer", "lib/relay.hpp",

@@ -77,7 +77,7 @@ SCENARIO(await_leaves_the_mutex_alone_after_10_ms, kPunctualThreads) {
     shelf.await_item(/*as_fiber=*/false, /*may_fail=*/false);
     unlock(shelf.mutex);
   });
-  sleep_for(20 * kMillisecond);
+  sleep_for(100 * kMillisecond);  // The predicate itself may sleep for 5 ms each time.
   const unsigned before = steps_of(waiter);
   repeat(3, [&] {
     lock(shelf.mutex);
