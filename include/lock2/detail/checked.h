@@ -14,13 +14,9 @@ LOCK2_BEGIN_C
 #define LOCK2_CHECKED_RELEASES 4U
 
 #ifdef __ELF__
-/* `lock2 check` preloads a definition; otherwise its address is null. Without noplt, GCC would fix that address at
- * link time in a program that is not position-independent. */
-#if __has_attribute(noplt)
-__attribute__((noplt))
-#endif
-__attribute__((weak, visibility("default"))) void
-lock2_preloaded_checker(unsigned event, const void *lock, unsigned how);
+/* `lock2 check` preloads a definition; otherwise its address is null. */
+__attribute__((weak, visibility("default"))) void lock2_preloaded_checker(unsigned event, const void *lock,
+                                                                          unsigned how);
 #endif
 
 #ifdef LOCK2_CHECKED
@@ -80,7 +76,23 @@ LOCK2_HELPER bool lock2_checked_may_hold(const void *lock, unsigned how) {
 
 LOCK2_HELPER void lock2_checked_tell(unsigned event, const void *lock, unsigned how) {
 #ifdef __ELF__
-  if (lock2_preloaded_checker != LOCK2_NULL) lock2_preloaded_checker(event, lock, how);
+  void (*checker)(unsigned, const void *, unsigned);
+  /* Without PIC, the linker would fix the address at null unless it is read from the GOT. */
+#if !defined(__PIC__) && defined(__LP64__) && defined(__x86_64__)
+  __asm__(
+      ".weak lock2_preloaded_checker\n\t"
+      "{movq lock2_preloaded_checker@GOTPCREL(%%rip), %0|mov %0, QWORD PTR [rip + lock2_preloaded_checker@GOTPCREL]}"
+      : "=r"(checker));
+#elif !defined(__PIC__) && defined(__LP64__) && defined(__aarch64__)
+  __asm__(
+      ".weak lock2_preloaded_checker\n\t"
+      "adrp %0, :got:lock2_preloaded_checker\n\t"
+      "ldr %0, [%0, :got_lo12:lock2_preloaded_checker]"
+      : "=r"(checker));
+#else
+  checker = lock2_preloaded_checker;
+#endif
+  if (checker != LOCK2_NULL) checker(event, lock, how);
 #else
   (void)event, (void)lock, (void)how;
 #endif
