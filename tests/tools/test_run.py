@@ -101,10 +101,14 @@ class Run(Case):
             self.expect(lock2(subcommand, "-o", self.directory / "report", "--", "true", **limited), 125, "ulimit -f")
 
     def test_time_needs_to_be_one(self):
-        for time in ["0", "-1s", "soon", "10 parsecs", "nan", "1e99", "1,5s"]:
+        for time in ["0", "-1s", "soon", "10 parsecs", "nan", "1e99", "1,5s", "1,5", "1_5", "s", ""]:
             self.expect(lock2("check", "--timeout", time, "--", "true"), 125, "--timeout")
-        for time in ["90", "90s", "1.5m", "90000ms", "1 h"]:
+        for time in ["90", "90s", "1.5m", "90000ms", "1 h", " 2MIN "]:
             self.expect(lock2("check", "--timeout", time, "--", "true"), 0)
+
+    def test_list_is_no_number(self):
+        self.expect(lock2("check", "--depth", "1,5", "--", "true"), 125, "--depth", '"1,5"')
+        self.expect(lock2("check", "--pid", "999,999,999"), 125, "--pid", '"999,999,999"')
 
     def test_wrong_usage_shows_the_right_one(self):
         self.expect(lock2(), 125, "compare")

@@ -13,6 +13,23 @@
 namespace lock2::cli {
 namespace {
 
+// Newer releases of CLI11 drop commas from a number, and would read "--pid 12,34" as process 1234.
+CLI::Validator whole_number(unsigned least, unsigned most) {
+  const auto has_no_comma = [](const std::string& text) {
+    return contains(text, ",") ? "needs one whole number, and not \"" + printable(text) + "\"" : "";
+  };
+  return CLI::Validator(has_no_comma, "") & CLI::Range(least, most).description("");
+}
+
+// 0 if `text` is not a number with an optional unit. CLI11's own reading would take "1,5s" for 15 seconds.
+Seconds to_seconds(const std::string& text) {
+  const std::map<std::string, Seconds> units = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
+  char* rest = nullptr;
+  const double number = std::strtod(text.c_str(), &rest);
+  const auto unit = units.find(CLI::detail::to_lower(CLI::detail::trim_copy(rest)));
+  return unit != units.end() ? number * unit->second : 0;
+}
+
 class Parser {
  public:
   Parser() {
@@ -72,7 +89,7 @@ class Parser {
   static void add_count(CLI::App& app, const char* name, unsigned& count, const char* help, unsigned least,
                         unsigned most) {
     app.add_option(name, count, help + (" (default " + std::to_string(count) + ")"))
-        ->check(CLI::Range(least, most).description(""))
+        ->check(whole_number(least, most))
         ->type_name("N");
   }
 
@@ -81,18 +98,11 @@ class Parser {
   }
 
   static CLI::Option* add_time(CLI::App& app, const char* name, Seconds& time, const char* help) {
-    const std::map<std::string, Seconds> units = {{"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}};
-    const auto parse = [&time, units, name](std::string text) {
+    const auto parse = [&time, name](const std::string& text) {
       constexpr Seconds kYear = 365 * 24 * 3600;
-      const std::string typed = text;
-      try {
-        const CLI::AsNumberWithUnit to_seconds(units);
-        time = to_seconds(text).empty() ? std::strtod(text.c_str(), nullptr) : 0;
-      } catch (const CLI::ValidationError&) {
-        time = 0;
-      }
+      time = to_seconds(text);
       if (time > 0 && time <= kYear) return;
-      throw Failure(name + (" needs a time such as 500ms, 10s, 2m or 1h, up to a year, and not \"" + printable(typed)) +
+      throw Failure(name + (" needs a time such as 500ms, 10s, 2m or 1h, up to a year, and not \"" + printable(text)) +
                     "\"");
     };
     return app.add_option_function<std::string>(name, parse, help)->type_name("TIME");
@@ -110,7 +120,7 @@ class Parser {
     app.add_option("--ignore", options.ignored, "One such line, or just a lock's name")
         ->allow_extra_args(false)
         ->type_name("RULE");
-    return app.add_option("--pid", pid_, pid_help)->check(CLI::Range(1, INT_MAX).description(""))->type_name("PID");
+    return app.add_option("--pid", pid_, pid_help)->check(whole_number(1, INT_MAX))->type_name("PID");
   }
 
   void add_run() {
