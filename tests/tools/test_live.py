@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -142,7 +143,8 @@ class Hangs(Case):
     def test_join_under_the_lock_that_the_thread_needs(self):
         for result in self.look_at("join_holding_lock"):
             self.assertRegex(result.stdout, self.JOIN)
-            self.assertIn("(mail?[2J)", result.stdout)
+            joined = re.search(r"waiting for thread (\d+) to end", result.stdout)[1]
+            self.assertIn(f"{joined} (mail?[2J)", result.stdout)
             self.expect(result, FINDING)
 
     def test_interrupted_check_explains_the_hang_even_if_the_program_got_the_signal_too(self):

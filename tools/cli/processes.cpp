@@ -1,6 +1,8 @@
 #include "tools/cli/processes.hpp"
 
 #include <dirent.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -56,6 +58,12 @@ pid_t process_of(pid_t thread) {
     if (!threads_of(process).empty()) return process;
   }
   throw Failure(format("there is no process %d", thread));
+}
+
+std::uint64_t robust_list_of(pid_t thread) {
+  std::uintptr_t head = 0;
+  std::size_t size = 0;
+  return syscall(SYS_get_robust_list, thread, &head, &size) == 0 ? head : 0;
 }
 
 std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except) {

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ std::vector<pid_t> threads_of(pid_t process);
 
 // The process that a thread belongs to. Fails if there is none.
 pid_t process_of(pid_t thread);
+
+// The address at which a thread has registered its list of robust mutexes. 0 if there is none, or it may not be known.
+std::uint64_t robust_list_of(pid_t thread);
 
 // Parents before their children. It leaves out the processes that have ended, and `except` with all below them.
 std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except = {});

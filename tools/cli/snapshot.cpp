@@ -30,6 +30,7 @@ struct Futex {
   std::uint64_t address;
   std::uint32_t value;
   bool has_timeout;
+  bool is_private;
 };
 
 // A call that was stopped once goes on as restart_syscall, with its arguments still in their registers.
@@ -38,7 +39,7 @@ std::optional<Futex> futex_wait_in(const std::optional<SystemCall>& call) {
   const auto& [address, operation, value, timeout] = call->arguments;
   const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
   if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI) return {};
-  return Futex{address, static_cast<std::uint32_t>(value), timeout != 0};
+  return Futex{address, static_cast<std::uint32_t>(value), timeout != 0, (operation & FUTEX_PRIVATE_FLAG) != 0};
 }
 
 // The functions between the program's call and the kernel. Tail calls and stripping hide many of their names.
@@ -182,9 +183,20 @@ class Inspector {
     if (layers.mention({"mutex"})) return wait_for(Wait::kLock, futex.address, owner);
     if (layers.are_a_rwlock_s()) return wait_for_glibc_rwlock(futex.address);
     if (layers.are_a_condition_s()) return {Wait::kCondition};
-    // The kernel clears a thread's id in its descriptor when it ends, and a join sleeps on that.
-    const bool is_join = is_living(value) && process_.read<pid_t>(futex.address) == value && !layers.mention({"once"});
-    return is_join ? Wait{Wait::kThread, 0, {{value}}} : Wait{Wait::kOther};
+    const pid_t joined = layers.mention({"once"}) ? 0 : joined_thread(futex);
+    return joined != 0 ? Wait{Wait::kThread, 0, {{joined}}} : Wait{Wait::kOther};
+  }
+
+  // A join sleeps on a word of the thread's descriptor that the kernel clears when the thread ends. In glibc 2.43 it is
+  // a state, known by its place after the descriptor's robust list; before, it was the thread's id. 0 if it is no join.
+  [[nodiscard]] pid_t joined_thread(const Futex& futex) const {
+    constexpr std::uint64_t kWithinDescriptor = 1024;
+    const auto value = static_cast<pid_t>(futex.value);
+    if (futex.is_private || process_.read<pid_t>(futex.address) != value) return 0;
+    for (const pid_t thread : ids_) {
+      if (futex.address - robust_list_of(thread) < kWithinDescriptor) return thread;
+    }
+    return is_living(value) ? value : 0;
   }
 
   // The hooks have not named a lock. Without them, the word that it sleeps on is in the lock's first eight bytes.
