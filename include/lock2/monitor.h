@@ -98,7 +98,7 @@ LOCK2_INLINE int lock2_monitor_wait(lock2_monitor_t *monitor) {
   return lock2_monitor_wait_until(monitor, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
 }
 
-/* Wake the oldest waiter, or all. They return 0, or EPERM if the calling thread does not hold the monitor. */
+/* Wake at least one waiter, or all. They return 0, or EPERM if the calling thread does not hold the monitor. */
 LOCK2_API int lock2_monitor_notify(lock2_monitor_t *monitor);
 LOCK2_API int lock2_monitor_notify_all(lock2_monitor_t *monitor);
 

@@ -71,6 +71,7 @@ class Wait {
     presence_.leave();
     alert_unlocks(word());
     if (try_take(gate_, Rank::kAny)) return end(/*acquired=*/true);
+    State::update(word(), [](State seen) { return seen.without(kAsked); });
     gate_.give_up();
     return end(/*acquired=*/false);
   }
