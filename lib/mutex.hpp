@@ -30,10 +30,7 @@ class MutexGate {
 
   [[nodiscard]] Word& word() const { return *word_; }
   [[nodiscard]] State look(bool /*is_last*/) const { return State::of(*word_); }
-  static Access access(State seen, Rank rank) {
-    if (seen.holder() == kForReaders && rank != Rank::kAny) return Access::kWithheld;
-    return seen.is_held() ? Access::kHeld : access_by_rank(seen, rank);
-  }
+  static Access access(State seen, Rank rank) { return seen.is_held() ? Access::kHeld : access_by_rank(seen, rank); }
   [[nodiscard]] bool take(State seen) const { return seen.replace(*word_, seen.held_by(kLocked).without(kAsked)); }
   static std::uint32_t demand(State /*seen*/) { return 0; }
   static void give_up() {}

@@ -12,7 +12,8 @@ enum class Rank : std::uint8_t {
   kNewcomer,
   kAsker,  // It has asked for a release, or has seen a reserved lock lie idle.
   kWoken,
-  kAny,  // It cannot wait, or has slept through the grace.
+  kFirst,  // It was the first sleeper.
+  kAny,    // It cannot wait, or has slept through the grace.
 };
 
 enum class Access : std::uint8_t {
@@ -23,7 +24,10 @@ enum class Access : std::uint8_t {
 
 // For a lock that nobody holds.
 inline Access access_by_rank(State seen, Rank rank) {
-  const Rank needed = seen.holder() == kReserved ? Rank::kAsker : seen.is_kept() ? Rank::kWoken : Rank::kNewcomer;
+  const Rank needed = seen.holder() == kForFlags    ? Rank::kFirst
+                      : seen.holder() == kHandedOff ? Rank::kWoken
+                      : seen.holder() == kReserved  ? Rank::kAsker
+                                                    : Rank::kNewcomer;
   return rank >= needed ? Access::kOpen : Access::kWithheld;
 }
 

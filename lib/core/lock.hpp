@@ -31,7 +31,7 @@ class Wait {
 
   // Returns 0 with the lock, ETIMEDOUT without it, or EINPROGRESS if the caller is to sleep and then call `woke`.
   int step() {
-    if ((!has_slept_ || rank_ == Rank::kWoken) && spin()) return end(/*acquired=*/true);
+    if ((!has_slept_ || was_called()) && spin()) return end(/*acquired=*/true);
     for (;;) {
       if (deadline_.has_passed()) return give_up();
       const State seen = last_look();
@@ -56,13 +56,13 @@ class Wait {
 
   void woke(Sleep how) {
     // A wake-up that came before it was asleep shows only in the count.
-    const bool was_called = State::of(word()).wakeups() != asleep_in_.wakeups();
+    const bool saw_wakeup = State::of(word()).wakeups() != asleep_in_.wakeups();
     was_woken_ = how == Sleep::kWoken || (how == Sleep::kChanged && was_woken_);
     has_napped_ = how == Sleep::kTimedOut && nap_ == kNap;
-    const bool is_expected = how == Sleep::kWoken || was_called || Waiters::of(word()).waking != 0;
+    const bool is_expected = how == Sleep::kWoken || saw_wakeup || Waiters::of(word()).waking != 0;
     rank_ = how == Sleep::kTimedOut ? Rank::kAny : is_expected ? Rank::kWoken : Rank::kNewcomer;
-    if (G::kHasFirstSleeper && on_flags_ && State::of(word()).holder() == kForReaders) rank_ = Rank::kAny;
-    if (!G::kWakesAll && has_napped_) presence_.note_whole_nap(was_called);
+    if (G::kHasFirstSleeper && on_flags_) promote(Rank::kFirst);
+    if (!G::kWakesAll && has_napped_) presence_.note_whole_nap(saw_wakeup);
   }
 
   // A lock that is free is taken whatever the time says. If it is held, its release will not count on this waiter.
@@ -80,6 +80,8 @@ class Wait {
   using Role = Presence::Role;
 
   [[nodiscard]] Word& word() const { return gate_.word(); }
+
+  [[nodiscard]] bool was_called() const { return rank_ == Rank::kWoken || rank_ == Rank::kFirst; }
 
   bool spin() {
     Spin spin(plan_.begin_spin());
@@ -146,7 +148,7 @@ class Wait {
       woke(Sleep::kChanged);
       return false;
     }
-    if (std::exchange(has_slept_, true) && rank_ == Rank::kWoken) count(Counter::kFutileWakeups);
+    if (std::exchange(has_slept_, true) && was_called()) count(Counter::kFutileWakeups);
     count(Counter::kParks);
     return true;
   }

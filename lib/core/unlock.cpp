@@ -49,7 +49,7 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   // A first sleeper that is overdue has been woken, and can queue with any spinners.
   const bool hands_off = waiters.spinners() == 0 && (waiters.sleepers != 0 || seen.has(kReadersSleeping)) &&
                          (is_overdue || (first_sleeps && seen.has(kAsked)));
-  const std::uint32_t holder = hands_off          ? (first_sleeps ? kForReaders : kHandedOff)
+  const std::uint32_t holder = hands_off          ? (first_sleeps ? kForFlags : kHandedOff)
                                : seen.has(kAsked) ? kReserved
                                                   : kFree;
   if (holder != kFree) serves_waiter_ = true;
@@ -71,7 +71,7 @@ void Release::wake_sleepers(unsigned count) {
   on_key_ = wakes_all || before.has(kReadersDeep) ? kAll : count - (first_sleeps ? 1 : 0);
   serves_waiter_ = waiters.sleepers != 0;
   // No timer would make up for it if this thread stopped between its release and the wake-up.
-  if (before.has(kDeep) && (wakes_all || waiters.spinners() + waiters.nappers == 0)) deliver();
+  if (before.has(kDeep)) deliver();
 }
 
 State Release::waking_readers(State next) {
@@ -85,16 +85,17 @@ void Release::wake_deep_readers() {
   if (State::of(word_).has(kReadersDeep)) wake_readers();
 }
 
-void Release::wake_readers() {
+bool Release::wake_readers() {
   State::update(word_, [this](State seen) { return waking_readers(seen); });
-  deliver();
+  return deliver();
 }
 
-void Release::deliver() {
-  if (std::exchange(on_flags_, false)) unpark(&word_.flags, kAll);
+bool Release::deliver() {
+  const bool found_on_flags = std::exchange(on_flags_, false) && unpark(&word_.flags, kAll) != 0;
   if (on_key_ != 0 && unpark(&word_.key, std::exchange(on_key_, 0)) == 0) {
     store<kRelaxed>(bucket_of(&word_).nobody, token(&word_, wakeups_));
   }
+  return found_on_flags;
 }
 
 void Release::finish(bool has_readers) {

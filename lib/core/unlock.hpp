@@ -33,11 +33,11 @@ class Release {
   State waking_readers(State next);
   void wake_deep_readers();
 
-  // Both of those, for a holder that has let readers in and still holds the lock.
-  void wake_readers();
+  // Both of those, for a holder that has let readers in and still holds the lock. Returns as deliver does.
+  bool wake_readers();
 
-  // Wakes those chosen so far.
-  void deliver();
+  // Wakes those chosen so far. Returns whether any slept on the flags.
+  bool deliver();
 
   // It does not touch the lock. `has_readers`: it is of a kind that may have sleepers on its flags.
   void finish(bool has_readers);

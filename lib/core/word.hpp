@@ -7,7 +7,7 @@
 //     kLocked      One thread.
 //     kReserved    Nobody, but it was released for a spinner that asked. Others take it if it stays so for 2 µs.
 //     kHandedOff   Nobody, but it was released for a woken sleeper. Others take it after one short sleep.
-//     kForReaders  The same, for those that slept on the flags.
+//     kForFlags    The same, for those that slept on the flags.
 //     kShared      Readers. lib/rwlock/rwlock.hpp has the bits above this one.
 //   key, the rest: a count of wake-ups. Threads sleep on the key, so a wake-up or a release makes a late one return.
 //
@@ -44,7 +44,7 @@ inline constexpr std::uint32_t kFree = LOCK2_KEY_FREE;
 inline constexpr std::uint32_t kLocked = LOCK2_KEY_LOCKED;
 inline constexpr std::uint32_t kReserved = 0x02;
 inline constexpr std::uint32_t kHandedOff = 0x04;
-inline constexpr std::uint32_t kForReaders = 0x06;
+inline constexpr std::uint32_t kForFlags = 0x06;
 inline constexpr std::uint32_t kShared = 0x08;
 
 inline constexpr std::uint32_t kSleeping = 0x01;

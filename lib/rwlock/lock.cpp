@@ -44,6 +44,7 @@ class ReadGate : public RwlockGate {
 
   [[nodiscard]] Access access(State seen, Rank rank) const {
     if ((seen.holder() & (kLocked | kind_)) != 0) return Access::kHeld;
+    if (seen.holder() == kForFlags) return Access::kOpen;
     if (is_barred(seen, rank))
       return seen.is_held() ? Access::kHeld : rank == Rank::kAny ? Access::kOpen : Access::kWithheld;
     return policy() == Policy::kPreferReaders ? Access::kOpen : access_by_rank(seen, rank);
@@ -52,7 +53,7 @@ class ReadGate : public RwlockGate {
   bool take(State seen) {
     if (kind_ == 0 && (seen.holder() & kBiased) != 0 && try_read_biased(rwlock(), Reader())) return true;
     // Past a writer that has not come for a free lock, it also ends the writer's claim.
-    const bool ends_claim = !seen.is_held() && seen.has(kWriterWaits) &&
+    const bool ends_claim = !seen.is_held() && seen.holder() != kForFlags && seen.has(kWriterWaits) &&
                             (is_barred(seen, Rank::kWoken) || !Waiters::of(word()).has_writer());
     const State next = seen.held_by((seen.is_held() ? seen.holder() : kShared) | kind_)
                            .with_readers(seen.readers() + 1)
@@ -103,8 +104,7 @@ class WriteGate : public RwlockGate {
 
   static Access access(State seen, Rank rank) {
     if (upgrades) return seen.readers() == 1 && (seen.holder() & kSlots) == 0 ? Access::kOpen : Access::kHeld;
-    if (seen.is_held()) return Access::kHeld;
-    return rank != Rank::kAny && seen.holder() == kForReaders ? Access::kWithheld : access_by_rank(seen, rank);
+    return seen.is_held() ? Access::kHeld : access_by_rank(seen, rank);
   }
 
   [[nodiscard]] bool take(State seen) const {

@@ -57,9 +57,8 @@ LOCK2_NOINLINE void release_write_hold(lock2_rwlock_t& rwlock, Policy policy, bo
 
   const bool bars_readers = policy == Policy::kPreferWriters && writer_waits;
   if (bars_readers) adopt(rwlock);
-  // Under kPreferWriters, readers that have waited for every writer always go next.
-  const bool is_readers_turn = holder == kHandedOff || policy == Policy::kPreferWriters;
-  if (is_readers_turn && !bars_readers && State::of(word).has(kReadersSleeping)) holder = kForReaders;
+  // A writer could win every race for a hand-off, so it is for the readers if any are really there.
+  if (holder == kHandedOff && !bars_readers && release.wake_readers()) holder = kForFlags;
 
   BiasHint hint = BiasHint::of(rwlock);
   if ((holder == kFree || !writer_waits) && !bars_readers && is_swept(rwlock) && hint.restores())
