@@ -9,6 +9,8 @@ planted_settings = {
   'cpp_args': ['-fomit-frame-pointer', '-fno-optimize-sibling-calls'],
 }
 planted_options = ['debug=true']
+planted_checked = executable('checked', 'planted/linked.cpp', override_options: planted_options + 'optimization=1',
+  kwargs: planted_settings + {'cpp_args': planted_settings['cpp_args'] + '-DLOCK2_CHECKED'})
 planted = [
   executable('contended', 'planted/contended.cpp', override_options: planted_options + 'optimization=2', kwargs: planted_settings),
   executable('contended_unoptimised', 'planted/contended.cpp', override_options: planted_options + 'optimization=0',
@@ -19,12 +21,15 @@ planted = [
   executable('launcher', 'planted/launcher.c'),
   shared_module('calling', 'planted/calling_plugin.c', override_options: planted_options),
   shared_module('unchecked', 'planted/linked_plugin.c', dependencies: lock2_dep),
-  executable('checked', 'planted/linked.cpp', override_options: planted_options + 'optimization=1',
-    kwargs: planted_settings + {'cpp_args': planted_settings['cpp_args'] + '-DLOCK2_CHECKED'}),
+  planted_checked,
   executable('checked_plainly', 'planted/linked.cpp', override_options: 'optimization=0', link_args: '-no-pie',
     kwargs: planted_settings + {'cpp_args': ['-DLOCK2_CHECKED', '-fno-pie']}),
   executable('static', 'planted/static.c', link_args: '-static', override_options: planted_options),
 ]
+if cpp.has_link_argument('-fuse-ld=mold')
+  planted += executable('checked_by_mold', objects: planted_checked.extract_all_objects(recursive: false),
+    link_language: 'cpp', link_args: '-fuse-ld=mold', dependencies: planted_settings['dependencies'])
+endif
 foreach name, size : {'first': 200, 'second': 2000}
   planted += shared_module(name, 'planted/plugin.c', c_args: [f'-DNAME=@name@_plugin', f'-DSIZE=@size@'],
     override_options: planted_options)

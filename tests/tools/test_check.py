@@ -114,6 +114,10 @@ class Check(Case):
         result = lock2("check", "--", "sh", "-c", '"$0" dlopen "$1" ""; rm "$1"', PLANTED / "launcher", plugin)
         self.expect(result, NOT_ALL_SEEN, "libunchecked.so links lock2's own locks")
 
+    @unittest.skipUnless((PLANTED / "checked_by_mold").exists(), "this needs mold")
+    def test_program_that_mold_cut_off_from_the_checker_is_no_pass(self):
+        self.expect(check("inversion", program="checked_by_mold"), NOT_ALL_SEEN, "linked by mold")
+
     def test_report_can_go_to_a_file(self):
         result = check("inversion", "-o", self.directory / "report")
         self.assertEqual((result.returncode, result.stdout, result.stderr), (FINDING, "", ""))

@@ -79,8 +79,9 @@ std::vector<Gap> unchecked_modules(const record::CheckRecording& recording) {
     const record::Module* module = recording.common.modules.find(id);
     if (module == nullptr || !recording.hides_locks.at(id - 1)) continue;
     const std::string_view path = module->path.view();
-    gaps.push_back({std::string(record::base_name(path)),
-                    printable(path) + " links lock2's own locks, and was compiled without -DLOCK2_CHECKED"});
+    gaps.push_back(
+        {std::string(record::base_name(path)),
+         printable(path) + " links lock2's own locks, and was compiled without -DLOCK2_CHECKED or linked by mold"});
   }
   return gaps;
 }

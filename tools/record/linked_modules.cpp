@@ -2,6 +2,10 @@
 // One that has the static library imports the profiler's hooks, and one that uses the shared library imports its
 // functions. Stripping removes neither, and the names are in memory even if the file is gone.
 #include <link.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <span>
 
 #include "tools/record/check_layout.hpp"
 #include "tools/record/places.hpp"
@@ -23,6 +27,17 @@ std::string_view dynamic_names(const link_map& map) {
   return {reinterpret_cast<const char*>(address < map.l_addr ? address + map.l_addr : address), size};
 }
 
+// mold leaves a program no weak imports. The note of platform/copies.cpp remains.
+bool is_program_with_note(const link_map& map) {
+  constexpr std::string_view kNote = "\6\0\0\0\4\0\0\0\1\0\0\0lock2\0"sv;
+  if (&map != _r_debug.r_map) return false;
+  const std::span segments(reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR)), getauxval(AT_PHNUM));
+  return std::ranges::any_of(segments, [&](const ElfW(Phdr) & segment) {
+    const auto* notes = reinterpret_cast<const char*>(map.l_addr + segment.p_vaddr);
+    return segment.p_type == PT_NOTE && memmem(notes, segment.p_memsz, kNote.data(), kNote.size()) != nullptr;
+  });
+}
+
 void examine(const link_map& map) {
   auto* recording = Session::get<CheckRecording>();
   const std::string_view file = base_name(map.l_name);
@@ -31,7 +46,7 @@ void examine(const link_map& map) {
   const auto has = [&](std::string_view name) {
     return memmem(names.data(), names.size(), name.data(), name.size()) != nullptr;
   };
-  if (!has("\0lock2_"sv) || has("lock2_preloaded_checker")) return;
+  if (!(has("\0lock2_"sv) || is_program_with_note(map)) || has("lock2_preloaded_checker")) return;
   const Id module = place_of(recording->common, map.l_ld).module();
   if (module != 0) recording->hides_locks[module - 1] = true;
 }
