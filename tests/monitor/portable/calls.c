@@ -142,6 +142,7 @@ TEST(notify_wakes_the_oldest_waiter_and_notify_all_the_rest_at_their_depth) {
     for (uint32_t index = 0; index < COUNT_OF(waiters); index++) {
       waiters[index] = start_thread(wait_for_a_ticket, &room);
       AWAIT(lock2_monitor_inspect(monitor).waiting == index + 1);
+      await_others_asleep();
     }
     lock2_monitor_deflate_idle();
     enter(monitor);
