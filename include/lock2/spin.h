@@ -1,6 +1,6 @@
 /* How long a waiter spins before it sleeps. One schedule serves every lock of this copy of the library. The
  * environment variable LOCK2_SPIN sets it at start-up. It is an upper bound: a thread skips spins while its recent ones
- * have not paid. The default is 200us+1, and with a time of 200 us most waits spin for only 20 us. */
+ * have not paid. The default is 200us, and with that time most waits spin for only 20 us. */
 #ifndef LOCK2_SPIN_H
 #define LOCK2_SPIN_H
 

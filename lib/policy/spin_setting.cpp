@@ -7,8 +7,7 @@
 namespace lock2::internal {
 namespace {
 
-// A sandbox may forbid sched_yield, which glibc's locks never call.
-lock2_spin_t default_schedule() { return {kDefaultSpin, 0, 0, platform::replaces_libc() ? 0 : kDefaultYields}; }
+lock2_spin_t default_schedule() { return {kDefaultSpin, 0, 0, 0}; }
 
 constexpr lock2_spin_t kGoSchedule{0, 4, 30, 1};
 constexpr lock2_spin_t kLimits{1'000'000, 1'000, 1'000, 100};

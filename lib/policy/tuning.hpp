@@ -9,9 +9,9 @@ using platform::kMicrosecond;
 using platform::kMillisecond;
 using platform::kSecond;
 
-// The default schedule. Only a turn uses all of its time.
+// The default schedule. Only a turn uses all of its time. It has no osyield, which can give the CPU to a hog for a whole
+// time slice: that doubled the p99 wait behind four of them, and gained nowhere.
 inline constexpr std::uint32_t kDefaultSpin = 200 * kMicrosecond;
-inline constexpr std::uint32_t kDefaultYields = 1;
 
 // About what sleeping and being woken would cost instead.
 inline constexpr Nanos kSpin = 20 * kMicrosecond;
