@@ -130,8 +130,8 @@ class Wait {
     // The nap outlasts a release that missed this waiter and is still in its CPU's store buffer. Later ones see it.
     const std::uint32_t own_flag = G::kWakesAll ? kReadersSleeping : kSleeping;
     nap_ = access == Access::kWithheld ? kGrace : has_napped_ && seen.has(own_flag) ? 0 : kNap;
-    const bool is_first =
-        G::kHasFirstSleeper && nap_ == kNap && plan_.sleeps_first(word(), was_woken_) && presence_.may_sleep_first();
+    const bool is_first = G::kHasFirstSleeper && nap_ == kNap && plan_.sleeps_first(word(), was_woken_) &&
+                          (presence_.may_sleep_first() || (plan_.asks_in_sleep() && !seen.has(kAsked)));
     // Only the key is sure to change with a release, so that is where any sleep with no timer has to be.
     on_flags_ = nap_ != 0 && (G::kWakesAll || is_first);
     asleep_in_ = seen.with(own_flag | gate_.demand(seen));
