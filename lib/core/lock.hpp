@@ -125,13 +125,18 @@ class Wait {
     return seen;
   }
 
+  // One that asks may share the place, so that it does not wait for the turn of a hot thread that has it.
+  [[nodiscard]] bool sleeps_first(State seen) const {
+    const bool is_next_to_ask = plan_.asks_in_sleep() && (rank_ == Rank::kAsker || !seen.has(kAsked));
+    return plan_.sleeps_first(word(), was_woken_) && (is_next_to_ask || presence_.may_sleep_first());
+  }
+
   // Returns false if the state has changed.
   bool prepare_sleep(State seen, Access access) {
     // The nap outlasts a release that missed this waiter and is still in its CPU's store buffer. Later ones see it.
     const std::uint32_t own_flag = G::kWakesAll ? kReadersSleeping : kSleeping;
     nap_ = access == Access::kWithheld ? kGrace : has_napped_ && seen.has(own_flag) ? 0 : kNap;
-    const bool is_first = G::kHasFirstSleeper && nap_ == kNap && plan_.sleeps_first(word(), was_woken_) &&
-                          (presence_.may_sleep_first() || (plan_.asks_in_sleep() && !seen.has(kAsked)));
+    const bool is_first = G::kHasFirstSleeper && nap_ == kNap && sleeps_first(seen);
     // Only the key is sure to change with a release, so that is where any sleep with no timer has to be.
     on_flags_ = nap_ != 0 && (G::kWakesAll || is_first);
     asleep_in_ = seen.with(own_flag | gate_.demand(seen));
