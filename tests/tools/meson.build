@@ -11,8 +11,10 @@ planted_settings = {
 planted_options = ['debug=true']
 planted_checked = executable('checked', 'planted/linked.cpp', override_options: planted_options + 'optimization=1',
   kwargs: planted_settings + {'cpp_args': planted_settings['cpp_args'] + '-DLOCK2_CHECKED'})
+planted_contended = executable('contended', 'planted/contended.cpp', override_options: planted_options + 'optimization=2',
+  kwargs: planted_settings)
 planted = [
-  executable('contended', 'planted/contended.cpp', override_options: planted_options + 'optimization=2', kwargs: planted_settings),
+  planted_contended,
   executable('contended_unoptimised', 'planted/contended.cpp', override_options: planted_options + 'optimization=0',
     kwargs: planted_settings),
   executable('ordered', 'planted/ordered.cpp', override_options: planted_options + 'optimization=1', kwargs: planted_settings),
@@ -27,8 +29,10 @@ planted = [
   executable('static', 'planted/static.c', link_args: '-static', override_options: planted_options),
 ]
 if cpp.has_link_argument('-fuse-ld=mold')
-  planted += executable('checked_by_mold', objects: planted_checked.extract_all_objects(recursive: false),
-    link_language: 'cpp', link_args: '-fuse-ld=mold', dependencies: planted_settings['dependencies'])
+  foreach name, program : {'checked': planted_checked, 'contended': planted_contended}
+    planted += executable(name + '_by_mold', objects: program.extract_all_objects(recursive: false),
+      link_language: 'cpp', link_args: '-fuse-ld=mold', dependencies: planted_settings['dependencies'])
+  endforeach
 endif
 foreach name, size : {'first': 200, 'second': 2000}
   planted += shared_module(name, 'planted/plugin.c', c_args: [f'-DNAME=@name@_plugin', f'-DSIZE=@size@'],

@@ -92,6 +92,16 @@ class Profile(Case):
         self.assertEqual(table(report)[0]["name"], "shop::linked")
         self.assertIn("LinkedMutex::unlock", stacks(report, "held by")[0][1][0])
 
+    @unittest.skipUnless((PLANTED / "contended_by_mold").exists(), "this needs mold")
+    def test_program_that_mold_cut_off_from_the_profiler_is_a_gap(self):
+        program = PLANTED / "contended_by_mold"
+        report = self.profile("links_lock2", program=program)
+        self.assertNotIn("No thread had to wait", report)
+        self.assertRegex(report, r"Not profiled: .*/contended_by_mold links lock2's own locks.* linked by mold")
+        self.assertEqual(table(self.profile("global", program=program))[0]["name"], "shop::ledger")
+        self.assertNotIn("Not profiled", self.profile("links_lock2", "--ignore", f"module: {program.name}", program=program))
+        self.assertNotIn("Not profiled", self.profile("links_lock2"))
+
     def test_waiting_for_a_condition_is_not_contention(self):
         self.assertIn("No thread had to wait", self.profile("condition"))
 

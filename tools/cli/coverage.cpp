@@ -48,6 +48,18 @@ bool is_missing(const Launch& launch, int& patience) {
   return false;
 }
 
+template <class Recording>
+std::vector<Gap> modules_that_hide_locks(const Recording& recording, const std::string& cause) {
+  std::vector<Gap> gaps;
+  for (record::Id id = 1; id <= recording.common.modules.kCapacity; ++id) {
+    const record::Module* module = recording.common.modules.find(id);
+    if (module == nullptr || !recording.hides_locks.at(id - 1)) continue;
+    const std::string_view path = module->path.view();
+    gaps.push_back({std::string(record::base_name(path)), printable(path) + " links lock2's own locks, and " + cause});
+  }
+  return gaps;
+}
+
 }  // namespace
 
 std::vector<Gap> unseen_programs(const record::Census& census) {
@@ -74,16 +86,11 @@ std::optional<std::string> why_switched_off(const record::Census& census) {
 }
 
 std::vector<Gap> unchecked_modules(const record::CheckRecording& recording) {
-  std::vector<Gap> gaps;
-  for (record::Id id = 1; id <= recording.common.modules.kCapacity; ++id) {
-    const record::Module* module = recording.common.modules.find(id);
-    if (module == nullptr || !recording.hides_locks.at(id - 1)) continue;
-    const std::string_view path = module->path.view();
-    gaps.push_back(
-        {std::string(record::base_name(path)),
-         printable(path) + " links lock2's own locks, and was compiled without -DLOCK2_CHECKED or linked by mold"});
-  }
-  return gaps;
+  return modules_that_hide_locks(recording, "was compiled without -DLOCK2_CHECKED or linked by mold");
+}
+
+std::vector<Gap> unprofiled_modules(const record::ProfileRecording& recording) {
+  return modules_that_hide_locks(recording, "does not import the profiler's hooks, as when it is linked by mold");
 }
 
 std::vector<std::string> limits_met(const record::Common& common) {

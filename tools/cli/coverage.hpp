@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tools/record/check_layout.hpp"
+#include "tools/record/profile_layout.hpp"
 
 namespace lock2::cli {
 
@@ -22,6 +23,9 @@ std::optional<std::string> why_switched_off(const record::Census& census);
 
 // The modules that use lock2's own locks, and were compiled without LOCK2_CHECKED.
 std::vector<Gap> unchecked_modules(const record::CheckRecording& recording);
+
+// The programs whose linked locks do not reach the profiler.
+std::vector<Gap> unprofiled_modules(const record::ProfileRecording& recording);
 
 // Sentences on the limits of the tables that both tools share.
 std::vector<std::string> limits_met(const record::Common& common);

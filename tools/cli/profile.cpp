@@ -37,10 +37,13 @@ class Reporter {
   Suppressions& suppressions() { return suppressions_; }
 
  private:
-  void add_notes(Profile& profile, const ProfileRecording& recording) const {
+  void add_notes(Profile& profile, const ProfileRecording& recording) {
     const record::Figures& figures = recording.figures;
     if (recording.has_glibc_locks) {
       profile.gaps.emplace_back("Not profiled: the program's robust, priority-protocol or process-shared locks.");
+    }
+    for (const Gap& gap : unprofiled_modules(recording)) {
+      if (!suppressions_.covers_module(gap.module)) profile.gaps.push_back("Not profiled: " + gap.reason + ".");
     }
     if (figures.lost_waits != 0) {
       profile.gaps.push_back("Dropped: " + counted(figures.lost_waits, "wait") + ", because the table was full.");

@@ -61,6 +61,7 @@ struct ProfileRecording {
   std::atomic<bool> has_glibc_locks;  // Some lock was set up as one of the kinds that stay glibc's.
   std::array<OpenWait, 16384> open_waits;
   Figures figures;
+  std::array<std::atomic<bool>, decltype(Common::modules)::kCapacity> hides_locks;  // See examine_program.
 };
 
 }  // namespace lock2::record

@@ -7,6 +7,7 @@
 #include "lib/preload/libc.hpp"
 #include "lib/thread_slot.hpp"
 #include "platform/posix/posix.hpp"
+#include "tools/record/module_marks.hpp"
 #include "tools/record/next.hpp"
 #include "tools/record/places.hpp"
 #include "tools/record/profile_layout.hpp"
@@ -239,11 +240,21 @@ void allow_inspection() {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 }
 
+// A program that has the static library and does not import the hooks tells nothing of its linked locks.
+void examine_program(ProfileRecording& recording) {
+  const link_map& program = *_r_debug.r_map;
+  if (!is_program_with_note(program) || has_dynamic_name(program, "lock2_preloaded_hooks")) return;
+  const Id module = place_of(recording.common, program.l_ld).module();
+  if (module != 0) recording.hides_locks[module - 1] = true;
+}
+
 // Connects before the program can change its user or shut itself in.
 LOCK2_AFTER_THE_PRELOAD void connect_at_load() {
   const platform::KeepErrno keep_errno;
-  if (Session::get<ProfileRecording>() == nullptr || !Session::is_attachable()) return;
-  if (access("/proc/sys/kernel/yama", F_OK) != 0) return;
+  auto* recording = Session::get<ProfileRecording>();
+  if (recording == nullptr) return;
+  examine_program(*recording);
+  if (!Session::is_attachable() || access("/proc/sys/kernel/yama", F_OK) != 0) return;
   allow_inspection();
   pthread_atfork(nullptr, nullptr, allow_inspection);
 }
