@@ -77,8 +77,9 @@ void Release::wake_sleepers(unsigned count) {
 State Release::waking_readers(State next) {
   if (!next.has(kReadersSleeping)) return next;
   on_flags_ = serves_waiter_ = true;
-  if (next.has(kReadersDeep)) on_key_ = kAll;
-  return next.after_wakeup().without(kReadersSleeping | kReadersDeep);
+  if (!next.has(kReadersDeep)) return next.after_wakeup().without(kReadersSleeping);
+  on_key_ = kAll;
+  return next.after_wakeup();
 }
 
 void Release::wake_deep_readers() {
@@ -86,7 +87,7 @@ void Release::wake_deep_readers() {
 }
 
 bool Release::wake_readers() {
-  State::update(word_, [this](State seen) { return waking_readers(seen); });
+  State::update(word_, [this](State seen) { return waking_readers(seen).without(kReadersSleeping | kReadersDeep); });
   return deliver();
 }
 

@@ -27,9 +27,8 @@ class Release {
 
   void wake_sleepers(unsigned count);
 
-  // Pass the released state through this, to wake those that sleep on the flags. It must not have
-  // kReadersDeep, for those have no timer to make up for a releaser that stops: call wake_deep_readers until it has
-  // not.
+  // Pass the released state through this, to wake those that sleep on the flags. Call wake_deep_readers first, for
+  // those have no timer to make up for a releaser that stops. Any that go deep later keep their flags up.
   State waking_readers(State next);
   void wake_deep_readers();
 

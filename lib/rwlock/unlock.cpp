@@ -28,11 +28,11 @@ bool release_counted(lock2_rwlock_t& rwlock, State seen) {
   // Readers that a writer bars sleep on, unless they have no timer to get them past one that has stopped.
   release.wake_deep_readers();
   const State now = State::of(word);
-  const bool wakes = has_upgrader || !now.has(kWriterWaits);
+  const bool wakes = has_upgrader || !now.has(kWriterWaits) || now.has(kReadersDeep);
   const State next =
       (wakes ? release.waking_readers(now) : now).held_by(holder).with_readers(holds_left).without(kAsked);
   // Every release has to change the key.
-  const bool released = now.readers() == seen.readers() && now.holder() == seen.holder() && !now.has(kReadersDeep) &&
+  const bool released = now.readers() == seen.readers() && now.holder() == seen.holder() &&
                         now.replace(word, has_upgrader ? next.after_wakeup() : next);
   release.finish(/*has_readers=*/true);
   return released;
@@ -65,15 +65,12 @@ LOCK2_NOINLINE void release_write_hold(lock2_rwlock_t& rwlock, Policy policy, bo
     holder = kShared | kSlots | kBiased;
   hint.store_in(rwlock);
   const auto released = [&](State seen) {
-    if (!bars_readers) seen = release.waking_readers(seen);
+    if (!bars_readers || seen.has(kReadersDeep)) seen = release.waking_readers(seen);
     if ((holder & kBiased) == 0) return seen.held_by(holder).without(kAsked).with(bars_readers ? kWriterWaits : 0);
     return seen.held_by(seen.has(kDeep) ? kFree : holder).without(kAsked).after_wakeup();
   };
-  for (bool done = false; !done;) {
-    release.wake_deep_readers();
-    const State seen = State::of(word);
-    done = !seen.has(kReadersDeep) && seen.replace(word, released(seen));
-  }
+  release.wake_deep_readers();
+  State::update(word, released);
   release.finish(/*has_readers=*/true);
 }
 
