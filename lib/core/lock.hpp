@@ -35,6 +35,8 @@ class Wait {
     for (;;) {
       if (deadline_.has_passed()) return give_up();
       const State seen = last_look();
+      // A hand-off may be for any waiter that was on its way to sleep before it.
+      if (seen.holder() == kHandedOff && asleep_in_.is_held()) promote(Rank::kWoken);
       const Access access = gate_.access(seen, rank_);
       if (access == Access::kOpen) {
         if (gate_.take(seen)) return end(/*acquired=*/true);
@@ -59,7 +61,7 @@ class Wait {
     const bool saw_wakeup = State::of(word()).wakeups() != asleep_in_.wakeups();
     was_woken_ = how == Sleep::kWoken || (how == Sleep::kChanged && was_woken_);
     has_napped_ = how == Sleep::kTimedOut && nap_ == kNap;
-    const bool is_expected = how == Sleep::kWoken || saw_wakeup || Waiters::of(word()).waking != 0;
+    const bool is_expected = how == Sleep::kWoken || saw_wakeup;
     rank_ = how == Sleep::kTimedOut ? Rank::kAny : is_expected ? Rank::kWoken : Rank::kNewcomer;
     if (G::kHasFirstSleeper && on_flags_) promote(Rank::kFirst);
     if (!G::kWakesAll && has_napped_) presence_.note_whole_nap(saw_wakeup);
@@ -127,7 +129,8 @@ class Wait {
 
   // One that asks may share the place, so that it does not wait for the turn of a hot thread that has it.
   [[nodiscard]] bool sleeps_first(State seen) const {
-    const bool is_next_to_ask = plan_.asks_in_sleep() && (rank_ == Rank::kAsker || !seen.has(kAsked));
+    const bool is_next_to_ask =
+        plan_.asks_in_sleep() && Waiters::of(word()).spinners() <= 1 && (rank_ == Rank::kAsker || !seen.has(kAsked));
     return plan_.sleeps_first(word(), was_woken_) && (is_next_to_ask || presence_.may_sleep_first());
   }
 
