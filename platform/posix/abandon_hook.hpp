@@ -11,8 +11,10 @@ extern "C" void _pthread_cleanup_pop(_pthread_cleanup_buffer* buffer, int execut
 namespace lock2::platform {
 
 // Returns what `body` does. If the thread is cancelled in it, or longjmps out of it, `clean_up` runs instead.
+// glibc compares the address of the hook with the target of a jump, so AddressSanitizer must leave it on the real
+// stack.
 template <class Body, class CleanUp>
-auto unless_abandoned(Body body, CleanUp clean_up) {
+[[gnu::no_sanitize_address]] auto unless_abandoned(Body body, CleanUp clean_up) {
   _pthread_cleanup_buffer hook{};
   _pthread_cleanup_push(
       &hook, [](void* function) { (*static_cast<CleanUp*>(function))(); }, &clean_up);

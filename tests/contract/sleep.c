@@ -148,6 +148,30 @@ TEST(contention_needs_no_timer_to_fire_on_time) { contend_under_each_schedule(re
 
 TEST(a_process_that_started_on_one_cpu_needs_none_on_several) { contend_under_each_schedule(restart_on_one_cpu); }
 
+/* Enough for a broadcast to be relayed in several steps. */
+enum { CROWD = 40, MEETINGS = 200 };
+
+static void meet_without_timers(void *argument) {
+  stage_t *stage = argument;
+  put_off_timers();
+  for (uint64_t meeting = 1; meeting <= MEETINGS; meeting++) {
+    hold(stage, WRITER);
+    if (++stage->steps == meeting * CROWD) stage->kind->notify(&stage->lock, true);
+    while (stage->steps < meeting * CROWD) CHECK(stage->kind->wait(&stage->lock, NULL) == 0);
+    release(stage, WRITER);
+  }
+}
+
+TEST(a_broadcast_reaches_a_whole_crowd_with_no_timer) {
+  EACH_KIND {
+    if (kind->wait == NULL) continue;
+    stage_t stage;
+    open_stage(&stage, kind);
+    run_threads(CROWD, meet_without_timers, &stage);
+    assert_int_equal(stage.steps, CROWD * MEETINGS);
+  }
+}
+
 static void allow_only_glibcs_futex_calls(void) {
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -193,6 +217,7 @@ int main(int argc, char **argv) {
       CASE(one_write_unlock_wakes_every_reader),
       CASE(contention_needs_no_timer_to_fire_on_time),
       CASE(a_process_that_started_on_one_cpu_needs_none_on_several),
+      CASE(a_broadcast_reaches_a_whole_crowd_with_no_timer),
       CASE(locks_use_only_the_futex_operations_that_glibcs_do),
   };
   CHECK(argc >= 2);
