@@ -42,7 +42,7 @@ struct CondState {
 
 constexpr std::uint32_t kMostWaiters = (1U << 30) - 1;
 
-// For fewer, a relay costs more than it saves: a barrier of 8 took a third longer.
+// For fewer, a relay costs more than it saves: a barrier of 8 takes a third longer.
 constexpr std::uint32_t kCrowd = kTinyLimits ? 3 : 12;
 
 std::uint64_t receipt(const void* cond, std::uint32_t signals) { return token(cond, signals) + 1; }

@@ -20,7 +20,8 @@
 //     kReadersDeep      One of them has moved to the key, to sleep with no timer.
 //     kWriterWaits      A rwlock lets no new reader in.
 //   flags, bit 7: LOCK2_FLAG_USED, which is the checker's.
-//   flags, top 24 bits: how many readers hold the lock.
+//   flags, top 24 bits: how many readers hold the lock. A mutex's awaiters and a semaphore's permits use these bits and
+//     kWriterWaits instead: see lib/await.hpp and lib/semaphore.hpp.
 //
 // waiters: how many wait, and how. Too low a count costs a needless wake-up. Too high a count, left by a waiter that
 // stopped or vanished, delays a sleeper until its nap ends or until a later unlock.

@@ -44,7 +44,7 @@ inline bool is_overdue(Nanos turn_length, Nanos now) {
 }
 
 // Whether this release is to bring a sleeper into the spinners' queue, where a newcomer then finds no room. Without it,
-// the slowest of 64 threads got a tenth of its share.
+// the slowest of 64 threads gets a tenth of its share.
 inline bool rotates(State seen, Waiters waiters, Pace pace) {
   return seen.has(kSleeping) && waiters.spinners() >= 4 && pace.releases % (kCheckEvery / 4) == 0;
 }

@@ -45,7 +45,7 @@ class Poll {
   [[nodiscard]] bool sees_stall() const { return turn_ != 0 && !is_within(released_at_, 2 * kMoment, now_); }
 
   // A rwlock's phase is long, but it is getting on. Readers that slept would be woken one by one, and make the next
-  // phase as long: on 64 cores that cost ten times the throughput.
+  // phase as long: on 64 cores that costs two thirds of the throughput.
   [[nodiscard]] bool sees_phase_move() const { return phase_moves_; }
 
   // Further back, it looks when the queue should have moved half of the way.

@@ -9,8 +9,8 @@ using platform::kMicrosecond;
 using platform::kMillisecond;
 using platform::kSecond;
 
-// The default schedule. Only a turn uses all of its time. It has no osyield, which can give the CPU to a hog for a whole
-// time slice: that doubled the p99 wait behind four of them, and gained nowhere.
+// The default schedule. Only a turn uses all of its time. It has no osyield, which can give the CPU to a hog for a
+// whole time slice: that doubles the p99 wait behind four of them.
 inline constexpr std::uint32_t kDefaultSpin = 200 * kMicrosecond;
 
 // About what sleeping and being woken would cost instead.
