@@ -33,7 +33,7 @@ struct Link {
 constexpr std::uint32_t kFirstChunk = kTinyLimits ? 2 : 64;
 
 std::uint32_t chunk_of(std::uint32_t index) {
-  return static_cast<std::uint32_t>(std::bit_width((index - 1) / kFirstChunk + 1) - 1);
+  return static_cast<std::uint32_t>(std::bit_width(((index - 1) / kFirstChunk + 1) / 2));
 }
 
 M& m_at(std::uint32_t index) {

@@ -23,7 +23,7 @@ Plan::Plan(const Word& word, bool is_thread, Nanos now) : is_thread_(is_thread) 
   if (trial == nullptr || !trial->says_turns()) return;
   spins_ = !trial->has_long_sections();
   // The rest of the schedule is for the wait at the turn's end.
-  const Nanos longest = lock2_spin_get().nanoseconds / 8 * 7;
+  const Nanos longest = Nanos{lock2_spin_get().nanoseconds} / 8 * 7;
   if (spins_) turn_ = std::min(2 * kMoment << 2 * (slot.heat.get() - kHot), longest);
 }
 
