@@ -165,7 +165,8 @@ class Service {
   // Takes the board's hints, and returns how many it served.
   unsigned serve_round() {
     Offers::Board taken{};
-    std::ranges::transform(board_.bits, taken.bits.begin(), [](auto& bits) { return lock2_atomic_swap_u64(&bits, 0); });
+    std::transform(board_.bits.begin(), board_.bits.end(), taken.bits.begin(),
+                   [](auto& bits) { return lock2_atomic_swap_u64(&bits, 0); });
     unsigned crowd = 0;
     for (const std::uint64_t bits : taken.bits) crowd += static_cast<unsigned>(std::popcount(bits));
     store<kRelaxed>(board_.crowd, crowd - std::min(crowd, 1U));
@@ -206,7 +207,8 @@ class Service {
 };
 
 bool has_offers(const lock2_mutex_t& mutex) {
-  return std::ranges::any_of(board_of(mutex).bits, [](const std::uint64_t& bits) { return load<kRelaxed>(bits) != 0; });
+  const auto& words = board_of(mutex).bits;
+  return std::any_of(words.begin(), words.end(), [](const std::uint64_t& bits) { return load<kRelaxed>(bits) != 0; });
 }
 
 }  // namespace

@@ -6,9 +6,6 @@
 #if LOCK2_HAS_CXX17
 
 #include <thread>
-#if __has_include(<version>)
-#include <version>
-#endif
 #ifdef __cpp_lib_jthread
 #include <stop_token>
 #endif

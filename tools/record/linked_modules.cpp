@@ -16,7 +16,7 @@ using namespace std::string_view_literals;
 void examine(const link_map& map) {
   auto* recording = Session::get<CheckRecording>();
   const std::string_view file = base_name(map.l_name);
-  if (recording == nullptr || map.l_ld == nullptr || is_preload(file) || file.starts_with("liblock2.so")) return;
+  if (recording == nullptr || map.l_ld == nullptr || is_preload(file) || file.find("liblock2.so") == 0) return;
   if (!(has_dynamic_name(map, "\0lock2_"sv) || is_program_with_note(map))) return;
   if (has_dynamic_name(map, "lock2_preloaded_checker")) return;
   const Id module = place_of(recording->common, map.l_ld).module();

@@ -4,4 +4,5 @@
 #define ENOMEM 12
 #define EBUSY 16
 #define EINVAL 22
+#define EINPROGRESS 112
 #define ETIMEDOUT 138
