@@ -3,7 +3,7 @@
 
 #include <climits>
 
-#if defined(__GLIBC__) && !defined(LOCK2_ATOMIC_SEAM)
+#if defined(__GLIBC__) && !defined(LOCK2_ATOMIC_SEAM) && !defined(LOCK2_CUSTOM_PLATFORM)
 #include "platform/posix/abandon_hook.hpp"
 #else
 namespace lock2::platform {
