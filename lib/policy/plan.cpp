@@ -41,7 +41,7 @@ lock2_spin_t Plan::begin_spin() const {
 
 void Plan::end_spin(bool won, Nanos elapsed) const {
   // Count only wins that took a while: a quick one says nothing about long spins.
-  if (!won || !is_thread_ || elapsed > kMoment) SpinCredit(this_thread_slot().lock_misses).record(won);
+  if (!won || elapsed > (is_thread_ ? kMoment : 0)) SpinCredit(this_thread_slot().lock_misses).record(won);
   count(won ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
 }
 
