@@ -1,5 +1,5 @@
-/* The reader/writer lock. Zeroed memory is an unlocked one, and it needs no destroy call. Neither readers nor writers
- * starve, and a thread that holds a read lock may take it again while a writer waits. Any thread may undo a lock.
+/* The reader/writer lock. Zeroed memory is an unlocked one, and it needs no destroy call. Readers and writers
+ * take turns, and a thread that holds a read lock may take it again while a writer waits. Any thread may undo a lock.
  * While writes are rare, readers write only to memory of their own.
  *
  * An upgradable lock is a read lock that one thread holds at a time, beside plain readers. Its holder can make it a
