@@ -43,7 +43,8 @@ bool pause_out_phase(lock2_phase_t& phase, std::uint32_t number) {
 
 bool yield_out_phase(lock2_phase_t& phase, std::uint32_t number, Nanos patience) {
   SpinCredit credit(yield_misses[spread<kThreadSlotBits>(lock2_thread_self())]);
-  if (!credit.allows_spin() || lock2_spin_get().yields == 0) {
+  const lock2_spin_t schedule = lock2_spin_get();
+  if (!credit.allows_spin() || (schedule.yields == 0 && schedule.nanoseconds != kDefaultSpin)) {
     credit.record_skip();
     return false;
   }
