@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "lib/atomic.hpp"
 #include "lib/deadline.hpp"
 #include "lib/policy/tuning.hpp"
 
@@ -17,10 +16,7 @@ bool suspend(const lock2_waiter_t& waiter, Timeout timeout) {
 }  // namespace
 
 unsigned unpark(const void* address, unsigned count) {
-  const unsigned woken = M::wake(address, count);
-  // Fibers that have a lock to themselves need no system call. Waking an M has been a fence.
-  if (woken != 0 && load<kSeqCst>(bucket_of(address).has_threads) == 0) return woken;
-  return woken + platform::futexwakeup(address, count);
+  return M::wake(address, count) + platform::futexwakeup(address, count);
 }
 
 void nap(Nanos duration) {
@@ -43,11 +39,7 @@ void Parking::prepare(const std::uint32_t& word) {
 }
 
 Sleep Parking::sleep(std::uint32_t value, Timeout timeout) {
-  if (!uses_m()) {
-    std::uint32_t& has_threads = bucket_of(word_).has_threads;
-    if (load<kAcquire>(has_threads) == 0) store<kSeqCst>(has_threads, 1);
-    return platform::futexsleep(word_, value, timeout);
-  }
+  if (!uses_m()) return platform::futexsleep(word_, value, timeout);
   if (m_ == nullptr) {
     // With no memory for an M, all that is left is to look again soon.
     if (is_thread()) nap(kGrace);
