@@ -2,7 +2,6 @@
 #include "lib/core/unlock.hpp"
 
 #include "lib/policy/bias.hpp"
-#include "lib/policy/spin.hpp"
 #include "lib/rwlock/bias.hpp"
 
 namespace lock2::internal {
