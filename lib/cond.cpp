@@ -42,9 +42,6 @@ struct CondState {
 
 constexpr std::uint32_t kMostWaiters = (1U << 30) - 1;
 
-// For fewer, a relay costs more than it saves: a barrier of 8 takes a third longer.
-constexpr std::uint32_t kCrowd = kTinyLimits ? 3 : 12;
-
 std::uint64_t receipt(const void* cond, std::uint32_t signals) { return token(cond, signals) + 1; }
 
 // Brings in the news from threads that could not touch the condition: a receipt, and a waiter that has timed out.
@@ -66,7 +63,7 @@ void signal(lock2_cond_t& cond, bool all) {
     const CondState seen = CondState::of(cond);
     after = before = updated(cond, seen);
     if (before.waiters != 0 || before.owes_wakeup != 0) {
-      const bool is_crowded = all && (before.is_crowded() || before.waiters >= kCrowd);
+      const bool is_crowded = all && (before.is_crowded() || before.waiters >= limits::kCrowd);
       after.signals = (before.signals | 1) + (is_crowded ? 2 : 1);
       if (all) after.waiters = 0;
       if (after.waiters != 0 && after.waiters != kMostWaiters) --after.waiters;

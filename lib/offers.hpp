@@ -27,8 +27,8 @@ struct alignas(128) Offer {
 };
 
 struct Offers {
-  static constexpr unsigned kBits = kTinyLimits ? 2 : 8;
-  static constexpr unsigned kBoardBits = kTinyLimits ? 1 : 6;
+  static constexpr unsigned kBits = limits::kOfferBits;
+  static constexpr unsigned kBoardBits = limits::kBoardBits;
   static constexpr std::size_t kCount = std::size_t{1} << kBits;
 
   // A bit for each offer that was made to the mutexes that hash here. It is only a hint.

@@ -42,7 +42,7 @@ class Relay {
   bool take_share() {
     return edit([&](Debt& debt) {
       if (debt.sleepers == 0 || debt.cond != tag()) return false;
-      share_ = debt.is_new != 0 ? kRelayWidth : 1;
+      share_ = debt.is_new != 0 ? limits::kRelayWidth : 1;
       // The kernel wakes the oldest first, but for real-time threads. So one that came after the broadcast may take
       // a wake-up that is owed to another. If this is such a waiter, or no later share would tell, it wakes them all.
       if (debt.offers == offers_ || (debt.is_new != 0 && debt.sleepers <= share_)) share_ = kAll;

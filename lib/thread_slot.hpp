@@ -7,18 +7,12 @@
 #include <array>
 #include <atomic>
 
+#include "lib/limits.hpp"
 #include "platform/platform.hpp"
 
 namespace lock2::internal {
 
 using platform::Nanos;
-
-// A scheduler that explores every step builds with tiny tables and thresholds, so that a short run gets past them.
-#ifdef LOCK2_TINY_LIMITS
-inline constexpr bool kTinyLimits = true;
-#else
-inline constexpr bool kTinyLimits = false;
-#endif
 
 // In the order of lock2_counters_t.
 enum class Counter : std::uint8_t {

@@ -19,9 +19,9 @@ struct Commons {
   // Raise it with any change to this layout, to an M, or to the meaning of a lock's bits.
   static constexpr std::uint32_t kFormat = 1;
 
-  static constexpr unsigned kBucketBits = kTinyLimits ? 1 : 8;
-  static constexpr unsigned kReaderBits = kTinyLimits ? 4 : 12;
-  static constexpr std::size_t kRows = kTinyLimits ? 2 : 256;
+  static constexpr unsigned kBucketBits = limits::kBucketBits;
+  static constexpr unsigned kReaderBits = limits::kReaderBits;
+  static constexpr std::size_t kRows = limits::kRows;
   static constexpr unsigned kColumnBits = 3;
 
   struct alignas(64) Bucket {

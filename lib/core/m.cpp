@@ -30,7 +30,7 @@ struct Link {
 };
 
 // Each chunk is twice as large as the one before.
-constexpr std::uint32_t kFirstChunk = kTinyLimits ? 2 : 64;
+constexpr std::uint32_t kFirstChunk = limits::kFirstChunk;
 
 std::uint32_t chunk_of(std::uint32_t index) {
   return static_cast<std::uint32_t>(std::bit_width(((index - 1) / kFirstChunk + 1) / 2));

@@ -39,7 +39,7 @@ class Pool {
 
  private:
   // Each chunk is twice as large as the one before.
-  static constexpr std::uint32_t kFirstChunk = kTinyLimits ? 2 : 64;
+  static constexpr std::uint32_t kFirstChunk = limits::kFirstChunk;
 
   static std::uint32_t chunk_of(std::uint32_t index) {
     return static_cast<std::uint32_t>(std::bit_width(((index - 1) / kFirstChunk + 1) / 2));

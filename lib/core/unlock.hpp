@@ -58,7 +58,7 @@ inline bool count_release(Word& word) {
   Pace pace = Pace::of(word);
   ++pace.releases;
   pace.store_in(word);
-  return pace.releases % kCheckEvery == 0;
+  return pace.releases % limits::kCheckEvery == 0;
 }
 
 // Releases an exclusive hold. `slow(is_checkpoint)` does so unless the waiters need nothing, which is most of the time

@@ -10,7 +10,7 @@ constinit Threads threads;
 namespace {
 
 // A barrier takes microseconds and interrupts every running thread. This many in a second suspend a bias.
-constexpr unsigned kBurst = kTinyLimits ? 2 : 64;
+constexpr unsigned kBurst = limits::kRevocationBurst;
 constexpr Nanos kBurstTime = kSecond;
 
 // Far longer than any CPU keeps a store to itself.

@@ -8,7 +8,7 @@ namespace lock2::internal::monitor {
 enum Suspension : std::uint32_t { kActive, kSuspending, kSuspended };
 
 // A suspension lasts for so many entries that the barriers before the next add well under a nanosecond to each.
-inline constexpr unsigned kSuspendedEntries = kTinyLimits ? 3 : 1U << 20;
+inline constexpr unsigned kSuspendedEntries = limits::kSuspendedEntries;
 
 // Counts an entry by the bias's own thread against its suspension. Returns false if it has none, or has served it.
 inline bool stays_suspended(Thread& bias) {

@@ -10,8 +10,8 @@ constinit Pool pool{};
 
 namespace {
 
-constexpr std::uint32_t kFirstChunk = kTinyLimits ? 2 : 32;
-constexpr unsigned kStreakToKeep = kTinyLimits ? 2 : 4;
+constexpr std::uint32_t kFirstChunk = limits::kFirstChunk;
+constexpr unsigned kStreakToKeep = limits::kStreakToKeep;
 
 std::uint32_t capacity_of(std::uint32_t chunk_count) { return kFirstChunk * ((1U << chunk_count) - 1); }
 

@@ -91,7 +91,7 @@ struct alignas(128) Record {
   bool try_deflate();
 
   void deflate_if_crowded() {
-    if (load<kRelaxed>(pool.in_use) > (kTinyLimits ? 2 : LOCK2_MONITOR_IDLE_RECORDS)) try_deflate();
+    if (load<kRelaxed>(pool.in_use) > limits::kIdleRecords) try_deflate();
   }
 
   [[nodiscard]] std::uint64_t pins() const { return lock2_atomic_load_u64(&state) / kPin; }

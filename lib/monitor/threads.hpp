@@ -17,7 +17,7 @@ struct Kept {
 };
 
 struct Thread : lock2_bias_t {
-  std::array<Kept, kTinyLimits ? 1 : 4> kept;
+  std::array<Kept, limits::kKeptRecords> kept;
   Hint<Nanos> burst_began;
   Hint<unsigned> burst;         // Barriers against its bias since then.
   Hint<unsigned> slow_entries;  // Since its bias was suspended.
@@ -41,7 +41,7 @@ class Threads {
   }
 
  private:
-  static constexpr unsigned kBits = kTinyLimits ? 4 : 12;
+  static constexpr unsigned kBits = limits::kMonitorThreadBits;
   static constexpr std::size_t kProbes = 8;
 
   void*& entry(std::uintptr_t self, std::size_t probe) { return table_[(spread<kBits>(self) + probe) % table_.size()]; }

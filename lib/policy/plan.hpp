@@ -46,7 +46,7 @@ inline bool is_overdue(Nanos turn_length, Nanos now) {
 // Whether this release is to bring a sleeper into the spinners' queue, where a newcomer then finds no room. Without it,
 // the slowest of 64 threads gets a tenth of its share.
 inline bool rotates(State seen, Waiters waiters, Pace pace) {
-  return seen.has(kSleeping) && waiters.spinners() >= 4 && pace.releases % (kCheckEvery / 4) == 0;
+  return seen.has(kSleeping) && waiters.spinners() >= 4 && pace.releases % (limits::kCheckEvery / 4) == 0;
 }
 
 // The thread leaves a slow path, with the lock or having released it for a waiter.

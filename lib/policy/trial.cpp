@@ -4,14 +4,14 @@ namespace lock2::internal {
 namespace {
 
 // A measurement needs this much time and this many releases, and is void if it takes much longer.
-constexpr Nanos kShortestTrial = kTinyLimits ? kMicrosecond : 100 * kMicrosecond;
-constexpr std::uint32_t kFewestReleases = kTinyLimits ? 2 : 128;
+constexpr Nanos kShortestTrial = limits::kTrialMicroseconds * kMicrosecond;
+constexpr std::uint32_t kFewestReleases = limits::kTrialReleases;
 constexpr Nanos kLongestTrial = kNap;
 
 // The way that wins again is kept for longer each time, up to this many measurements.
 constexpr unsigned kLongestStay = 64;
 
-constexpr unsigned kTrialBits = kTinyLimits ? 2 : 8;
+constexpr unsigned kTrialBits = limits::kTrialBits;
 constinit std::array<Trial, std::size_t{1} << kTrialBits> trials;
 
 }  // namespace

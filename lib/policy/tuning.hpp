@@ -31,11 +31,7 @@ inline constexpr Nanos kPollPerPlace = 200;
 // More would only add to the polling.
 inline constexpr unsigned kMostSpinners = 16;
 
-// How many waiters a broadcast's relay keeps on their way at once.
-inline constexpr unsigned kRelayWidth = kTinyLimits ? 1 : 16;
-
-// Running threads may keep the lock from sleepers for this long. An unlock looks at the clock once in kCheckEvery.
+// Running threads may keep the lock from sleepers for this long.
 inline constexpr Nanos kLongestTurn = 500 * kMicrosecond;
-inline constexpr std::uint32_t kCheckEvery = kTinyLimits ? 4 : 128;
 
 }  // namespace lock2::internal

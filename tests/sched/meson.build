@@ -6,10 +6,11 @@ project('lock2-sched', 'cpp',
 
 cpp = meson.get_compiler('cpp')
 root = '../..'
+# This directory comes first, for its lib/limits.hpp.
 includes = include_directories('.', root, root / 'include')
 
 # Fortified longjmp refuses to change stacks. -fPIC keeps the library's globals in the library, where they are reset.
-add_project_arguments('-DLOCK2_ATOMIC_SEAM="sim/seam.h"', '-DLOCK2_TINY_LIMITS', '-DLOCK2_NO_TSAN_ANNOTATIONS',
+add_project_arguments('-DLOCK2_ATOMIC_SEAM="sim/seam.h"', '-DLOCK2_NO_TSAN_ANNOTATIONS',
   '-U_FORTIFY_SOURCE', '-fPIC', '-g1', '-fno-exceptions', language: 'cpp')
 
 library_sources = []
