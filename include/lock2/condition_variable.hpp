@@ -11,7 +11,7 @@
 
 namespace lock2 {
 
-// The waits take a unique_lock that holds a lock2::mutex. One that returns cv_status::timeout has consumed no
+// The waits take a unique_lock that holds a lock2::mutex. A wait that returns cv_status::timeout has consumed no
 // notification.
 class condition_variable {
  public:
@@ -60,12 +60,18 @@ class condition_variable {
     return held.mutex()->native_handle();
   }
 
-  // A sleep that ends before the deadline's own clock gets there is a spurious wake-up. Sleeping again here would
-  // miss a notification sent in between.
+  // Returns whether it was notified. If cancellation could unwind out of it, `held` would unlock a mutex that another
+  // thread may hold, so it is noexcept.
+  bool sleep(std::unique_lock<mutex>& held, lock2_clock_t clock, const timespec& time) noexcept LOCK2_UNCHECKED {
+    return lock2_cond_wait_until(&cond_, mutex_of(held), clock, &time) == 0;
+  }
+
+  // If the sleep times out before the deadline has passed on its own clock, that is reported as a spurious wake-up.
+  // Sleeping again here would miss a notification sent in between.
   template <class Deadline>
-  cv_status wait_by(std::unique_lock<mutex>& held, const Deadline& deadline) LOCK2_UNCHECKED {
+  cv_status wait_by(std::unique_lock<mutex>& held, const Deadline& deadline) {
     const timespec time = deadline.end_of_sleep();
-    const bool notified = lock2_cond_wait_until(&cond_, mutex_of(held), Deadline::clock, &time) == 0;
+    const bool notified = sleep(held, Deadline::clock, time);
     return !notified && deadline.has_passed() ? cv_status::timeout : cv_status::no_timeout;
   }
 

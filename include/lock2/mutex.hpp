@@ -1,5 +1,6 @@
 // The types of <mutex>, on lock2_mutex_t. All are constant-initialised and trivially destructible, so they work before
-// main and after it. None allocates, or throws an exception of its own.
+// main and after it. None allocates, or throws an exception of its own. The calls that wait for a lock are still not
+// noexcept, because asynchronous cancellation unwinds through them.
 #pragma once
 
 #include <lock2/detail/cxx17.hpp>
@@ -26,11 +27,11 @@ class LOCK2_CAPABILITY("mutex") mutex {
   mutex(const mutex&) = delete;
   mutex& operator=(const mutex&) = delete;
 
-  void lock() noexcept LOCK2_ACQUIRES() { lock2_mutex_lock(&mutex_); }
+  void lock() LOCK2_ACQUIRES() { lock2_mutex_lock(&mutex_); }
   [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_mutex_trylock(&mutex_); }
   void unlock() noexcept LOCK2_RELEASES() { lock2_mutex_unlock(&mutex_); }
 
-  // See held.h.
+  // Aborts with a message if nobody holds it. See held.h.
   void assert_held() const noexcept LOCK2_ASSERTS() { lock2_mutex_assert_held(&mutex_); }
 
   // Releases the mutex, which the caller holds, until `ready()` is true. await.h has the rules for a predicate. If it
@@ -51,7 +52,7 @@ class LOCK2_CAPABILITY("mutex") mutex {
     return detail::await_by(&mutex_, ready, detail::clock_deadline<Clock>(time));
   }
 
-  // Locks, and awaits. If the predicate throws, the mutex is not held.
+  // Locks the mutex, and then waits as `await` does. If the predicate throws, the mutex is not held.
   template <class Predicate>
   void lock_when(Predicate ready) LOCK2_ACQUIRES() {
     lock();
@@ -97,7 +98,7 @@ class LOCK2_CAPABILITY("mutex") recursive_mutex {
   recursive_mutex(const recursive_mutex&) = delete;
   recursive_mutex& operator=(const recursive_mutex&) = delete;
 
-  void lock() noexcept LOCK2_ACQUIRES() {
+  void lock() LOCK2_ACQUIRES() {
     if (LOCK2_UNLIKELY(lock2_recursive_lock(&mutex_) != 0)) lock2_fatal("recursive mutex locked too many times");
   }
 
@@ -138,7 +139,7 @@ class once_flag {
   template <class Callable, class... Arguments>
   friend void call_once(once_flag& flag, Callable&& callable, Arguments&&... arguments);
 
-  // Ends an attempt however its scope is left.
+  // Calls lock2_once_end whether the callable returns or throws.
   struct attempt {
     ~attempt() { lock2_once_end(once, succeeded); }
     lock2_once_t* once;
@@ -148,7 +149,7 @@ class once_flag {
   lock2_once_t once_ = LOCK2_ONCE_INIT;
 };
 
-// If `callable` throws, the exception reaches this caller, and the next one tries.
+// If `callable` throws, the exception reaches this caller, and the next caller tries again.
 template <class Callable, class... Arguments>
 void call_once(once_flag& flag, Callable&& callable, Arguments&&... arguments) {
   if (LOCK2_LIKELY(!lock2_once_begin(&flag.once_))) return;

@@ -1,8 +1,8 @@
-// The types of <shared_mutex>, on lock2_rwlock_t, with Boost's calls for upgrading and downgrading. Writers do not
-// starve, and a thread that holds a shared lock may take another while a writer waits.
+// The types of <shared_mutex>, on lock2_rwlock_t, with Boost's calls for upgrading and downgrading. New readers wait
+// behind a waiting writer, but a thread that already holds a shared lock may take another.
 //
-// An upgrade lock is a shared lock that one thread holds at a time. No writer gets in during any conversion, and one
-// that fails leaves the caller with what it held.
+// An upgrade lock is a shared lock that one thread holds at a time. No writer gets in during any conversion, and a
+// conversion that fails keeps the lock that the caller held.
 #pragma once
 
 #include <lock2/detail/cxx17.hpp>
@@ -25,28 +25,28 @@ class LOCK2_CAPABILITY("shared_mutex") shared_mutex {
   shared_mutex(const shared_mutex&) = delete;
   shared_mutex& operator=(const shared_mutex&) = delete;
 
-  void lock() noexcept LOCK2_ACQUIRES() { lock2_rwlock_wrlock(&rwlock_); }
+  void lock() LOCK2_ACQUIRES() { lock2_rwlock_wrlock(&rwlock_); }
   [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_rwlock_trywrlock(&rwlock_); }
   void unlock() noexcept LOCK2_RELEASES() { lock2_rwlock_wrunlock(&rwlock_); }
 
-  void lock_shared() noexcept LOCK2_ACQUIRES_SHARED() { lock2_rwlock_rdlock(&rwlock_); }
+  void lock_shared() LOCK2_ACQUIRES_SHARED() { lock2_rwlock_rdlock(&rwlock_); }
   [[nodiscard]] bool try_lock_shared() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {
     return lock2_rwlock_tryrdlock(&rwlock_);
   }
   void unlock_shared() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_rdunlock(&rwlock_); }
 
-  // See held.h.
+  // These two abort with a message if the lock is not held. See held.h.
   void assert_held() const noexcept LOCK2_ASSERTS() { lock2_rwlock_assert_held(&rwlock_); }
   void assert_held_shared() const noexcept LOCK2_ASSERTS_SHARED() { lock2_rwlock_assert_read_held(&rwlock_); }
 
-  void lock_upgrade() noexcept LOCK2_ACQUIRES_SHARED() { lock2_rwlock_uplock(&rwlock_); }
+  void lock_upgrade() LOCK2_ACQUIRES_SHARED() { lock2_rwlock_uplock(&rwlock_); }
   [[nodiscard]] bool try_lock_upgrade() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {
     return lock2_rwlock_tryuplock(&rwlock_);
   }
   void unlock_upgrade() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_upunlock(&rwlock_); }
 
   // Waits for the other readers to leave, so the caller must hold no shared lock as well.
-  void unlock_upgrade_and_lock() noexcept LOCK2_CONVERTS_TO_EXCLUSIVE() { lock2_rwlock_upgrade(&rwlock_); }
+  void unlock_upgrade_and_lock() LOCK2_CONVERTS_TO_EXCLUSIVE() { lock2_rwlock_upgrade(&rwlock_); }
 
   void unlock_and_lock_upgrade() noexcept LOCK2_CONVERTS_TO_SHARED() { lock2_rwlock_downgrade_to_upgradable(&rwlock_); }
   void unlock_and_lock_shared() noexcept LOCK2_CONVERTS_TO_SHARED() { lock2_rwlock_downgrade(&rwlock_); }
@@ -54,7 +54,7 @@ class LOCK2_CAPABILITY("shared_mutex") shared_mutex {
     lock2_rwlock_downgrade_upgradable(&rwlock_);
   }
 
-  // Clang's analysis cannot follow a conversion that may fail, and takes the lock as still shared after these.
+  // Clang's analysis cannot follow a conversion that may fail, and treats the lock as still shared after these.
   [[nodiscard]] bool try_unlock_upgrade_and_lock() noexcept LOCK2_REQUIRES_SHARED(this) {
     return lock2_rwlock_tryupgrade(&rwlock_);
   }
@@ -68,7 +68,8 @@ class LOCK2_CAPABILITY("shared_mutex") shared_mutex {
   native_handle_type native_handle() noexcept { return &rwlock_; }
 
  protected:
-  // The way up from a shared lock is through the upgrade lock. Both return their argument.
+  // A shared lock becomes exclusive by taking the upgrade lock, dropping the shared one, and upgrading. These two
+  // helpers get the result of the first or the last step, clean up after it, and return it.
   bool drops_shared_if(bool has_upgrade) noexcept LOCK2_UNCHECKED {
     if (has_upgrade) unlock_shared();
     return has_upgrade;

@@ -7,6 +7,7 @@ cpp_tests = {
     'source': 'types.cpp', 'options': ['cpp_std=c++17', 'cpp_eh=none', 'cpp_rtti=false'], 'args': [],
   },
   'upgrades': {'source': 'upgrades.cpp', 'options': ['cpp_std=c++17'], 'args': []},
+  'cancellation': {'source': 'cancellation.cpp', 'options': ['cpp_std=c++17'], 'args': []},
   'timeouts': {
     'source': 'timeouts.cpp', 'options': ['cpp_std=c++17'],
     'args': ['-fsanitize=signed-integer-overflow,float-cast-overflow', '-fsanitize-undefined-trap-on-error'],
