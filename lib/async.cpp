@@ -1,5 +1,5 @@
-// A request that sleeps by returning to its caller, and has no timer. So it cuts each nap short, and goes straight on
-// to the sleep that needs none.
+// The waits of async.h. One of these sleeps by returning to its caller, and has no timer. So it skips each timed sleep
+// that the wait loop asks for, and goes straight on to the sleep with no timer.
 #include <lock2/async.h>
 
 #include "lib/mutex.hpp"
@@ -9,19 +9,20 @@
 namespace lock2::internal {
 namespace {
 
-// More bits of the futex.
+// The bits of the request's `futex` word, besides kResumed.
 constexpr std::uint32_t kExpired = 2;
-constexpr std::uint32_t kAwaitsNotice = 4;  // Whoever clears this notifies, and until then the request stays.
+constexpr std::uint32_t kAwaitsNotice = 4;  // The wait is asleep. Whoever clears this must call `notify`.
 
 void tell(lock2_async_t& async, std::uint32_t news) {
   const auto change = [news](std::uint32_t seen) { return (seen | news) & ~kAwaitsNotice; };
   if ((update<kAcqRel>(async.request.futex, change) & kAwaitsNotice) != 0) async.notify(async.context);
 }
 
-// The futex is the first member of the first member.
+// The futex word is at the very start of a lock2_async_t, so the two have the same address.
 void resume_async(void* futex) { tell(*static_cast<lock2_async_t*>(futex), kResumed); }
 
-// A mutex's nap is there to outlast an unlock that is still in a store buffer. A semaphore has no such release.
+// A mutex waiter's timed sleep covers an unlock whose plain store is still in another CPU's store buffer. A barrier
+// drains those buffers instead, and so does a short sleep. A semaphore is released by a CAS, and needs neither.
 void skip_nap(const MutexGate& /*gate*/) {
   if (!LOCK2_SINGLE_THREADED() && !(platform::has_process_barrier() && platform::process_barrier())) nap(kGrace);
 }
@@ -66,7 +67,7 @@ int lock2_async_step_slow(lock2_async_t* async, bool is_first) {
 
 void lock2_async_expire_slow(lock2_async_t* async) { lock2::internal::tell(*async, lock2::internal::kExpired); }
 
-// Releasing passes on a wake-up that was meant for this wait.
+// The last step takes the lock if it is free. Releasing it again passes on any wake-up that was meant for this wait.
 void lock2_async_cancel_slow(lock2_async_t* async) {
   using namespace lock2::internal;
   update<kAcqRel>(async->request.futex, [](std::uint32_t seen) { return (seen | kExpired) & ~kAwaitsNotice; });

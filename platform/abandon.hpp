@@ -1,4 +1,5 @@
-// A last word for a thread that is jumped out of a wait, on a libc that allows one.
+// unless_abandoned runs a clean-up function if a thread leaves a wait by longjmp or cancellation. Only glibc has a hook
+// for that. Elsewhere the function is never called.
 #pragma once
 
 #include <climits>

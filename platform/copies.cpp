@@ -1,5 +1,6 @@
-// How the copies of the library in one process find each other. Each marks a Beacon in its own module, in a way that
-// depends on the object format alone and needs no exported symbol. Constructors call this, one at a time.
+// How the copies of the library in one process find each other. Each has a Beacon that points to the shared memory.
+// A named section or an ELF note leads the other copies to it, so no symbol has to be exported. The search runs from
+// static constructors, which the loader runs one at a time.
 #include <atomic>
 #include <cstring>
 

@@ -21,7 +21,7 @@ void procyield(std::uint32_t pauses) {
   }
 }
 
-// Time stamp counters tick at 2 to 4 GHz. Assuming 2.67 spares every process a calibration.
+// Time stamp counters tick at 2 to 4 GHz. Assuming 2.67 GHz is close enough for spins, and needs no calibration.
 Nanos spin_clock() {
 #ifdef _MSC_VER
   const std::uint64_t ticks = __rdtsc();

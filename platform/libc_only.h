@@ -1,5 +1,6 @@
 /* Comes before every source file of the libraries, which need libc alone. Distributions and debug builds turn on
- * checks in the C++ library's headers that call into its runtime. A -U option would lose to their -Wp,-D. */
+ * checks in the C++ library's headers that call into its runtime. This turns them off. A -U option could not, because
+ * distributions pass the macros with -Wp,-D, which takes effect later. */
 #pragma once
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */

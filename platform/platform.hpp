@@ -1,5 +1,5 @@
 // All that the algorithms need from an OS and a CPU. A port defines the functions for parking and the OS.
-// None of them may allocate, throw or change errno, and all must work before main.
+// None of them may call malloc, throw or change errno, and all must work before main.
 #pragma once
 
 #include <cstddef>
@@ -46,8 +46,8 @@ struct Sema {
 void semacreate(Sema& sema);
 void semadestroy(Sema& sema);
 
-// Consumes the wake-ups so far, or at least one of them, and returns true. It may also do so after a signal. Returns
-// false at the timeout. It is not a cancellation point.
+// Waits for a semawakeup, consumes one or all of those that are pending, and returns true. It may also return true
+// after a signal. Returns false at the timeout. It is not a cancellation point.
 bool semasleep(Sema& sema, Timeout timeout);
 
 void semawakeup(Sema& sema);
@@ -70,7 +70,8 @@ void osyield();
 // See lock2_thread_self.
 std::uintptr_t thread_self();
 
-// Between 1 and kMaxEpoch, equal in every copy of the library, and different in a forked child.
+// A number for this process, from 1 to kMaxEpoch. It is equal in every copy of the library, and differs in a forked
+// child, which uses it to ignore the records of its parent's waiters.
 inline constexpr std::uint32_t kMaxEpoch = (1U << 22) - 1;
 std::uint32_t fork_epoch();
 
@@ -94,7 +95,7 @@ void report(const char* message);
 // Returns the same zeroed memory to every copy in the process that passes the same `format`, or null if there is none.
 void* share_with_copies(std::size_t bytes, std::uint32_t format);
 
-// Whether this copy is the preload, which has to keep to glibc's system calls and order of waking.
+// Whether this copy is the preload, which may make only glibc's system calls and must wake threads in glibc's order.
 bool replaces_libc();
 
 }  // namespace lock2::platform

@@ -101,7 +101,8 @@ class Engine {  // NOLINT(clang-analyzer-optin.performance.Padding): each lock h
   static constexpr unsigned kMainSteps = 20'000;
   static constexpr unsigned kAudioSteps = 40'000;
 
-  // Inside the locks. One allocation in kRefillEvery takes the slow path, and one job in kWriteEvery writes the table.
+  // The work done while holding a lock. One allocation in kRefillEvery is slow, and one job in kWriteEvery writes the
+  // table.
   static constexpr unsigned kAllocationSteps = 50;
   static constexpr unsigned kRefillSteps = 4'000;
   static constexpr unsigned kRefillEvery = 64;

@@ -9,7 +9,8 @@ struct sqlite3_mutex {
   lock2_recursive_t lock;
 };
 
-/* A cache line each, as the allocator's is taken by every thread. There is room for kinds that SQLite may add. */
+/* SQLite's static mutexes get a cache line each, because every thread takes the allocator's. There is room for kinds
+ * that SQLite may add. */
 enum { STATIC_KINDS = 32 };
 static struct { _Alignas(64) sqlite3_mutex mutex; } statics[STATIC_KINDS];
 

@@ -1,6 +1,6 @@
 // Two hundred jobs on two workers load assets. They wait at a latch for the archive to open, and at a semaphore for one
-// of four buffers. Then they take turns at its mutex, which each holds across a switch. With waits that block the
-// worker, the first two jobs would deadlock it.
+// of four buffers. Then they take turns at its mutex, which each holds across a switch. If those waits blocked the
+// worker threads, the first two jobs would take both of them and deadlock the program.
 #include <unistd.h>
 
 #include <cstdio>

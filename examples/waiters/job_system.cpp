@@ -47,7 +47,7 @@ bool Job::suspend(void* context, lock2_clock_t clock, const timespec* deadline) 
   }
 }
 
-// The job cannot see the flag, and so cannot end, before the unlock, which is the last step here.
+// The job reads the flag under the same lock, so it cannot end while this function still uses it.
 void Job::resume(void* context) {
   Job& job = *static_cast<Job*>(context);
   const auto queues = job.system_.queues_.lock();
@@ -85,7 +85,7 @@ void JobSystem::work(const lock2::stop_token& closing) {
   }
 }
 
-// Waits for news or for the first timer. Returns null if no job is ready then.
+// Waits until the queues change or the first timer is due. Returns null if no job is ready then.
 Job* JobSystem::next_job() {
   const auto first_timer = [](Queues& queues) {
     return queues.timers.empty() ? Job::Time::max() : queues.timers.begin()->first;
@@ -109,7 +109,7 @@ void JobSystem::make_ready(Queues& queues, Job& job) {
 }
 
 // The worker does this, and not the job, because another worker must not pick up a job that is still on its stack.
-// A resume that came in between is found here.
+// This also catches a resume that came while the job was switching away.
 void JobSystem::put_aside(Queues& queues, Job& job) {
   if (!job.sleep_until_ || job.resumed_) return make_ready(queues, job);
   job.timer_ = queues.timers.emplace(*job.sleep_until_, &job);

@@ -1,6 +1,6 @@
 // co_await on a mutex or a semaphore. Below C++20 this header is empty.
 //
-// A coroutine that has to wait is resumed from a task of its scheduler's, never inside an unlock. A Scheduler has
+// A coroutine that has to wait is resumed from a task posted to its scheduler, never inside an unlock. A Scheduler has
 //   post(task)                     which queues task() and does not call it at once. Any thread may call this.
 //   post_after(nanoseconds, task)  the same after a std::chrono::nanoseconds, for the timed waits only.
 // Neither may throw, or use the lock that is waited for. A task can be copied, and is to be called once.
@@ -30,7 +30,8 @@ inline std::unique_lock<mutex> async_result(mutex& lock, bool acquired) LOCK2_UN
 }
 inline bool async_result(lock2_semaphore_t& /*permits*/, bool acquired) { return acquired; }
 
-// A scheduler's timer cannot be recalled, so it shares this with a wait that may be over by then.
+// A scheduler's timer cannot be cancelled, and may fire after the wait is over. So it reaches the wait through this
+// shared object, which the wait disarms when it ends.
 class alarm {
  public:
   explicit alarm(lock2_async_t* async) : async_(async) {}
@@ -56,16 +57,16 @@ class [[nodiscard]] acquisition {
   acquisition(Object& object, Scheduler& scheduler, std::chrono::nanoseconds timeout = {})
       : object_(object), scheduler_(scheduler), timeout_(timeout) {}
 
-  // Only before it is awaited.
+  // It may be moved only before it is awaited.
   acquisition(acquisition&& other) noexcept : acquisition(other.object_, other.scheduler_, other.timeout_) {}
 
-  // If the coroutine is destroyed while it waits, it leaves the line.
+  // If the coroutine is destroyed while it waits, the wait is cancelled.
   ~acquisition() {
     if (alarm_) alarm_->disarm();
     if (result_ == EINPROGRESS) lock2_async_cancel(&async_);
   }
 
-  // A wait that has expired before it begins is a try.
+  // A timed wait first tries the lock without waiting, by starting a wait that has already expired.
   bool await_ready() noexcept {
     lock2_async_init(&async_, notify, this);
     if constexpr (!is_timed) return false;
@@ -88,7 +89,7 @@ class [[nodiscard]] acquisition {
   auto await_resume() noexcept { return async_result(object_, result_ == 0); }
 
  private:
-  // While the wait is in progress, this object may be another thread's.
+  // After EINPROGRESS it must not touch this object, because another thread may already have resumed the coroutine.
   bool ends(int result) {
     if (result != EINPROGRESS) result_ = result;
     return result != EINPROGRESS;

@@ -10,13 +10,13 @@ typedef struct lock2_counters {
   uint64_t contended_attempts;  /* Lock calls that had to wait. */
   uint64_t parks;               /* Times a waiter went to sleep. */
   uint64_t futile_wakeups;      /* Times a woken waiter slept again without the lock. */
-  uint64_t successful_spins;    /* Spins that ended with the lock. */
+  uint64_t successful_spins;    /* Spins that ended with the lock, or with the awaited event. */
   uint64_t failed_spins;        /* Spins that ran out. */
-  uint64_t rescues;             /* Times a waiter got the lock after its nap ran out, with no wake-up. */
+  uint64_t rescues;             /* Times a waiter got the lock after its own 4 ms timer woke it. */
   uint64_t notifications;       /* Waits ended by a signal, broadcast, notify or true predicate. */
   uint64_t empty_notifications; /* Monitor notifies that found no waiter. */
   uint64_t inflations;          /* Monitors that became fat. */
-  uint64_t deflations;          /* Monitor records taken back. */
+  uint64_t deflations;          /* Fat monitors whose records were reclaimed. */
   uint64_t revocations;         /* Monitor biases revoked. */
   uint64_t records_in_use;      /* Monitor records now attached: inflations less deflations. */
 } lock2_counters_t;

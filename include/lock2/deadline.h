@@ -1,6 +1,6 @@
 /* Deadlines. Every call that can time out takes a clock and an absolute time on it; a null time means never.
  * Such a call returns ETIMEDOUT once the time has passed, and EINVAL for an unknown clock or for nanoseconds
- * outside 0 to 999,999,999. A lock that is free is taken whatever the deadline says. */
+ * outside 0 to 999,999,999. A free lock is taken even if the deadline is past or invalid. */
 #ifndef LOCK2_DEADLINE_H
 #define LOCK2_DEADLINE_H
 

@@ -1,5 +1,5 @@
 // The standard's guards, with the attributes that Clang's -Wthread-safety needs and libstdc++ lacks. unique_lock and
-// shared_lock are the standard's own types. The other two derive from their namesakes and add no behaviour.
+// shared_lock are the standard's own types. lock_guard and scoped_lock derive from the standard's and act the same.
 #pragma once
 
 #include <lock2/detail/cxx17.hpp>

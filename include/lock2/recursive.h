@@ -1,5 +1,5 @@
 /* A mutex that its owner may lock again. Zeroed memory is an unlocked one, and it needs no destroy call.
- * The owner is a thread, so a fiber must not move to another thread while it holds one. */
+ * The owner is a thread, so a fiber must not switch away while it holds one: the thread's other fibers could enter. */
 #ifndef LOCK2_RECURSIVE_H
 #define LOCK2_RECURSIVE_H
 
@@ -9,7 +9,7 @@ LOCK2_BEGIN_C
 
 typedef struct lock2_recursive {
   lock2_mutex_t mutex;
-  void *owner;        /* Others read it only to see that it is not theirs. */
+  void *owner;        /* Atomic. A thread only ever compares it with its own identity. */
   uint32_t reentries; /* Locks beyond the first. */
 } lock2_recursive_t;
 

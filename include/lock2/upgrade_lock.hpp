@@ -11,8 +11,8 @@
 
 namespace lock2 {
 
-// As unique_lock, for the upgrade lock. Clang's analysis cannot see through upgrade_to_unique_lock to the mutex, so it
-// is told that this guard is exclusive already.
+// As unique_lock, for the upgrade lock. Clang's analysis cannot see through upgrade_to_unique_lock to the mutex, so
+// this guard is annotated as exclusive from the start.
 template <class Mutex>
 class LOCK2_SCOPED upgrade_lock {
  public:
@@ -123,8 +123,8 @@ class LOCK2_SCOPED upgrade_lock {
   bool owns_ = false;
 };
 
-// Makes an upgrade_lock's hold exclusive, and hands it back downgraded when it goes. Meanwhile the upgrade_lock is
-// empty.
+// Makes an upgrade_lock's hold exclusive. Its destructor downgrades the hold and gives it back to the upgrade_lock,
+// which is empty meanwhile.
 template <class Mutex>
 class upgrade_to_unique_lock {
  public:

@@ -1,8 +1,8 @@
 /* Waiting for a mutex from an io_uring event loop. The loop asks for the mutex and carries on; a completion on its own
- * ring tells it to call again, until it holds the mutex. The request stands in the same line as threads and fibers.
+ * ring tells it to call again, until it holds the mutex. It shares the mutex with threads and fibers.
  *
- * It needs Linux 6.7, and liburing 2.3 or later, which the program links itself. Call these
- * functions only where the ring's submission queue may be used. A request does not survive fork. */
+ * It needs Linux 6.7, and liburing 2.3 or later, which the program links itself. These functions use the ring's
+ * submission queue, so call them only where your own code could. A request does not survive fork. */
 #ifndef LOCK2_URING_H
 #define LOCK2_URING_H
 
@@ -73,7 +73,7 @@ LOCK2_HELPER const char *lock2_uring_strerror(int error) {
   }
 }
 
-/* Leaves the line at once, so that the mutex may be freed. The completion that was due still comes, and
+/* Ends the wait at once, so that the mutex may be freed. The pending completion still comes, and
  * lock2_uring_continue then returns ECANCELED. Does nothing if the request is not waiting. */
 LOCK2_HELPER void lock2_uring_cancel(lock2_uring_t *request) {
   if (request->mutex == LOCK2_NULL) return;
@@ -81,7 +81,7 @@ LOCK2_HELPER void lock2_uring_cancel(lock2_uring_t *request) {
   request->mutex = LOCK2_NULL;
 }
 
-/* Queues the sleep that a step asked for. Returns false if there is no room. Not part of the API. */
+/* Queues a futex wait, and its timer if it has one. Returns false if there is no room. Not part of the API. */
 LOCK2_HELPER bool lock2_uring_queue_sleep(lock2_uring_t *request) {
   /* From the kernel's ABI, as older headers lack them. */
   const int private_32_bit_futex = 0x80 | 0x02;
@@ -91,7 +91,7 @@ LOCK2_HELPER bool lock2_uring_queue_sleep(lock2_uring_t *request) {
   struct io_uring *ring = request->ring;
   while (io_uring_sq_space_left(ring) < 2) {
     const int submitted = io_uring_submit(ring);
-    /* The kernel's polling thread takes the entries a moment later. */
+    /* With SQPOLL, a kernel thread makes the room a moment later, so try again. */
     if (submitted < 0 || (submitted == 0 && (ring->flags & IORING_SETUP_SQPOLL) == 0)) return false;
   }
   struct io_uring_sqe *wait = io_uring_get_sqe(ring);
@@ -112,7 +112,7 @@ LOCK2_HELPER bool lock2_uring_queue_sleep(lock2_uring_t *request) {
   return true;
 }
 
-/* Acts on the result of a step. Not part of the API. */
+/* Records the result of an attempt to lock, and queues a sleep if it is EINPROGRESS. Not part of the API. */
 LOCK2_HELPER int lock2_uring_follow(lock2_uring_t *request, lock2_mutex_t *mutex, int result) {
   LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
   LOCK2_TSAN_AFTER_LOCK(mutex, LOCK2_TSAN_TRY, result == 0);
@@ -124,8 +124,8 @@ LOCK2_HELPER int lock2_uring_follow(lock2_uring_t *request, lock2_mutex_t *mutex
   return EBUSY;
 }
 
-/* As lock2_uring_lock, with a deadline: this call or a later lock2_uring_continue may also return ETIMEDOUT, and this
- * one EINVAL (see deadline.h). */
+/* As lock2_uring_lock, with a deadline (see deadline.h). This call may also return EINVAL or ETIMEDOUT, and a later
+ * lock2_uring_continue may return ETIMEDOUT. */
 LOCK2_HELPER int lock2_uring_lock_until(lock2_uring_t *request, lock2_mutex_t *mutex, lock2_clock_t clock,
                                         const struct timespec *deadline) {
   if (request->ring == LOCK2_NULL) return EBADF;
@@ -135,9 +135,10 @@ LOCK2_HELPER int lock2_uring_lock_until(lock2_uring_t *request, lock2_mutex_t *m
                             was_free ? 0 : lock2_request_start(&request->request, mutex, clock, deadline));
 }
 
-/* Returns 0 holding the mutex, which lock2_mutex_unlock releases. Or returns EINPROGRESS, having queued two entries:
- * submit them, and pass their one completion to lock2_uring_continue. If the queue is full it submits what is there,
- * and returns EBUSY, waiting for nothing, if that fails. Returns EALREADY while a completion is due. */
+/* Returns 0 holding the mutex, which lock2_mutex_unlock releases. Or returns EINPROGRESS, having queued one or two
+ * entries: submit them, and pass their single completion to lock2_uring_continue. If the submission queue is full, it
+ * submits what is there. If that fails, it ends the wait and returns EBUSY. Returns EALREADY while the completion of
+ * an earlier wait is pending. */
 LOCK2_HELPER int lock2_uring_lock(lock2_uring_t *request, lock2_mutex_t *mutex) {
   return lock2_uring_lock_until(request, mutex, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
 }

@@ -11,10 +11,10 @@ LOCK2_BEGIN_C
  * and a second resume comes only after that. When the wait returns, no resume is left over. */
 typedef struct lock2_waiter {
   /* Returns true once resumed, or false once `deadline` has passed on `clock` (null: never). If the resume came
-   * first, returns true at once. It may return on another thread. Deadlines must be honoured even when the wait
-   * itself has none: a lock's first sleep has one, to cover an unlock that raced it. */
+   * first, returns true at once. It may return on another thread. lock2 passes short deadlines of its own even
+   * if the wait has none, in case an unlock has missed this waiter. Ignoring one can lose a wake-up. */
   bool (*suspend)(void *context, lock2_clock_t clock, const struct timespec *deadline);
-  /* Called from the thread that unlocks or signals. Must not block for long, or use the lock that is waited for.
+  /* Called from the thread that unlocks or signals. Must not block for long, or use the lock being waited for.
    * The context may be gone as soon as the matching suspend can return. */
   void (*resume)(void *context);
   void *context;

@@ -1,4 +1,4 @@
-// A request whose sleeps an io_uring does, on the request's futex.
+// The library's half of uring.h. The caller's ring does each sleep, as a futex wait on the request's `futex` word.
 #include "lib/request.hpp"
 
 #include <sys/syscall.h>
@@ -56,7 +56,7 @@ int lock2_request_step(lock2_request_t* request) {
   return step_on_ring(*request);
 }
 
-// Unlocking passes on a wake-up that was meant for this request.
+// Giving up takes the mutex if it is free. Unlocking it again passes on any wake-up that was meant for this request.
 void lock2_request_cancel(lock2_request_t* request) {
   using namespace lock2::internal;
   RingRequest& waiting = RingRequest::in(*request);

@@ -1,5 +1,5 @@
-// On Linux the epoch lives on a page that the kernel zeroes in a forked child. An atfork handler would not do: earlier
-// handlers unlock before it runs, and _Fork runs none. It only backs up kernels without MADV_WIPEONFORK.
+// On Linux the epoch lives on a page that the kernel zeroes in a forked child. An atfork handler alone would not do:
+// earlier handlers may unlock before it runs, and _Fork runs none. The one here is for kernels without MADV_WIPEONFORK.
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -57,7 +57,7 @@ std::uint32_t fork_epoch() {
 
 #else
 
-// With no such page, ask every time.
+// Other systems have no such page, so this asks for the process id every time.
 std::uint32_t fork_epoch() { return new_epoch(); }
 
 #endif

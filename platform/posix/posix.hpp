@@ -33,7 +33,7 @@ inline clockid_t to_clockid(Timeout::Kind clock) {
   return clock == Timeout::Kind::kRealtime ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 }
 
-// Readies fork_epoch, with the only system call that it makes itself. It runs at load, or at first use if sooner.
+// Asks the kernel to zero the epoch's page in a forked child. It runs at load, or at the first fork_epoch if sooner.
 void prepare_fork_epoch();
 
 // The epoch for a process that has none yet. Threads that race may get different values; the first one stored wins.

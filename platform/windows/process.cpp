@@ -61,7 +61,7 @@ bool process_barrier() {
 #endif
 const char* environment(const char* name) { return std::getenv(name); }
 
-// A program with no console has only the debugger to tell.
+// A program with no standard error sends the line to the debugger instead.
 void report(const char* message) {
   const KeepLastError keep_last_error;
   const char* const line[] = {"lock2: ", message, "\n"};
