@@ -35,8 +35,9 @@ struct CondState {
   // The first waiter spins on its bucket's `spinner`, where it has put the token of `signals`.
   std::uint32_t has_spinner : 1;
 
-  // A signaller has counted out the last waiter, and may have stopped before waking it. It cannot clear this bit, so it
-  // leaves a receipt in `spinner` for the next thread that comes by.
+  // A signaller has lowered `waiters` to zero, and may have stopped before its wake-up call. After that call the
+  // condition may be freed, so it cannot clear this bit. It writes a receipt to the bucket's `spinner` instead, and the
+  // next thread that finds the receipt clears the bit.
   std::uint32_t owes_wakeup : 1;
 };
 
@@ -44,7 +45,8 @@ constexpr std::uint32_t kMostWaiters = (1U << 30) - 1;
 
 std::uint64_t receipt(const void* cond, std::uint32_t signals) { return token(cond, signals) + 1; }
 
-// Brings in the news from threads that could not touch the condition: a receipt, and a waiter that has timed out.
+// Applies what other threads left in the bucket because they could no longer touch the condition: a signaller's
+// receipt, and the token of a waiter that has timed out.
 CondState updated(const lock2_cond_t& cond, CondState state) {
   Commons::Bucket& bucket = bucket_of(&cond);
   if (state.owes_wakeup != 0 && load<kAcquire>(bucket.spinner) == receipt(&cond, state.signals)) state.owes_wakeup = 0;
@@ -76,7 +78,7 @@ void signal(lock2_cond_t& cond, bool all) {
 
   std::uint64_t& spinner = bucket_of(&cond).spinner;
   const bool wakes_all = after.waiters == 0;
-  // A spinner may have stopped, so it does not take a signal that another waiter could have.
+  // The spinner may have stopped. So telling it replaces the wake-up call only if it is the one waiter.
   const bool is_alone = before.waiters == 1 && before.owes_wakeup == 0 && before.is_crowded() == after.is_crowded();
   const bool told = before.has_spinner != 0 &&
                     cas<kSeqCst>(spinner, token(&cond, before.signals), is_alone ? receipt(&cond, after.signals) : 0);

@@ -22,7 +22,8 @@ class Relay {
   explicit Relay(const void* cond)
       : cond_(cond), bucket_(bucket_of(cond)), offers_(std::bit_cast<Debt>(load<kRelaxed>(bucket_.relay)).offers) {}
 
-  // A waiter calls these around a sleep with no such timer. One that vanishes only costs later relays.
+  // A waiter calls these around a sleep that has no nap timer, to turn off relays in its bucket meanwhile. If it
+  // vanishes in between, they stay off, which costs only speed.
   void bar() const { add<kSeqCst>(bucket_.relay_bars, 1); }
   void unbar() const { add<kRelaxed>(bucket_.relay_bars, ~0U); }
 
@@ -43,8 +44,9 @@ class Relay {
     return edit([&](Debt& debt) {
       if (debt.sleepers == 0 || debt.cond != tag()) return false;
       share_ = debt.is_new != 0 ? limits::kRelayWidth : 1;
-      // The kernel wakes the oldest first, but for real-time threads. So one that came after the broadcast may take
-      // a wake-up that is owed to another. If this is such a waiter, or no later share would tell, it wakes them all.
+      // The kernel wakes the oldest sleeper first, except that real-time threads go ahead. So a waiter that came after
+      // the broadcast may take a wake-up that is owed to an earlier one. If this is such a waiter, it wakes everybody.
+      // So does the first waiter if its share covers the whole debt, since no later share could then notice the loss.
       if (debt.offers == offers_ || (debt.is_new != 0 && debt.sleepers <= share_)) share_ = kAll;
       debt.sleepers = (debt.sleepers - std::min<unsigned>(debt.sleepers, share_)) & kMostSleepers;
       debt.is_new = 0;

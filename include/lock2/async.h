@@ -1,5 +1,5 @@
-/* Waiting for a mutex or a semaphore with no stack and no timer, as a coroutine or a callback does. The wait stands in
- * the same line as the threads. It does not survive fork. */
+/* Waiting for a mutex or a semaphore with no stack and no timer, as a coroutine or a callback does. The wait shares the
+ * lock with threads. It does not survive fork. */
 #ifndef LOCK2_ASYNC_H
 #define LOCK2_ASYNC_H
 

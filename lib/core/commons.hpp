@@ -71,7 +71,7 @@ inline Commons::Bucket& bucket_of(const void* address) {
   return commons().buckets[spread<Commons::kBucketBits>(reinterpret_cast<std::uintptr_t>(address))];
 }
 
-// Names the `count`th event at an address. It is even.
+// A hash of an address and a count, which identifies one wake-up or signal in a shared bucket. It is always even.
 inline std::uint64_t token(const void* address, std::uint32_t count) {
   return (reinterpret_cast<std::uintptr_t>(address) * std::uint64_t{0x9e3779b97f4a7c15} + count) * 2;
 }

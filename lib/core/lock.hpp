@@ -35,7 +35,7 @@ class Wait {
     for (;;) {
       if (deadline_.has_passed()) return give_up();
       const State seen = last_look();
-      // A hand-off may be for any waiter that was on its way to sleep before it.
+      // The lock was held when it prepared to sleep, so this hand-off may be meant for it.
       if (seen.holder() == kHandedOff && asleep_in_.is_held()) promote(Rank::kWoken);
       const Access access = gate_.access(seen, rank_);
       if (access == Access::kOpen) {
@@ -49,7 +49,7 @@ class Wait {
   [[nodiscard]] Timeout timeout() const { return nap_ == 0 ? deadline_.timeout() : deadline_.or_after(nap_); }
   Parking& parking() { return parking_; }
 
-  // With no memory for an M, each sleep is a grace.
+  // With no memory for an M nobody can wake it, so it sleeps for kGrace and reports a timeout.
   Sleep sleep() {
     const bool has_no_m = parking_.uses_m() && !parking_.is_in_line();
     const Sleep how = parking_.sleep(on_flags_ ? asleep_in_.flags : asleep_in_.key, timeout());
@@ -67,7 +67,8 @@ class Wait {
     if (!G::kWakesAll && has_napped_) presence_.note_whole_nap(saw_wakeup);
   }
 
-  // A lock that is free is taken whatever the time says. If it is held, its release will not count on this waiter.
+  // Stops waiting, but still takes the lock if nobody holds it. It first leaves the counts and alerts any unlock in
+  // progress, so that no release relies on this waiter to take the lock.
   int give_up() {
     parking_.leave();
     presence_.leave();
@@ -118,7 +119,8 @@ class Wait {
     return false;
   }
 
-  // Gives those who go first a moment to take a lock that nobody holds, since a sleep on it would need a timer.
+  // If the lock is free but another thread has the better claim, waits up to kMoment for that thread to take it. To
+  // sleep on a lock that nobody holds would need a short timer, since no release is coming.
   State last_look() {
     State seen = gate_.look(/*is_last=*/true);
     if (seen.is_held() || (seen.is_kept() ? rank_ >= Rank::kWoken : plan_.turn() == 0)) return seen;
@@ -127,7 +129,8 @@ class Wait {
     return seen;
   }
 
-  // One that asks may share the place, so that it does not wait for the turn of a hot thread that has it.
+  // Whether it is to be the first sleeper. There is normally one at a time. A cold thread that will ask for a hand-off
+  // may be a second, so that it does not wait for the turn of a hot thread that has the place.
   [[nodiscard]] bool sleeps_first(State seen) const {
     const bool is_next_to_ask =
         plan_.asks_in_sleep() && Waiters::of(word()).spinners() <= 1 && (rank_ == Rank::kAsker || !seen.has(kAsked));

@@ -13,7 +13,8 @@ using platform::Timeout;
 
 inline constexpr unsigned kAll = UINT_MAX;
 
-// Wakes `count` sleepers of each of the two kinds, and returns how many there were. It never reads `address`.
+// Wakes up to `count` Ms, and up to `count` threads in the kernel's queue. Returns how many it woke in all. It never
+// reads `address`.
 unsigned unpark(const void* address, unsigned count);
 
 // Sleeps for about `duration`, or less.

@@ -55,8 +55,9 @@ class Presence {
     return counted_in_.awake() != 0;
   }
 
-  // If a whole nap has passed and the sleepers or the spinners have not moved, those that count as awake may have
-  // stopped, so they are forgotten. So is the first sleeper, which every release wakes anyway.
+  // Call it after a nap that ran its full time. If no wake-up came or the spinners' queue did not move, the waiters
+  // that count as awake may have stopped, so it resets their counts. It also resets `first_sleeps`, which is safe
+  // because every release wakes the flags.
   void note_whole_nap(bool sleepers_moved) {
     edit_fields<Waiters>(word_.waiters, [&](Waiters& waiters) {
       if (!sleepers_moved || waiters.serving == counted_in_.serving) waiters.forget_awake();

@@ -33,7 +33,8 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   }
 
   const bool first_sleeps = seen.has(kReadersSleeping) && waiters.first_sleeps != 0;
-  // A spinner that asked is about to hold the lock, and its first unlock would have to wake somebody.
+  // Do not count a spinner that asked as awake. It is about to hold the lock, so a sleeper is woken now, and not by
+  // that spinner's first unlock.
   Waiters remaining = waiters;
   if (seen.has(kAsked) && !first_sleeps) remaining.return_ticket(remaining.serving);
   unsigned count = std::min(sleepers_needed(seen, remaining), most_woken());
@@ -56,8 +57,9 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   return holder;
 }
 
-// The count of the waking goes up before the key changes. So a waiter that is on its way to sleep, and takes that
-// count for somebody else's, either finds the key changed or is there to be woken.
+// `waking` goes up before the key changes. A waiter on its way to sleep may see that count and rely on another waiter
+// being awake, when the wake-up is really for itself. With this order it either finds the key changed, or is asleep in
+// time to be woken.
 void Release::wake_sleepers(unsigned count) {
   const Waiters waiters = edit_fields<Waiters>(word_.waiters, [count](Waiters& edited) { edited.add_waking(count); });
   const bool wakes_all = waiters.sleepers <= waiters.waking;
@@ -65,7 +67,8 @@ void Release::wake_sleepers(unsigned count) {
     return state.after_wakeup().without(wakes_all ? kSleeping | kDeep : 0).with(kContended);
   });
   wakeups_ = before.after_wakeup().wakeups();
-  // The first sleeper may have vanished, so it takes no wake-up from those that have no timer.
+  // The first sleeper normally uses up one of the `count` wake-ups. It may have vanished, so it does not when some
+  // sleeper has no timer.
   const bool first_sleeps = before.has(kReadersSleeping) && !before.has(kDeep) && waiters.first_sleeps != 0;
   // A reader that sleeps on the key could take a wake-up that is meant for a writer.
   on_key_ = wakes_all || before.has(kReadersDeep) ? kAll : count - (first_sleeps ? 1 : 0);

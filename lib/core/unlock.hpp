@@ -27,8 +27,9 @@ class Release {
 
   void wake_sleepers(unsigned count);
 
-  // Pass the released state through this, to wake those that sleep on the flags. Call wake_deep_readers first, for
-  // those have no timer to make up for a releaser that stops. Any that go deep later keep their flags up.
+  // Returns `next` changed to record a wake-up of those that sleep on the flags, which `deliver` then makes. Call
+  // wake_deep_readers before the release, because readers with no timer would hang if this thread stopped just after
+  // it. If a reader gives up its timer in between, its flags stay set, so that a later release wakes it too.
   State waking_readers(State next);
   void wake_deep_readers();
 

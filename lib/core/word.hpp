@@ -2,20 +2,21 @@
 //
 // key and flags are the State. Slow paths change them together with one CAS. Only the State decides exclusion.
 //
-//   key, low byte: who holds the lock. The fast paths write this byte alone.
+//   key, low byte: who holds the lock. The exclusive fast paths write this byte alone.
 //     kFree
 //     kLocked      One thread.
 //     kReserved    Nobody, but it was released for a spinner that asked. Others take it if it stays so for 2 µs.
 //     kHandedOff   Nobody, but it was released for a woken sleeper. Others take it after one short sleep.
 //     kForFlags    The same, for those that slept on the flags.
 //     kShared      Readers. lib/rwlock/rwlock.hpp has the bits above this one.
-//   key, the rest: a count of wake-ups. Threads sleep on the key, so a wake-up or a release makes a late one return.
+//   key, the rest: a count of wake-ups. Threads sleep on the whole key, so one that is about to sleep when a wake-up or
+//     a release comes finds the key changed, and does not sleep.
 //
 //   flags, low 7 bits: any of them sends an unlock to its slow path. Each is safe when wrongly set.
 //     kSleeping         Somebody sleeps on the key. Only a thread that then wakes them all clears it.
 //     kDeep             One of them has no timer. Cleared with kSleeping.
 //     kAsked            A spinner asks for the next release.
-//     kContended        The unlocks are to count themselves in `pace`.
+//     kContended        Unlocks must take the slow path, which counts them in `pace`.
 //     kReadersSleeping  Somebody sleeps on the flags: readers, and the first sleeper. They are woken together.
 //     kReadersDeep      One of them has moved to the key, to sleep with no timer.
 //     kWriterWaits      A rwlock lets no new reader in.
@@ -26,7 +27,7 @@
 // waiters: how many wait, and how. Too low a count costs a needless wake-up. Too high a count, left by a waiter that
 // stopped or vanished, delays a sleeper until its nap ends or until a later unlock.
 //
-// pace: how many releases there were, and when a sleeper last had its turn. Only the policy reads it.
+// pace: how many releases there were, and when a sleeper last had its turn. It affects only timing and who goes next.
 #pragma once
 
 #include <lock2/detail/word.h>
@@ -166,7 +167,7 @@ struct Waiters {
   std::uint32_t nappers : 3;       // The sleepers that have a timer.
   std::uint32_t waking : 3;        // The sleepers that have been woken.
   std::uint32_t first_sleeps : 1;  // One of the nappers sleeps on the flags.
-  std::uint32_t generation : 3;    // Of those four, which start afresh at times.
+  std::uint32_t generation : 3;    // Rises when the four above are reset, so that older sleepers do not lower them.
 
  private:
   [[nodiscard]] bool holds(unsigned ticket) const { return (ticket - serving) % kTickets < spinners(); }

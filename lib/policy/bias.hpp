@@ -1,6 +1,7 @@
-// When a rwlock is biased to its readers. A write to a biased lock costs a scan of the slots, and each meeting of
-// readers on an unbiased one costs cache misses. So readers bias a lock once their meetings have cost three writes more
-// than the writes would have. If they keep doing so, the bias is restored after each write, for ever more writes.
+// Decides when to bias a rwlock to its readers. Without a bias, readers that overlap (a meeting) pay cache misses. With
+// one, each write pays for a scan of the slots. So `meetings` adds up the first cost and subtracts the second, and the
+// lock is biased when the balance reaches the cost of three writes. Each time in a row that this happens, about twice
+// as many of the following writes restore the bias themselves.
 #pragma once
 
 #include <lock2/rwlock.h>

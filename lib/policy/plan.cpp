@@ -6,8 +6,9 @@
 namespace lock2::internal {
 namespace {
 
-// Each return within kMoment warms a thread by one degree, and any other cools it. From kHot up, each degree makes
-// the turn four times as long, so a thread waits out a long one only when it has shown that it can use one.
+// A thread's heat rises by one each time it has to wait again within kMoment of leaving a slow path, and falls by two
+// otherwise. From kHot up, each step makes the turn four times as long. So a thread waits out a long turn only after it
+// has shown that it would use a long one itself.
 constexpr unsigned kHot = 3;
 constexpr unsigned kHottest = kHot + 5;
 
@@ -34,7 +35,7 @@ lock2_spin_t Plan::begin_spin() const {
     credit.record_skip();
     return {};
   }
-  // A fiber sleeps for next to nothing, and its spinning may keep the holder off their shared thread.
+  // A fiber spins only briefly: suspending it is cheap, and the holder may be a fiber that needs this same thread.
   if (!is_thread_) return spin_up_to(kMoment / 4);
   return turn_ != 0 ? spin_up_to(turn_ + kSpin) : plain_spin();
 }
@@ -48,7 +49,8 @@ void Plan::end_spin(bool won, Nanos elapsed) const {
 // A woken thread keeps its place, and a cold one does not wait for the turns of hot ones. Without that, its
 // p99 wait behind four hogs is over twice as long.
 bool Plan::sleeps_first(const Word& word, bool was_woken) const {
-  // A fiber is woken together with a thread, and is slower. Where there are fibers, it gets the place half of the time.
+  // An unlock wakes a fiber and a thread together, and the thread would always win the first sleeper's place. So where
+  // there are fibers, a thread declines the place half of the time.
   const bool has_fibers = platform::parker() == platform::Parker::kFutex && load<kRelaxed>(bucket_of(&word).joins) != 0;
   if (is_thread_ && has_fibers && spread<1>(static_cast<std::uintptr_t>(platform::spin_clock())) != 0) return false;
   return was_woken || (is_thread_ && !is_hot_ && Trial::is_running(word, platform::spin_clock()));

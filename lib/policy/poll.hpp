@@ -38,14 +38,16 @@ class Poll {
   [[nodiscard]] bool competes() const { return is_due_ && turn_ == 0; }
   [[nodiscard]] bool asks() const { return turn_ != 0 || waited() >= (is_one_of_many_ ? 3 * kSpin : kMoment / 2); }
 
-  // Those who go first have left or stopped.
+  // Whether the lock has been free for kMoment with no release in between. The waiters ahead have then left or stopped.
   [[nodiscard]] bool sees_idle() const { return may_be_idle_ && !is_within(open_since_, kMoment, now_); }
 
-  // A turn has no long sections, so the holder has lost its CPU, perhaps to this thread.
+  // Whether a turn has gone on with no release for twice kMoment. Spinners wait out turns only where sections are
+  // short, so the holder has probably lost its CPU, perhaps to this thread.
   [[nodiscard]] bool sees_stall() const { return turn_ != 0 && !is_within(released_at_, 2 * kMoment, now_); }
 
-  // A rwlock's phase is long, but it is getting on. Readers that slept would be woken one by one, and make the next
-  // phase as long: on 64 cores that costs two thirds of the throughput.
+  // Whether a rwlock's holders have come or gone since the last look, in which case the spin is extended. Readers that
+  // slept would be woken one by one, and make the next phase long too: on 64 cores that costs two thirds of the
+  // throughput.
   [[nodiscard]] bool sees_phase_move() const { return phase_moves_; }
 
   // Further back, it looks when the queue should have moved half of the way.

@@ -79,7 +79,7 @@ class Backoff {
  public:
   [[nodiscard]] unsigned losses() const { return losses_; }
 
-  // Waits, and returns false.
+  // Records a lost CAS, and from the second on waits for a random time that grows with the losses. Returns false.
   bool lose() {
     if (losses_++ == 0) return false;
     Spin spin(spin_up_to(kMoment << 2));

@@ -55,7 +55,8 @@ void Trial::judge(std::uint32_t period) {
     if (left_.get() == 0) turns_.set(!turns_.get());
     return;
   }
-  // Turns at long sections free a CPU, so there competing has to be half as fast again.
+  // With long sections, a thread that waits out a turn sleeps and frees its CPU. So there, competing wins only if it is
+  // 1.5 times as fast.
   const std::uint32_t competing = turns_.get() ? period_.get() : period;
   const std::uint32_t in_turns = turns_.get() ? period : period_.get();
   const bool turns_win = in_turns < competing + (has_long_sections() ? competing / 2 : 0);

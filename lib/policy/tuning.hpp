@@ -1,4 +1,4 @@
-// Every duration and count that shapes waiting. None of them decides exclusion.
+// The durations and counts that shape a wait for a lock. None of them decides exclusion. See also lib/limits.hpp.
 #pragma once
 
 #include "lib/thread_slot.hpp"

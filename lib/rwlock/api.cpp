@@ -8,7 +8,8 @@ namespace {
 
 constexpr Deadline kNoDeadline;
 
-// Without notes any reader may be nested. That can starve a writer, where the opposite could deadlock.
+// Whether the caller may already hold a read lock on it. With no notes, assume so. That can starve a writer, but to
+// assume the opposite could deadlock a nested read.
 bool may_hold(lock2_rwlock_t& rwlock, ReadNotes* notes) {
   if (notes == nullptr) return true;
   if ((lock2_word_holder(&rwlock.word) & kShared) == 0) notes->forget(&rwlock);

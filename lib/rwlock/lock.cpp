@@ -36,7 +36,8 @@ class ReadGate : public RwlockGate {
   ReadGate(lock2_rwlock_t& rwlock, Policy policy, std::uint32_t kind, bool is_nested)
       : RwlockGate(rwlock, is_nested ? Policy::kPreferReaders : policy), kind_(kind) {}
 
-  // The writer that bars it may have stopped before it marked the slots, or the slots may be empty by now.
+  // Before a reader sleeps behind a waiting writer, it drains the slots itself. That writer may have stopped before it
+  // marked them, or they may be empty by now, and either way no release would come.
   [[nodiscard]] State look(bool is_last) const {
     const State seen = State::of(word());
     return is_last && is_barred(seen, Rank::kNewcomer) ? drain_slots(rwlock(), /*marks=*/true) : seen;
@@ -52,7 +53,7 @@ class ReadGate : public RwlockGate {
 
   bool take(State seen) {
     if (kind_ == 0 && (seen.holder() & kBiased) != 0 && try_read_biased(rwlock(), Reader())) return true;
-    // Past a writer that has not come for a free lock, it also ends the writer's claim.
+    // A reader that takes a free lock past a waiting writer also clears kWriterWaits, if that writer seems to be gone.
     const bool ends_claim = !seen.is_held() && seen.holder() != kForFlags && seen.has(kWriterWaits) &&
                             (is_barred(seen, Rank::kWoken) || !Waiters::of(word()).has_writer());
     const State next = seen.held_by((seen.is_held() ? seen.holder() : kShared) | kind_)

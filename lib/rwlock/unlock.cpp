@@ -12,7 +12,8 @@ bool release_counted(lock2_rwlock_t& rwlock, State seen) {
   Word& word = rwlock.word;
   const std::uint32_t holds_left = seen.readers() - 1;
   const bool has_upgrader = (seen.holder() & kUpgradable) != 0;
-  // The last counted reader answers for the slots, where only readers that will come to the count may be left.
+  // The last counted reader checks the slots first. If any are in use and a waiter sleeps, it marks them, so that their
+  // readers move their holds to the count and the last of those wakes the waiter.
   if (holds_left == (has_upgrader ? 1 : 0) && (seen.holder() & (kSlots | kBiased)) == kSlots &&
       drain_slots(rwlock, /*marks=*/seen.has(kSleeping | kReadersSleeping)) != seen) {
     return false;
@@ -24,7 +25,8 @@ bool release_counted(lock2_rwlock_t& rwlock, State seen) {
 
   Release release(word);
   const std::uint32_t holder = has_upgrader ? seen.holder() : release.wake_successor(/*is_checkpoint=*/false);
-  // Readers that a writer bars sleep on, unless they have no timer to get them past one that has stopped.
+  // Readers that sleep behind a waiting writer are left asleep. Those with no timer are woken all the same, because
+  // that writer may have stopped.
   release.wake_deep_readers();
   const State now = State::of(word);
   const bool wakes = has_upgrader || !now.has(kWriterWaits) || now.has(kReadersDeep);

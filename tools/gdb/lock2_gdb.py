@@ -116,7 +116,7 @@ def counted(count: int, doing: str) -> list[str]:
 
 def waiters_of(address: int, doing: str = "waiting") -> list[str]:
     waiters = read32(address + WAITERS)
-    return counted(waiters >> 10 & 0x7FFF, doing) + counted(((waiters >> 5) - waiters) % 32, "spinning")
+    return counted(waiters >> 10 & 0xFFF, doing) + counted(((waiters >> 5) - waiters) % 32, "spinning")
 
 
 def mutex_state(address: int) -> list[str]:
