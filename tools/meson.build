@@ -23,8 +23,9 @@ recorder_settings = {
   'pic': true,
   'override_options': preload_options,
 }
+# Always optimised, so that its syscall() ends in a jump and adds no frame to the program's stacks.
 session = static_library('lock2_session', 'record/launch.cpp', 'record/session.cpp',
-  kwargs: recorder_settings).extract_all_objects(recursive: false)
+  kwargs: recorder_settings + {'override_options': preload_options + 'optimization=2'}).extract_all_objects(recursive: false)
 stacks = static_library('lock2_stacks', 'record/frame_tables.cpp', 'record/places.cpp', 'record/unwind.cpp',
   kwargs: recorder_settings).extract_all_objects(recursive: false)
 preload_objects = lock2_preload.extract_all_objects(recursive: false)
@@ -36,11 +37,11 @@ recording_settings = preload_settings + {
 lock2_recorders = [
   shared_library('lock2_compare', 'record/witness.cpp',
     objects: [session, preload_objects], cpp_args: lib_args, kwargs: recording_settings),
-  shared_library('lock2_profile', 'record/profiler.cpp',
+  shared_library('lock2_profile', 'record/jumps.cpp', 'record/profiler.cpp',
     objects: [session, stacks, preload_objects], cpp_args: lib_args, kwargs: recording_settings),
   shared_library('lock2_check',
     'record/checker.cpp', 'record/generations.cpp', 'record/last_look.cpp', 'record/linked_modules.cpp',
-    'record/threads.cpp', preload_sources,
+    'record/spin_locks.cpp', 'record/threads.cpp', preload_sources,
     objects: [session, stacks], cpp_args: lib_args + '-DLOCK2_PRELOAD_OBSERVED', kwargs: recording_settings),
 ]
 
@@ -58,7 +59,7 @@ command_parts = static_library('lock2_command_parts',
     'cli/family.cpp', 'cli/findings.cpp', 'cli/findings_text.cpp', 'cli/live_process.cpp', 'cli/lock_names.cpp',
     'cli/lock_order.cpp', 'cli/output.cpp', 'cli/processes.cpp', 'cli/profile.cpp', 'cli/program.cpp',
     'cli/recording.cpp', 'cli/run.cpp', 'cli/signals.cpp', 'cli/snapshot.cpp', 'cli/statistics.cpp',
-    'cli/suppressions.cpp', 'cli/symbols.cpp', 'cli/text.cpp', 'cli/window.cpp'),
+    'cli/strays.cpp', 'cli/suppressions.cpp', 'cli/symbols.cpp', 'cli/text.cpp', 'cli/window.cpp'),
   include_directories: internal_includes, dependencies: tools_deps,
   cpp_args: [
     '-DLOCK2_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),

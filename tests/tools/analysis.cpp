@@ -84,8 +84,10 @@ TEST(rust_s_symbols_are_demangled_in_both_schemes) {
   }
 }
 
+// Two readers go together unless both are upgradable.
 bool blocks(const Ordering& waiter, const Ordering& holder) {
-  return waiter.wanted.identity() == holder.held.identity() && !(waiter.wanted.shared && holder.held.shared);
+  const bool go_together = std::min(waiter.wanted.mode, holder.held.mode) == Mode::kRead;
+  return waiter.wanted.identity() == holder.held.identity() && !go_together;
 }
 
 bool can_overlap(const Ordering& first, const Ordering& second) {
@@ -117,7 +119,8 @@ TEST(first_cycle_is_found_exactly_when_a_search_of_everything_finds_one) {
     const std::uint32_t gates = trial % 4;
     const auto acquire = [&](std::uint32_t lock) {
       const bool is_rwlock = lock % 2 == 0;
-      return Acquisition{{lock + 1}, 1, 0, is_rwlock, is_rwlock && random_below(&seed, 2) == 0, false};
+      return Acquisition{{lock + 1}, 1, 0, is_rwlock, is_rwlock ? kModes.at(random_below(&seed, 3)) : Mode::kExclusive,
+                         false};
     };
     LockOrder order;
     LockOrder without_gates;

@@ -28,6 +28,13 @@ planted = [
     kwargs: planted_settings + {'cpp_args': ['-DLOCK2_CHECKED', '-fno-pie']}),
   executable('static', 'planted/static.c', link_args: '-static', override_options: planted_options),
 ]
+foreach part : ['mutex', 'monitor', 'section', 'nothing']
+  planted += executable('checked_but_for_' + part, 'planted/unchecked_part.c', c_args: '-DWITH_' + part,
+    objects: planted_checked.extract_all_objects(recursive: false), link_language: 'cpp',
+    link_args: ['-s', '-Wl,--gc-sections'], dependencies: planted_settings['dependencies'])
+endforeach
+planted += executable('checked_with_exports', '../../lib/exports.cpp', cpp_args: '-DLOCK2_CHECKED',
+  objects: planted_checked.extract_all_objects(recursive: false), dependencies: planted_settings['dependencies'])
 if cpp.has_link_argument('-fuse-ld=mold')
   foreach name, program : {'checked': planted_checked, 'contended': planted_contended}
     planted += executable(name + '_by_mold', objects: program.extract_all_objects(recursive: false),

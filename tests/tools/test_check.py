@@ -33,14 +33,15 @@ class Check(Case):
     def test_each_planted_inversion_is_one_finding(self):
         for scenario in """read_against_write robust wait_on_outer_lock held_by_try in_forked_child many_pairs after_flood
                 once_without_the_gate under_different_gates under_a_read_lock around_the_gate
-                readers_and_a_preferred_writer""".split():
+                readers_and_a_preferred_writer spin_lock""".split():
             with self.subTest(scenario):
                 self.expect(check(scenario), FINDING, ": 1 lock-order inversion and no deadlock")
 
     def test_sound_programs_have_no_finding_and_no_gap(self):
         for scenario in """consistent try_locks timed_locks recursion reused_address readers_only hand_over_hand
                 one_order_in_each_process more_threads_than_records long_wait under_one_gate read_and_written_gate
-                nested_read_of_the_default_kind many_blocked_threads default_actions""".split():
+                nested_read_of_the_default_kind many_blocked_threads default_actions one_shared_lock
+                reused_spin_lock""".split():
             with self.subTest(scenario):
                 result = check(scenario)
                 self.expect(result, 0)
@@ -49,6 +50,8 @@ class Check(Case):
     def test_what_was_not_checked_is_admitted(self):
         self.expect(check("as_semaphore"), NOT_ALL_SEEN, "Not checked: 1 lock that one thread took and another released: apples")
         self.expect(check("holds_too_many"), NOT_ALL_SEEN, "Not checked: 6 holds beyond the first 64")
+        self.expect(check("across_processes"), NOT_ALL_SEEN, "Not checked: whether 2 processes agree on the order")
+        self.expect(check("no_lock_call"), 0, "started threads but made no lock call that check can see")
 
     def test_deadlock_shows_its_cycle_without_bystanders_and_is_killed(self):
         for scenario in ["deadlock", "deadlock_in_child"]:
@@ -115,8 +118,16 @@ class Check(Case):
         self.expect(result, NOT_ALL_SEEN, "libunchecked.so links lock2's own locks")
 
     @unittest.skipUnless((PLANTED / "checked_by_mold").exists(), "this needs mold")
-    def test_program_that_mold_cut_off_from_the_checker_is_no_pass(self):
-        self.expect(check("inversion", program="checked_by_mold"), NOT_ALL_SEEN, "linked by mold")
+    def test_program_that_mold_linked_is_checked(self):
+        self.expect(check("inversion", program="checked_by_mold"), FINDING, "1 lock-order inversion")
+        self.expect(check("sound", program="checked_by_mold"), 0)
+
+    def test_one_unchecked_file_in_a_checked_program_is_no_pass(self):
+        for part in ["mutex"]:
+            program = f"checked_but_for_{part}"
+            self.expect(check("sound", program=program), NOT_ALL_SEEN, f"{program} links lock2's own", "-DLOCK2_CHECKED")
+        self.expect(check("sound", program="checked_but_for_nothing"), 0)
+        self.expect(check("sound", program="checked_with_exports"), 0)
 
     def test_report_can_go_to_a_file(self):
         result = check("inversion", "-o", self.directory / "report")

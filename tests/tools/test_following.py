@@ -29,10 +29,31 @@ class Following(Case):
                 self.expect_both_tools_to_see(*prefix)
 
     def test_every_way_to_start_a_program(self):
-        for how in "execl execle execlp execv execvpe execveat fexecve posix_spawn posix_spawnp".split():
+        for how in "execl execle execlp execv execvpe execveat fexecve posix_spawn posix_spawnp SYS_execve SYS_execveat".split():
             with self.subTest(how):
                 self.expect(lock2("check", "--", LAUNCHER, how, ORDERED, "inversion"), FINDING)
                 self.expect(lock2("check", "--", LAUNCHER, how, ORDERED, "consistent"), 0)
+
+    def test_program_executed_without_libc_is_named(self):
+        raw = [LAUNCHER, "instruction"]
+        unseen = "ran without lock2's library"
+        self.expect(lock2("check", "--", *raw, ORDERED, "inversion"), NOT_ALL_SEEN, f"ordered {unseen}")
+        self.expect(lock2("check", "--", *raw, LAUNCHER, "-"), NOT_ALL_SEEN, f"launcher {unseen}")
+        self.expect(lock2("check", "--ignore", "module: ordered", "--", *raw, ORDERED, "inversion"), 0)
+        for subcommand in ["profile", "compare"]:
+            self.expect(lock2(subcommand, "--", *raw, ORDERED, "consistent"), REFUSED, f"ordered {unseen}")
+        grandchild = ["sh", "-c", '"$@"; true', "sh", *raw, "/bin/sleep", "60"]
+        self.expect(lock2("check", "--timeout", "1s", "--", *grandchild), NOT_ALL_SEEN, f"sleep {unseen}")
+        namesake = ["sh", "-c", '"$0" instruction /bin/sleep 1; "$0" instruction_with_environment /bin/sleep 0', LAUNCHER]
+        self.expect(lock2("check", "--", *namesake), NOT_ALL_SEEN, f"sleep {unseen}")
+        self.expect(lock2("check", "--", LAUNCHER, "instruction_with_environment", ORDERED, "consistent"), 0)
+
+    def test_deadlock_in_another_pid_namespace(self):
+        unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
+        if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
+            self.skipTest("this needs the right to make namespaces")
+        result = lock2("check", "--timeout", "10s", "--", *unshare, ORDERED, "deadlock")
+        self.expect(result, FINDING, "deadlock of 3 threads")
 
     @unittest.skipUnless(os.geteuid() == 0, "only root can change its user")
     def test_another_user(self):

@@ -152,6 +152,23 @@ class Profile(Case):
         self.assertEqual(table(report)[0]["name"], "shop::ledger")
         self.assertIn("1 thread still waiting", report)
 
+    def test_wait_ends_when_its_thread_is_cancelled_or_jumps_out(self):
+        for scenario in ["cancelled", "jumped_out"]:
+            with self.subTest(scenario):
+                result = lock2("profile", "--json", "--", CONTENDED, scenario)
+                self.expect(result, 0)
+                (lock,) = json.loads(result.stderr)["locks"]
+                self.assertEqual((lock["waits"], lock["unfinished_waits"]), (20, 0))
+                self.assertLessEqual(lock["wait_nanoseconds"], int(result.stdout))
+
+    def test_wait_ends_with_its_process(self):
+        for script in ['"$0" exits_while_waiting; sleep 1', 'sleep 1 & exec "$0" exits_while_waiting']:
+            with self.subTest(script):
+                report = json.loads(lock2("profile", "--json", "--", "sh", "-c", script, CONTENDED).stderr)
+                (lock,) = report["locks"]
+                self.assertEqual((lock["name"], lock["unfinished_waits"]), ("shop::ledger", 1))
+                self.assertTrue(50e6 <= lock["wait_nanoseconds"] < report["nanoseconds"] - 100e6, report)
+
     def test_forked_and_executed_children_add_up(self):
         report = lock2("profile", "--", "sh", "-c", '"$0" forks; "$0" forks', CONTENDED).stderr
         self.assertEqual([(row["name"], row["waits"]) for row in table(report)], [("shop::ledger", 4)])

@@ -80,7 +80,8 @@ Stop watch(Family& family, const SharedMemory& memory, Checker& checker, Report&
   DeadlockWatch deadlocks(recording);
   const record::Nanos deadline = deadline_after(now(), limit);
   for (bool busy = false, has_listed = false;;) {
-    // A signal to the whole group has reached this process by the time that a program asks to stay for it.
+    // A program that got a fatal signal waits to be looked at (see last_look.cpp). Its request is read first, since
+    // a signal sent to the whole group has reached this process too by then.
     const std::uint64_t stays = recording.stays_asked;
     const bool goes_on = family.wait_for(busy ? std::chrono::milliseconds(0) : kLookInterval, [&](int signal) {
       if (asks_to_stop(signal) && !std::exchange(has_listed, true)) list_threads();
@@ -126,6 +127,11 @@ int check(const Program& program, const ReportOptions& options) {
   if (!left.empty()) result.gaps.push_back("Not checked: the rest of the run of " + describe_processes(left) + ".");
   for (const Snapshot& snapshot : result.snapshots) {
     if (snapshot.error != 0) result.notes.push_back("Not listed in full: " + why_not_inspected(snapshot) + ".");
+  }
+  if (memory.census().has_threads && recording.thread_claims == 0) {
+    result.notes.emplace_back(
+        "It started threads but made no lock call that check can see. Locks built straight on futex, such as Go's and "
+        "Rust's, are invisible.");
   }
   result.suppressed = checker.suppressed();
   for (const std::string& sentence : suppressions.unused()) result.notes.push_back(sentence);

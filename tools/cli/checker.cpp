@@ -8,8 +8,8 @@ namespace {
 using record::Mailbox;
 using record::Message;
 
-// Nothing tells when a std::mutex dies. Starting afresh at this size clears out the dead, and the orderings that are
-// still in use are sent again.
+// No call shows that a std::mutex was destroyed, so its orderings pile up. At this size they are all forgotten, and the
+// program sends those that it still uses again.
 constexpr std::size_t kMostOrderings = 1'000'000;
 
 }  // namespace
@@ -43,7 +43,10 @@ std::uint32_t Checker::read_mailbox() {
 void Checker::read(const Message& message) {
   const record::Ordering& ordering = message.ordering;
   if (message.kind == Message::kOrdering) {
-    if (!is_suppressed(ordering)) sink_(Finding::kInversion, order_.add(ordering));
+    if (!is_suppressed(ordering)) {
+      sink_(Finding::kInversion, order_.add(ordering));
+      note_process_shared(ordering);
+    }
     if (suppressions_.empty()) return;
     const Cycle cycle = with_suppressed_.add(ordering);
     if (std::ranges::any_of(cycle, [&](const record::Ordering& link) { return is_suppressed(link); })) {
@@ -56,6 +59,14 @@ void Checker::read(const Message& message) {
   } else {
     sink_(Finding::kNestedRead, {ordering});
   }
+}
+
+// Each process has a graph of its own. A ring across processes needs two of them that both hold a process-shared lock
+// while they wait, and wait for one while they hold a lock.
+void Checker::note_process_shared(const record::Ordering& ordering) {
+  if (ordering.held.lock.bits == 0) return;
+  if (ordering.held.is_process_shared) held_shared_.try_emplace(ordering.process.serial, ordering.held);
+  if (ordering.wanted.is_process_shared) wanted_shared_.insert(ordering.process.serial);
 }
 
 bool Checker::is_suppressed(const record::Acquisition& acquisition) {
@@ -83,6 +94,13 @@ std::vector<std::string> Checker::gaps() {
     const char* why = kind == Message::kHandedOver ? "that one thread took and another released" : "that a fiber took";
     note(count, "lock",
          why + std::string(count == 1 ? ": " : ", such as ") + symbols_.name_lock(first.lock, first.stack));
+  }
+  std::erase_if(held_shared_, [&](const auto& entry) { return !wanted_shared_.contains(entry.first); });
+  if (held_shared_.size() >= 2) {
+    const record::Acquisition& first = held_shared_.begin()->second;
+    gaps.push_back("Not checked: whether " + grouped(held_shared_.size()) +
+                   " processes agree on the order of their process-shared locks, such as " +
+                   symbols_.name_lock(first.lock, first.stack) + ".");
   }
   note(recording_.lost_holds, "hold", format("beyond the first %u of a thread", record::kMaxHolds));
   note(recording_.lost_threads, "thread", "beyond " + grouped(record::CheckRecording::kThreads) + " at a time");

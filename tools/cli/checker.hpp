@@ -22,6 +22,7 @@ class Checker {
 
  private:
   void read(const record::Message& message);
+  void note_process_shared(const record::Ordering& ordering);
   bool is_suppressed(const record::Acquisition& acquisition);
   bool is_suppressed(const record::Ordering& ordering);
 
@@ -33,6 +34,8 @@ class Checker {
   LockOrder with_suppressed_;  // Only for counting them.
   Findings suppressed_;
   std::size_t undecided_ = 0;
+  std::map<std::uint32_t, record::Acquisition> held_shared_;  // By process: a process-shared lock held during a wait.
+  std::set<std::uint32_t> wanted_shared_;  // The processes that asked for one while they held a lock.
   std::map<record::Message::Kind, std::pair<std::size_t, record::Acquisition>> unfollowed_;  // A count, and the first.
 };
 

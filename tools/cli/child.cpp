@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "tools/cli/strays.hpp"
 #include "tools/cli/text.hpp"
 
 namespace lock2::cli {
@@ -62,7 +63,8 @@ int Ending::pass_on() const {
   return shell_status();
 }
 
-Child::Child(const Program& program, const Environment& environment, Streams streams) {
+Child::Child(const Program& program, const Environment& environment, record::Census* census, Streams streams)
+    : census_(census) {
   if (const int error = spawn(pid_, program, environment, streams, signals_.previous_mask())) {
     program.fail_to_start(error);
   }
@@ -83,8 +85,12 @@ void Child::wait_for(std::chrono::nanoseconds timeout, const std::function<void(
     const bool from_keyboard = info->si_code == SI_KERNEL && interruption_ != SIGHUP;
     if (!ending_ && !from_keyboard && info->si_pid != pid_) kill(pid_, interruption_);
   }
+  siginfo_t ended{};
+  if (ending_ || waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0)
+    return;
+  if (census_ != nullptr) announce_if_stray(*census_, pid_);
   Ending ending;
-  if (!ending_ && wait4(pid_, &ending.status, WNOHANG, &ending.usage) == pid_) ending_ = ending;
+  if (wait4(pid_, &ending.status, WNOHANG, &ending.usage) == pid_) ending_ = ending;
 }
 
 }  // namespace lock2::cli

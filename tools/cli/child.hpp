@@ -10,6 +10,7 @@
 #include "tools/cli/environment.hpp"
 #include "tools/cli/program.hpp"
 #include "tools/cli/signals.hpp"
+#include "tools/record/census.hpp"
 
 namespace lock2::cli {
 
@@ -41,7 +42,8 @@ struct Ending {
 // While one exists, the signals that would end this process go to the child instead.
 class Child {
  public:
-  Child(const Program& program, const Environment& environment, Streams streams = {});
+  // `census` is null if the child is not recorded.
+  Child(const Program& program, const Environment& environment, record::Census* census, Streams streams = {});
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child();  // Kills a child that is still running, unless it has been let go.
@@ -60,6 +62,7 @@ class Child {
 
  private:
   Signals signals_;
+  record::Census* census_;
   pid_t pid_ = 0;
   bool is_ours_ = true;
   std::optional<Ending> ending_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <limits>
 
 #include "tools/cli/commands.hpp"
@@ -16,5 +17,21 @@ inline record::Nanos now() {
 inline record::Nanos deadline_after(record::Nanos start, Seconds limit) {
   return limit == 0 ? std::numeric_limits<record::Nanos>::max() / 2 : start + static_cast<record::Nanos>(limit * 1e9);
 }
+
+// Spaces out a repeated job, so that it takes only a small share of the time however large the program is.
+class Pace {
+ public:
+  template <class Job>
+  void run_if_due(Job job) {
+    constexpr record::Nanos kRestPerWork = 50;
+    if (now() < next_) return;
+    const std::clock_t start = std::clock();  // CPU time: being preempted must not put the next run off.
+    job();
+    next_ = now() + kRestPerWork * (std::clock() - start) * (1'000'000'000 / CLOCKS_PER_SEC);
+  }
+
+ private:
+  record::Nanos next_ = 0;
+};
 
 }  // namespace lock2::cli

@@ -63,9 +63,10 @@ void measure(const Program& program, const std::string& input_path, const Side& 
 
   const std::string name = round + " with " + side.name;
   const Progress progress(name);
-  if (side.witnesses != nullptr) side.witnesses->census().announce(program.path().c_str());
+  record::Census* census = side.witnesses != nullptr ? &side.witnesses->census() : nullptr;
+  if (census != nullptr) census->announce(program.path().c_str());
   const auto start = std::chrono::steady_clock::now();
-  Child child(program, side.environment, {input.get(), output.get(), errors.get()});
+  Child child(program, side.environment, census, {input.get(), output.get(), errors.get()});
   while (!child.ending()) {
     child.wait_for(kLookInterval);
     if (side.witnesses != nullptr) side.witnesses->admit_applicant();
@@ -77,8 +78,8 @@ void measure(const Program& program, const std::string& input_path, const Side& 
   if (!ending.succeeded()) {
     throw Failure("no comparison: " + name + " " + ending.describe() + last_words(errors), kRunFailed);
   }
-  if (side.witnesses != nullptr) {
-    if (const auto reason = why_switched_off(side.witnesses->census())) throw Failure("no comparison: " + *reason);
+  if (census != nullptr) {
+    if (const auto reason = why_switched_off(*census)) throw Failure("no comparison: " + *reason);
   }
   const rusage& usage = ending.usage;
   (comparison.wall_nanos.*side.values).push_back(wall.count());

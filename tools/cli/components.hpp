@@ -15,7 +15,7 @@ class Components {
 
   bool would_close_cycle(Node from, Node to);
 
-  // It follows would_close_cycle for the same edge.
+  // Call would_close_cycle for the same edge first.
   void add_edge(Node from, Node to);
 
   // False only if there is no path.
@@ -23,7 +23,7 @@ class Components {
 
  private:
   struct Component {
-    Node parent;  // Itself, or one that it has been merged into. The rest holds only for the former.
+    Node parent;  // Itself, or one that it has been merged into. After a merge the other fields are unused.
     std::int64_t rank = 0;
     bool is_entered = false;  // Some edge leads here.
     bool is_queued = false;

@@ -46,7 +46,7 @@ LockMap read_locks(Profile& profile, const record::Figures& figures, Suppression
   }
   for (const UnfinishedWait& wait : profile.unfinished) {
     ContendedLock& lock = lock_at(locks, wait.lock, wait.process);
-    const Nanos length = profile.end - wait.start;
+    const Nanos length = wait.end - wait.start;
     if (add_waits(lock, wait.stack, {1, length, length})) ++lock.unfinished_waits;
   }
   return locks;

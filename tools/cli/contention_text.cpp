@@ -25,7 +25,7 @@ std::vector<std::pair<std::string, record::Nanos>> largest_first(const Totals& t
   return list;
 }
 
-// An allocator's lock has no heavy stack, but all of its stacks end in a few functions.
+// Sums by innermost function. No single stack stands out at an allocator's lock, but they all end in a few functions.
 std::string summarise(const Totals& by_function, const ContendedLock& lock) {
   constexpr unsigned kFunctions = 3;
   constexpr double kLeastPercent = 10;

@@ -49,7 +49,7 @@ Histories gather(const Profile& profile, const record::Figures& figures) {
   }
   for (const UnfinishedWait& wait : profile.unfinished) {
     add({wait.lock.bits, wait.process}, wait.thread.pid, wait.address, true,
-        {wait.thread.tid, wait.stack, wait.start, profile.end});
+        {wait.thread.tid, wait.stack, wait.start, wait.end});
   }
   return histories;
 }

@@ -32,12 +32,15 @@ std::optional<std::string> explain(const Launch& launch) {
       return name + " was started by a user, or under a root, that cannot read lock2's library";
     case Launch::kClearedEnvironment:
       return name + " was started by system or popen after LD_PRELOAD or " + record::kAddressVariable + " had changed";
+    case Launch::kStray:
+      return name +
+             " ran without lock2's library: it was executed by a raw system call, or by a program that was not seen";
     default:
       return obstacle_to_preloading(find_program(path).value_or(path));
   }
 }
 
-// A program that is just starting has been announced and has not arrived, so each gets a moment.
+// A program that is just starting has been announced but has not arrived yet, so this waits a little for it.
 bool is_missing(const Launch& launch, int& patience) {
   const std::int64_t started = launch.started;
   while (launch.arrived < std::min(started, launch.started.load())) {
@@ -66,7 +69,8 @@ std::vector<Gap> unseen_programs(const record::Census& census) {
   int patience = 50;
   std::vector<Gap> gaps;
   for (const Launch* launch : launches_in(census)) {
-    if (launch->obstacle != Launch::kSwitchedOff && !is_missing(*launch, patience)) continue;
+    const bool is_known_gap = launch->obstacle == Launch::kSwitchedOff || launch->obstacle == Launch::kStray;
+    if (!is_known_gap && !is_missing(*launch, patience)) continue;
     const std::string unknown = printable(launch->path.view()) +
                                 " never reported: it was killed as it started, did not load lock2's library, or is in "
                                 "another IPC namespace";
@@ -86,7 +90,7 @@ std::optional<std::string> why_switched_off(const record::Census& census) {
 }
 
 std::vector<Gap> unchecked_modules(const record::CheckRecording& recording) {
-  return modules_that_hide_locks(recording, "was compiled without -DLOCK2_CHECKED or linked by mold");
+  return modules_that_hide_locks(recording, "some or all of it was compiled without -DLOCK2_CHECKED");
 }
 
 std::vector<Gap> unprofiled_modules(const record::ProfileRecording& recording) {

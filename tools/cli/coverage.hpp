@@ -21,7 +21,7 @@ std::vector<Gap> unseen_programs(const record::Census& census);
 // If the preload was loaded somewhere and left the locks to libc.
 std::optional<std::string> why_switched_off(const record::Census& census);
 
-// The modules that use lock2's own locks, and were compiled without LOCK2_CHECKED.
+// The modules that use lock2's own locks, in code that was compiled without LOCK2_CHECKED.
 std::vector<Gap> unchecked_modules(const record::CheckRecording& recording);
 
 // The programs whose linked locks do not reach the profiler.

@@ -1,5 +1,6 @@
 #include "tools/cli/deadlock.hpp"
 
+#include "tools/cli/processes.hpp"
 #include "tools/cli/rings.hpp"
 
 namespace lock2::cli {
@@ -14,15 +15,16 @@ struct Waiter {
   Acquisition wanted;
   std::vector<Acquisition> holds;
 
-  [[nodiscard]] bool keeps_readers_out() const { return wanted.prefers_writers && !wanted.shared; }
   [[nodiscard]] std::uint64_t key_of(const Acquisition& lock) const {
     return record::mix(lock.identity(), process.serial);
   }
 
   // The hold by which it is in the way of a thread that wants `lock`, or null.
   [[nodiscard]] const Acquisition* hold_against(const Acquisition& lock) const {
-    const auto found = std::ranges::find(holds, lock.identity(), &Acquisition::identity);
-    return found != holds.end() && !(lock.shared && found->shared) ? &*found : nullptr;
+    const auto found = std::ranges::find_if(holds, [&](const Acquisition& hold) {
+      return hold.identity() == lock.identity() && waits_for(lock.mode, hold.mode);
+    });
+    return found != holds.end() ? &*found : nullptr;
   }
 };
 
@@ -40,7 +42,7 @@ std::vector<const Waiter*> ring_among(const std::vector<Waiter>& waiters) {
   std::unordered_map<std::uint64_t, const Waiter*> writers;  // One will do, as they all wait for the same holders.
   for (const Waiter& waiter : waiters) {
     for (const Acquisition& hold : waiter.holds) holders[waiter.key_of(hold)].push_back(&waiter);
-    if (waiter.keeps_readers_out()) writers[waiter.key_of(waiter.wanted)] = &waiter;
+    if (waiter.wanted.keeps_readers_out()) writers[waiter.key_of(waiter.wanted)] = &waiter;
   }
   std::map<const Waiter*, std::vector<const Waiter*>> obstacles;
   for (const Waiter& waiter : waiters) {
@@ -48,14 +50,15 @@ std::vector<const Waiter*> ring_among(const std::vector<Waiter>& waiters) {
     for (const Waiter* holder : holders[key]) {
       if (holder->hold_against(waiter.wanted) != nullptr) obstacles[&waiter].push_back(holder);
     }
-    if (waiter.wanted.shared && writers.contains(key)) obstacles[&waiter].push_back(writers[key]);
+    if (yields_to_writers(waiter.wanted.mode) && writers.contains(key)) obstacles[&waiter].push_back(writers[key]);
   }
   return find_ring(obstacles);
 }
 
 Cycle cycle_among(std::vector<Waiter> waiters) {
   std::vector<const Waiter*> ring = ring_among(waiters);
-  const auto is_gone = [](const Waiter& waiter) { return !waiter.id.is_alive(); };
+  LivingThreads living;
+  const auto is_gone = [&](const Waiter& waiter) { return !living.contain(waiter.id); };
   if (std::ranges::any_of(ring, [&](const Waiter* waiter) { return is_gone(*waiter); })) {
     std::erase_if(waiters, is_gone);
     ring = ring_among(waiters);
@@ -71,8 +74,8 @@ Cycle cycle_among(std::vector<Waiter> waiters) {
 
 }  // namespace
 
-// Each copy lies between two readings of the same `wait`, the first from the last look. So all the copies were true
-// together, between the two looks.
+// A thread is copied only if its `wait` is the same at the previous look and after the copy. So there was a moment,
+// between the two looks, at which all the copies were true.
 Cycle DeadlockWatch::look() {
   const Clock::time_point now = Clock::now();
   if (now < next_look_) return {};
@@ -89,7 +92,7 @@ Cycle DeadlockWatch::look() {
     if (wait % 2 == 0) continue;
     Waiter waiter = copy_of(thread, now - last.since >= kRelockPatience);
     std::atomic_thread_fence(std::memory_order_acquire);
-    const bool can_be_in_the_way = !waiter.holds.empty() || waiter.keeps_readers_out();
+    const bool can_be_in_the_way = !waiter.holds.empty() || waiter.wanted.keeps_readers_out();
     if (thread.wait == wait && can_be_in_the_way) stuck.push_back(std::move(waiter));
   }
   Cycle cycle = cycle_among(std::move(stuck));

@@ -8,11 +8,12 @@
 
 #include "tools/cli/failure.hpp"
 #include "tools/cli/processes.hpp"
+#include "tools/cli/strays.hpp"
 
 namespace lock2::cli {
 namespace {
 
-// Null if there is no child, and with no pid if none has ended.
+// Returns nothing if there is no child, and a pid of 0 if none has ended. It reaps nobody.
 std::optional<siginfo_t> peek_at_children() {
   siginfo_t info{};
   if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0) return std::nullopt;
@@ -31,7 +32,7 @@ std::vector<pid_t> prepare(const Program& program, const SharedMemory& memory) {
 Family::Family(const Program& program, const SharedMemory& memory, const char* library, bool quiet)
     : memory_(memory),
       strangers_(prepare(program, memory)),
-      child_(program, memory.environment(library)),
+      child_(program, memory.environment(library), &memory.census()),
       quiet_(quiet) {}
 
 bool Family::wait_for(std::chrono::nanoseconds timeout, const std::function<void(int)>& on_signal) {
@@ -41,6 +42,9 @@ bool Family::wait_for(std::chrono::nanoseconds timeout, const std::function<void
     if (on_signal) on_signal(signal);
   });
   memory_.admit_applicant();
+  search_for_strays_.run_if_due([&] {
+    for (const pid_t member : members()) announce_if_stray(memory_.census(), member);
+  });
   const bool has_children = reap_orphans();
   if (!ending()) return true;
   if (!has_children || is_interrupted_) return false;
@@ -52,7 +56,8 @@ bool Family::wait_for(std::chrono::nanoseconds timeout, const std::function<void
     std::fprintf(stderr, "lock2: the program %s. Until Ctrl-C, following the %s\n", ending()->describe().c_str(),
                  describe_processes(members()).c_str());
   }
-  // The list can miss a process that forks and exits meanwhile, so it decides only where the kernel's answer cannot.
+  // Reading /proc can miss a process that forks and exits meanwhile. So it is relied on only if this process has other
+  // children too, which makes the kernel's answer useless.
   return strangers_.empty() || !left_behind_.empty() || !members().empty();
 }
 
@@ -60,7 +65,7 @@ std::vector<pid_t> Family::members() const {
   return peek_at_children() ? descendants_of(getpid(), strangers_) : std::vector<pid_t>();
 }
 
-// More than once, for those that were forking. One that has become another user may be out of reach.
+// It repeats, to catch processes that were being forked. One that has become another user may be out of reach.
 void Family::kill_all() {
   constexpr int kRounds = 100;
   for (int round = 0; round < kRounds; ++round) {
@@ -75,6 +80,8 @@ bool Family::reap_orphans() const {
   for (;;) {
     const std::optional<siginfo_t> info = peek_at_children();
     if (!info || info->si_pid == 0 || (info->si_pid == pid() && !ending())) return info.has_value();
+    // An orphan may also come from a stranger, and nothing tells that once it has ended.
+    if (strangers_.empty()) announce_if_stray(memory_.census(), info->si_pid);
     waitpid(info->si_pid, nullptr, WNOHANG | __WALL);
   }
 }

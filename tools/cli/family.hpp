@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/cli/child.hpp"
+#include "tools/cli/clock.hpp"
 #include "tools/cli/recording.hpp"
 
 namespace lock2::cli {
@@ -31,9 +32,10 @@ class Family {
   [[nodiscard]] bool reap_orphans() const;
 
   const SharedMemory& memory_;
-  std::vector<pid_t> strangers_;  // Children from before this process was lock2, such as a shell's >(tee log).
+  std::vector<pid_t> strangers_;  // Children that this process had before it executed lock2, such as >(tee log).
   Child child_;
   std::vector<pid_t> left_behind_;
+  Pace search_for_strays_;
   bool is_interrupted_ = false;
   bool quiet_;
   unsigned looks_since_ending_ = 0;

@@ -22,7 +22,7 @@ struct Finding {
 
 class Findings {
  public:
-  // Of each kind. Any more are only said to exist.
+  // Findings kept of each kind. Beyond that, the report says "at least".
   static constexpr std::size_t kMost = 100;
 
   // Null if there are too many, or it is not new: the same stacks with other locks are the same finding.
@@ -56,7 +56,7 @@ struct CheckResult {
 std::string to_text(const Finding& finding, Symbols& symbols, unsigned depth);
 std::string to_text(const Snapshot& snapshot, Symbols& symbols, unsigned depth);
 
-// What follows those, which are written as they come.
+// The summary at the end. The findings and snapshots before it are written as they come.
 std::string conclusion(const CheckResult& result);
 
 std::string to_json(const CheckResult& result, Symbols& symbols);

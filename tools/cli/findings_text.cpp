@@ -7,7 +7,9 @@ constexpr unsigned kIndent = 6;
 
 const char* mode_of(const record::Acquisition& acquisition) {
   if (!acquisition.is_rwlock) return "";
-  return acquisition.shared ? " for reading" : " for writing";
+  const record::Mode mode = once_granted(acquisition.mode);
+  if (mode == record::Mode::kUpgradable) return " for upgradable reading";
+  return mode == record::Mode::kRead ? " for reading" : " for writing";
 }
 
 std::string headline(const Finding& finding) {

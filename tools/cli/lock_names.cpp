@@ -16,7 +16,8 @@ std::vector<Namesakes> clashes_in(const Namesakes& locks) {
   return clashes;
 }
 
-// By the first caller in which their stacks differ, from `depth` on. Globals, and the last of the rest, by address.
+// Adds to each name the first caller in which their stacks differ, from `depth` on. If there is none, as for globals,
+// it adds the address.
 void tell_apart(const Namesakes& locks, std::size_t depth, Symbols& symbols) {
   std::vector<std::string> callers;
   for (const ContendedLock* lock : locks) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 namespace lock2::cli {
 namespace {
@@ -9,8 +10,10 @@ namespace {
 using record::Gate;
 using record::Gates;
 using record::mix;
+using record::Mode;
 
-// One pair of locks is kept with this many sets of gates. Beyond that, only with what two sets have in common.
+// One pair of locks is kept with this many different sets of gates. A further set is cut down to the gates that it
+// shares with a known one, which bounds the memory and can only add reports.
 constexpr std::size_t kMostVariants = 8;
 
 constexpr int kMostSearches = 1000;
@@ -26,8 +29,8 @@ Gates common_gates(Gates gates, const Gates& others) {
   return gates;
 }
 
-std::uint64_t key_of(const record::Process& process, const record::Acquisition& acquisition, bool shared) {
-  return mix(mix(acquisition.identity(), process.serial), shared ? 1 : 0);
+std::uint64_t key_of(const record::Process& process, const record::Acquisition& acquisition, Mode mode) {
+  return mix(mix(acquisition.identity(), process.serial), static_cast<unsigned>(mode));
 }
 
 }  // namespace
@@ -35,23 +38,28 @@ std::uint64_t key_of(const record::Process& process, const record::Acquisition& 
 Cycle LockOrder::add(const record::Ordering& ordering) {
   if (!admit(ordering)) return {};
   const auto& [process, thread, held, wanted, gates] = ordering;
-  const Node to = node(process, wanted, wanted.shared);
-  if (held.lock.bits == 0) return link(node(process, wanted, true), to);
-  const Cycle cycle = held.is_rwlock && !held.shared ? link(node(process, held, true), to) : Cycle();
-  return cycle.empty() ? link(node(process, held, false), to) : cycle;
+  const Node to = node(process, wanted, wanted.mode);
+  const bool is_waiting_writer = held.lock.bits == 0;
+  const record::Acquisition& obstacle = is_waiting_writer ? wanted : held;
+  for (const Mode mode : record::kModes) {
+    const bool is_held_up = is_waiting_writer ? yields_to_writers(mode) : waits_for(mode, held.mode);
+    if (!is_held_up || (!obstacle.is_rwlock && mode != Mode::kExclusive)) continue;
+    if (Cycle cycle = link(node(process, obstacle, mode), to); !cycle.empty()) return cycle;
+  }
+  return {};
 }
 
-LockOrder::Node LockOrder::node(const record::Process& process, const record::Acquisition& acquisition, bool shared) {
-  const auto [entry, is_new] = nodes_.try_emplace(key_of(process, acquisition, shared));
+LockOrder::Node LockOrder::node(const record::Process& process, const record::Acquisition& acquisition, Mode mode) {
+  const auto [entry, is_new] = nodes_.try_emplace(key_of(process, acquisition, mode));
   if (!is_new) return entry->second;
   edges_.emplace_back();
   return entry->second = components_.add_node();
 }
 
-// Keeps the ordering, unless the same one is known under no more gates than these.
+// Keeps the ordering, unless it is already known with a subset of these gates.
 bool LockOrder::admit(record::Ordering ordering) {
-  const std::uint64_t pair = mix(mix(0, key_of(ordering.process, ordering.held, ordering.held.shared)),
-                                 key_of(ordering.process, ordering.wanted, ordering.wanted.shared));
+  const std::uint64_t pair = mix(mix(0, key_of(ordering.process, ordering.held, ordering.held.mode)),
+                                 key_of(ordering.process, ordering.wanted, ordering.wanted.mode));
   std::size_t variants = 0;
   Gates nearest{};
   for (auto [known, end] = by_pair_.equal_range(pair); known != end; ++known, ++variants) {
@@ -85,15 +93,17 @@ Cycle LockOrder::link(Node from, Node to) {
   return {};
 }
 
-// A path whose orderings can all overlap. If two on the shortest cannot, any other lacks the first or all its rivals.
+// A path whose orderings can all overlap. If two on the shortest path exclude each other, it searches again twice: with
+// the first of the two and nothing that excludes it, and then without the first.
 LockOrder::Path LockOrder::possible_path(Node start, Node goal, const Bans& bans, int& searches_left) {
   if (--searches_left < 0) return {};
   Path path = shortest_path(start, goal, bans);
-  std::unordered_map<std::uint64_t, std::uint32_t> holders;  // By gate, read or not.
+  std::unordered_map<std::uint64_t, std::uint32_t> holders;  // For each gate's lock, the ordering that excludes most.
   for (const std::uint32_t ordering : path) {
     for (const Gate gate : orderings_[ordering].gates) {
       if (gate == Gate{}) continue;
-      const std::uint32_t earlier = holders.try_emplace(gate.bits >> 1, ordering).first->second;
+      std::uint32_t& holder = holders.try_emplace(gate.lock(), ordering).first->second;
+      const std::uint32_t earlier = gate.mode() == Mode::kRead ? holder : std::exchange(holder, ordering);
       if (earlier == ordering || !exclude_each_other(earlier, ordering)) continue;
       Bans with = bans;
       with.rivals_of.push_back(earlier);

@@ -12,9 +12,8 @@ namespace lock2::cli {
 // Each wants the lock that the next one holds, and the last wants the first's.
 using Cycle = std::vector<record::Ordering>;
 
-// A node is a way of waiting for a lock: to read it, or to have it alone. An edge leads to a wait that a holder may
-// be in. A reader keeps only writers waiting, so in any cycle of this graph nobody could go on, unless two of its
-// orderings were made under one lock and so cannot overlap.
+// A node is a wait for one lock in one mode. An edge from A to B says that a thread which holds up A can itself be in
+// wait B. So a cycle can hang, unless two of its orderings were made under one lock and cannot overlap.
 //
 // An edge that closes a cycle that could hang is left out, so that it is reported once.
 class LockOrder {
@@ -42,7 +41,7 @@ class LockOrder {
     Path rivals_of;  // All that cannot overlap with one of these.
   };
 
-  Node node(const record::Process& process, const record::Acquisition& acquisition, bool shared);
+  Node node(const record::Process& process, const record::Acquisition& acquisition, record::Mode mode);
   bool admit(record::Ordering ordering);
   Cycle link(Node from, Node to);
   Path possible_path(Node start, Node goal, const Bans& bans, int& searches_left);

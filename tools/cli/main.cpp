@@ -45,7 +45,7 @@ class Parser {
   }
 
   int parse_and_run(int argc, char** argv) {
-    // What follows "--" is the program's, and is kept from the parser, which has its own ideas about such words.
+    // What follows "--" is the program's, and is kept from the parser, which would read its options as ours.
     char** const end = argv + argc;
     char** const dashes = std::find(argv, end, std::string_view("--"));
     if (dashes != end) words_.assign(dashes + 1, end);

@@ -28,6 +28,18 @@ std::vector<pid_t> numbers_in(const std::string& path) {
   return numbers;
 }
 
+// The last word of that line of /proc/TASK/status, or nothing.
+std::optional<std::string> status_field(pid_t task, const std::string& name) {
+  std::ifstream file(format("/proc/%d/status", task));
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with(name + ":")) return line.substr(line.rfind('\t') + 1);
+  }
+  return std::nullopt;
+}
+
+// The id that it has in its own pid namespace.
+pid_t inner_id(pid_t task) { return std::stoi(status_field(task, "NSpid").value_or("0")); }
+
 }  // namespace
 
 std::optional<TaskStatus> status_of(pid_t task) {
@@ -39,7 +51,18 @@ std::optional<TaskStatus> status_of(pid_t task) {
   const std::size_t close = text.rfind(')');
   if (open == std::string::npos || close == std::string::npos) return std::nullopt;
   TaskStatus status{text.substr(open + 1, close - open - 1), '?', 0};
-  std::istringstream(text.substr(close + 1)) >> status.state >> status.parent;
+  std::istringstream fields(text.substr(close + 1));
+  const auto skip = [&](int count) {
+    for (std::string field; count != 0; --count) fields >> field;
+  };
+  constexpr unsigned kForkedWithoutExec = 0x40;
+  unsigned flags = 0;
+  fields >> status.state >> status.parent;
+  skip(4);
+  fields >> flags;
+  skip(10);
+  fields >> status.threads;
+  status.has_executed = (flags & kForkedWithoutExec) == 0;
   return status;
 }
 
@@ -51,13 +74,16 @@ std::vector<pid_t> threads_of(pid_t process) {
 }
 
 pid_t process_of(pid_t thread) {
-  std::ifstream file(format("/proc/%d/status", thread));
-  for (std::string line; std::getline(file, line);) {
-    if (!line.starts_with("Tgid:")) continue;
-    const pid_t process = std::stoi(line.substr(std::strlen("Tgid:")));
-    if (!threads_of(process).empty()) return process;
-  }
-  throw Failure(format("there is no process %d", thread));
+  const pid_t process = std::stoi(status_field(thread, "Tgid").value_or("0"));
+  if (threads_of(process).empty()) throw Failure(format("there is no process %d", thread));
+  return process;
+}
+
+// A process that is reaped while its file is read shows no handlers, so it has to be there afterwards too.
+std::optional<bool> catches_signal(pid_t process, int signal) {
+  const std::optional<std::string> mask = status_field(process, "SigCgt");
+  if (!mask || !status_of(process)) return std::nullopt;
+  return (std::stoull(*mask, nullptr, 16) >> (signal - 1) & 1) != 0;
 }
 
 std::uint64_t robust_list_of(pid_t thread) {
@@ -79,6 +105,19 @@ std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& excep
     found.insert(found.end(), next.begin(), next.end());
   }
   return found;
+}
+
+bool LivingThreads::contain(record::ThreadId thread) {
+  if (thread.is_alive()) return true;
+  if (!by_inner_pid_) {
+    by_inner_pid_.emplace();
+    for (const pid_t process : descendants_of(getpid())) {
+      const pid_t inner = inner_id(process);
+      if (inner == process) continue;
+      for (const pid_t task : threads_of(process)) (*by_inner_pid_)[inner].push_back(inner_id(task));
+    }
+  }
+  return std::ranges::count((*by_inner_pid_)[thread.pid], thread.tid) != 0;
 }
 
 std::optional<std::vector<int>> segments_of(pid_t process) {

@@ -4,9 +4,12 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "tools/record/census.hpp"
 
 namespace lock2::cli {
 
@@ -14,6 +17,8 @@ struct TaskStatus {
   std::string name;
   char state;  // As in ps.
   pid_t parent;
+  bool has_executed = false;  // Since it was forked.
+  int threads = 0;
 
   [[nodiscard]] bool has_ended() const { return state == 'Z' || state == 'X'; }
 };
@@ -27,11 +32,24 @@ std::vector<pid_t> threads_of(pid_t process);
 // The process that a thread belongs to. Fails if there is none.
 pid_t process_of(pid_t thread);
 
+// Whether it has a handler for that signal. Nothing if there is no such process.
+std::optional<bool> catches_signal(pid_t process, int signal);
+
 // The address at which a thread has registered its list of robust mutexes. 0 if there is none, or it may not be known.
 std::uint64_t robust_list_of(pid_t thread);
 
 // Parents before their children. It leaves out the processes that have ended, and `except` with all below them.
 std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except = {});
+
+// Tells whether recorded threads are alive. A process records the ids that it has in its own pid namespace, so a thread
+// that is not found under them is looked for among this command's descendants. That list is read once.
+class LivingThreads {
+ public:
+  bool contain(record::ThreadId thread);
+
+ private:
+  std::optional<std::map<pid_t, std::vector<pid_t>>> by_inner_pid_;
+};
 
 // The ids of the System V segments that it has attached. Nothing, with errno set, if the caller may not know.
 std::optional<std::vector<int>> segments_of(pid_t process);

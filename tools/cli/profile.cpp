@@ -9,7 +9,7 @@ namespace {
 
 using record::ProfileRecording;
 
-// Everything that can be refused is, before the program runs.
+// It opens the outputs and reads the rules before the program runs, so that a mistake in them costs no run.
 class Reporter {
  public:
   Reporter(const ProfileOptions& options, int stream)
@@ -42,6 +42,10 @@ class Reporter {
     if (recording.has_glibc_locks) {
       profile.gaps.emplace_back("Not profiled: the program's robust, priority-protocol or process-shared locks.");
     }
+    if (recording.has_own_hooks) {
+      profile.gaps.emplace_back(
+          "Not profiled: linked locks after the program called lock2_hooks_set, unless its hooks pass the events on.");
+    }
     for (const Gap& gap : unprofiled_modules(recording)) {
       if (!suppressions_.covers_module(gap.module)) profile.gaps.push_back("Not profiled: " + gap.reason + ".");
     }
@@ -73,7 +77,7 @@ class Reporter {
   std::optional<Output> trace_;
 };
 
-// A command that was killed has left its pid behind.
+// Fails if another command is attached. The pid that a killed command left behind does not count.
 void become_reader(record::Census& census, pid_t process) {
   pid_t last = census.reader;
   if (census.has_reader() || !census.reader.compare_exchange_strong(last, getpid())) {
@@ -99,13 +103,13 @@ int profile(const Program& program, const ProfileOptions& options) {
                   options.limit != 0 || (options.json && options.output.empty()));
     while (family.wait_for(kLookInterval) && window.attend()) continue;
     family.let_go();
-    result.unfinished = window.close(family.pid(), symbols);
+    result.unfinished = window.close(symbols);
     result.subject = Subject::of(program, family.pid(), family.ending(), "is still running");
     left = family.members();
   }
   if (!left.empty()) result.notes.push_back("Left running: " + describe_processes(left) + ".");
 
-  // If nothing that was seen has threads, the waiting can only have been in what was not.
+  // If no recorded process had threads, any waiting was in a process that was missed, so the profile is useless.
   std::optional<std::string> failure = why_switched_off(census);
   for (const Gap& gap : unseen_programs(census)) {
     if (census.processes != 0 && reporter.suppressions().covers_module(gap.module)) continue;
@@ -138,7 +142,7 @@ int profile(pid_t pid, const ProfileOptions& options) {
   while (!signals.take(kLookInterval) && window.attend() && runs()) continue;
 
   Profile result;
-  result.unfinished = window.close(pid, symbols);
+  result.unfinished = window.close(symbols);
   result.subject = {{}, pid, std::nullopt, name + (runs() ? " is still running" : " ended")};
   std::vector<pid_t> others = descendants_of(pid);
   std::erase_if(others, [&](pid_t other) { return other == getpid() || memory->is_mapped_by(other); });

@@ -35,10 +35,10 @@ class SharedMemory {
   // The environment in which `library` records here.
   [[nodiscard]] Environment environment(const char* library) const;
 
-  // A recorded pid may be from another namespace, and mean a stranger here.
+  // Whether that process has attached this recording.
   [[nodiscard]] bool is_mapped_by(pid_t process) const;
 
-  // Opens it to the user that a recorded process has become, in place of the last such user. Its maker keeps access.
+  // Gives access to the user that a recorded process has become, in place of the last such user. Its creator keeps it.
   void admit_applicant() const;
 
  private:

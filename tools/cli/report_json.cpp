@@ -32,7 +32,9 @@ Json frames_of(record::Id stack, Symbols& symbols) {
 
 Json describe(const record::Acquisition& acquisition, Symbols& symbols) {
   if (acquisition.lock.bits == 0) return {};
-  const char* mode = acquisition.shared ? "read" : "write";
+  const record::Mode granted = once_granted(acquisition.mode);
+  const char* reading = granted == record::Mode::kRead ? "read" : "upgradable";
+  const char* mode = granted == record::Mode::kExclusive ? "write" : reading;
   return {{"lock", symbols.name_lock(acquisition.lock)},
           {"mode", acquisition.is_rwlock ? mode : "mutex"},
           {"stack", frames_of(acquisition.stack, symbols)}};

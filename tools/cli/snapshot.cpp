@@ -99,7 +99,7 @@ class Inspector {
  private:
   struct Hold {
     Holder holder;
-    bool shared;
+    record::Mode mode;
   };
 
   // Records from before an exec have the same ids, and an older serial.
@@ -114,16 +114,16 @@ class Inspector {
       const pid_t id = thread.owner.load().tid;
       records_[id] = &thread;
       thread.for_each_hold([&](const record::Acquisition& hold) {
-        holds_.emplace(hold.identity(), Hold{{id, hold.stack}, hold.shared});
+        holds_.emplace(hold.identity(), Hold{{id, hold.stack}, hold.mode});
       });
-      const bool is_waiting_writer = thread.wait % 2 != 0 && thread.wanted.prefers_writers && !thread.wanted.shared;
+      const bool is_waiting_writer = thread.wait % 2 != 0 && thread.wanted.keeps_readers_out();
       if (is_waiting_writer) writers_.emplace(thread.wanted.identity(), id);
     }
   }
 
   void read_open_waits(const record::ProfileRecording& recording) {
     for (const record::OpenWait& wait : recording.open_waits) {
-      if (wait.thread != 0 && wait.process.pid == snapshot_.pid) awaited_[wait.thread] = wait.lock;
+      if (wait.thread > 0 && wait.process.pid == snapshot_.pid) awaited_[wait.thread] = wait.lock;
     }
   }
 
@@ -166,8 +166,8 @@ class Inspector {
   Wait recorded_wait(const record::Acquisition& wanted, const Layers& layers) {
     Wait wait{Wait::kLock, wanted.lock.bits};
     for (auto [hold, end] = holds_.equal_range(wanted.identity()); hold != end; ++hold) {
-      const bool lets_readers_in = hold->second.shared && !writers_.contains(wanted.identity());
-      if (!wanted.shared || !lets_readers_in) wait.holders.push_back(hold->second.holder);
+      const bool is_behind_writer = yields_to_writers(wanted.mode) && writers_.contains(wanted.identity());
+      if (is_behind_writer || waits_for(wanted.mode, hold->second.mode)) wait.holders.push_back(hold->second.holder);
     }
     return wait.holders.empty() && layers.are_a_condition_s() ? Wait{Wait::kCondition} : wait;
   }
@@ -199,7 +199,8 @@ class Inspector {
     return is_living(value) ? value : 0;
   }
 
-  // The hooks have not named a lock. Without them, the word that it sleeps on is in the lock's first eight bytes.
+  // For a wait in lock2 that is not on record. The hooks record every wait for a lock, so with them this is a
+  // condition's. Without them, the word that it sleeps on is in the lock's first eight bytes.
   Wait wait_in_lock2(const Futex& futex, const Layers& layers) {
     if (is_loader(symbols_.module_name(process_.place_of(futex.address)))) return wait_in_libc(futex, layers);
     if (has_hooks_ || layers.are_a_condition_s()) return {Wait::kCondition};

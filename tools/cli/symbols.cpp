@@ -26,7 +26,7 @@ bool is_locking_layer(const Frame& frame) {
          (is_standard && (contains(name, "lock") || contains(name, "mutex") || contains(name, "cond")));
 }
 
-// A program's own, such as port::Mutex::Lock. Named after that, all of its locks would be called the same.
+// Includes the program's own wrappers, such as port::Mutex::Lock. Named after one, all locks would have the same name.
 bool is_lock_wrapper(const Frame* frame) {
   std::string name = frame->name();
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

@@ -13,6 +13,7 @@ Window::Window(record::ProfileRecording& recording, double limit, bool tracing) 
   empty_tables();
   start_ = now();
   end_ = deadline_after(start_, limit);
+  note_ended_threads(start_);
   recording_.tracing = tracing;
   recording_.since = start_;
   recording_.until = deadline_after(end_, kGrace);
@@ -35,28 +36,44 @@ bool Window::attend() {
     learn_name(thread.pid);
     learn_name(thread.tid);
   }
+  search_for_ended_threads_.run_if_due([&] { note_ended_threads(now()); });
   return now() < end_;
+}
+
+// An exit, an exec or a crash ends threads without a word, and their waits stay listed.
+void Window::note_ended_threads(record::Nanos time) {
+  LivingThreads living;
+  for (const record::OpenWait& wait : recording_.open_waits) {
+    const std::int32_t tid = wait.thread;
+    if (tid > 0 && !living.contain({wait.process.pid, tid})) {
+      found_ended_at_.try_emplace(&wait, time);
+    } else {
+      found_ended_at_.erase(&wait);
+    }
+  }
 }
 
 void Window::learn_name(pid_t task) {
   if (!names_.contains(task)) names_[task] = status_of(task).value_or(TaskStatus{}).name;
 }
 
-std::vector<UnfinishedWait> Window::close(pid_t program, Symbols& symbols) {
+std::vector<UnfinishedWait> Window::close(Symbols& symbols) {
   recording_.until = 0;
   end_ = now();
+  note_ended_threads(end_);
   std::vector<UnfinishedWait> waits;
   for (const record::OpenWait& wait : recording_.open_waits) {
     const record::ThreadId thread{wait.process.pid, wait.thread};
     const record::Nanos start = std::max(wait.start, start_);
     const record::Row* row = wait.weight != 0 && wait.start == start ? recording_.figures.rows.find(wait.row) : nullptr;
-    const UnfinishedWait copy{thread, wait.lock, {}, wait.process.serial, 0, start};
-    const bool began_too_late = start > end_ || wait.start == -start_;
-    if (thread.tid == 0 || wait.thread != thread.tid || began_too_late) continue;
-    if (row == nullptr && end_ - start < record::kLongWait) continue;
-    if (!thread.is_alive() && (thread.pid != program || !threads_of(program).empty())) continue;
-    waits.push_back(row != nullptr ? UnfinishedWait{thread, copy.address, row->lock, row->process, row->stack, start}
-                                   : copy);
+    const auto ended = found_ended_at_.find(&wait);
+    const record::Nanos end = ended != found_ended_at_.end() ? ended->second : end_;
+    const UnfinishedWait copy{thread, wait.lock, {}, wait.process.serial, 0, start, end};
+    const bool began_too_late = start > end || wait.start == -start_;
+    if (thread.tid <= 0 || wait.thread != thread.tid || began_too_late) continue;
+    if (row == nullptr && end - start < record::kLongWait) continue;
+    waits.push_back(
+        row != nullptr ? UnfinishedWait{thread, copy.address, row->lock, row->process, row->stack, start, end} : copy);
   }
 
   attend();

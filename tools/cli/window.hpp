@@ -1,11 +1,12 @@
 #pragma once
 
+#include "tools/cli/clock.hpp"
 #include "tools/cli/symbols.hpp"
 #include "tools/record/profile_layout.hpp"
 
 namespace lock2::cli {
 
-// A wait that had not ended when the recording did.
+// A wait that was still open when the recording ended, or its process did.
 struct UnfinishedWait {
   record::ThreadId thread;
   std::uint64_t address;  // The lock's, in memory.
@@ -13,6 +14,7 @@ struct UnfinishedWait {
   std::uint32_t process;  // As in Row.
   record::Id stack;
   record::Nanos start;
+  record::Nanos end;
 };
 
 // The time during which a profile's recording is switched on.
@@ -24,11 +26,12 @@ class Window {
   Window& operator=(const Window&) = delete;
   ~Window();  // Gives the tables' memory back.
 
-  // Returns whether there is time left. For a trace, it learns the names of new threads, which may soon be gone.
+  // Returns whether there is time left. It notes what will soon be lost: the names of new threads, and when a waiting
+  // thread ended.
   bool attend();
 
-  // The waits of a process that has ended count only if it is `program`, and then until now.
-  std::vector<UnfinishedWait> close(pid_t program, Symbols& symbols);
+  // Stops the recording.
+  std::vector<UnfinishedWait> close(Symbols& symbols);
 
   [[nodiscard]] record::Nanos start() const { return start_; }
   [[nodiscard]] record::Nanos end() const { return end_; }
@@ -37,11 +40,14 @@ class Window {
  private:
   void empty_tables();
   void learn_name(pid_t task);
+  void note_ended_threads(record::Nanos time);
 
   record::ProfileRecording& recording_;
   record::Nanos start_;
   record::Nanos end_;
   std::uint64_t events_seen_ = 0;
+  Pace search_for_ended_threads_;
+  std::map<const record::OpenWait*, record::Nanos> found_ended_at_;
   std::map<pid_t, std::string> names_;
 };
 

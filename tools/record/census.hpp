@@ -18,6 +18,10 @@ inline constexpr const char* kAddressVariable = "LOCK2_RECORDING";
 inline constexpr const char* kAttachable = "attachable";  // Each program makes an idle recording of its own.
 inline constexpr const char* kNoRecording = "none";
 
+// A recorded process marks itself by catching this signal, which glibc keeps for cancellation and lets no program
+// touch. A fork keeps the mark and an exec clears it, and /proc shows it even after the process has ended.
+inline constexpr int kMarkSignal = 32;
+
 inline constexpr const char* kPreloadLibrary = "liblock2_preload.so";
 inline constexpr const char* kCompareLibrary = "liblock2_compare.so";
 inline constexpr const char* kProfileLibrary = "liblock2_profile.so";
@@ -28,7 +32,7 @@ constexpr std::string_view base_name(std::string_view path) {
   return path;
 }
 
-// Whether it is one of those four, of which a process may have only one.
+// Whether it is one of the four libraries above. A process may load only one of them.
 constexpr bool is_preload(std::string_view path) {
   const std::string_view name = base_name(path);
   return name == kPreloadLibrary || name == kCompareLibrary || name == kProfileLibrary || name == kCheckLibrary;
@@ -70,7 +74,14 @@ struct alignas(8) ThreadId {
 // The programs of one name. Whoever executes one counts it as started, and its library counts it as arrived, so a
 // program that the loader gave no library shows as the difference.
 struct Launch {
-  enum Obstacle : std::uint8_t { kUnknown, kSwitchedOff, kOtherRecording, kUnreadableLibrary, kClearedEnvironment };
+  enum Obstacle : std::uint8_t {
+    kUnknown,
+    kSwitchedOff,
+    kOtherRecording,
+    kUnreadableLibrary,
+    kClearedEnvironment,
+    kStray
+  };
 
   Path path;  // The latest.
   std::atomic<std::int64_t> started;
@@ -88,7 +99,7 @@ struct Census {
     return id != 0 ? &launches[id] : nullptr;
   }
 
-  // A name with no slash is kept as it is, since only the search will tell where it leads.
+  // Counts a program as started. A name with no slash is kept as it is, since it will be looked up in PATH.
   Launch* announce(const char* path) {
     Launch* launch = launch_of(path);
     if (launch == nullptr) return nullptr;
@@ -104,7 +115,7 @@ struct Census {
     return pid > 0 && ThreadId{pid, pid}.is_alive();
   }
 
-  std::uint64_t magic;               // That of the whole recording.
+  std::uint64_t magic;               // Tells the kind and version of the whole recording.
   std::uint64_t key;                 // Random, since another segment can come to have the same id.
   std::atomic<std::int32_t> reader;  // The pid of the command that is reading it, or 0.
   std::atomic<bool> closed;          // The command that started the program has made its report.

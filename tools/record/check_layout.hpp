@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/record/layout.hpp"
+#include "tools/record/mode.hpp"
 
 namespace lock2::record {
 
@@ -10,26 +11,34 @@ struct Acquisition {
   std::uint32_t generation;  // Tells apart the locks that have lived at one address.
   Id stack;
   bool is_rwlock;
-  bool shared;
+  Mode mode;
   bool prefers_writers;  // A rwlock whose readers wait for waiting writers too.
+  bool is_process_shared = false;
+
+  // Whether new readers have to wait while this is asked for.
+  [[nodiscard]] bool keeps_readers_out() const { return prefers_writers && once_granted(mode) == Mode::kExclusive; }
 
   // Unique within a process.
   [[nodiscard]] std::uint64_t identity() const { return mix(mix(0, lock.bits), generation); }
 };
 
-// A lock that was held during an ordering. Two orderings under the same one cannot overlap, unless both only read it.
+// A lock that was held during an ordering. Two orderings cannot overlap if their gates exclude each other.
 struct Gate {
   std::uint64_t bits;  // 0 is none.
 
-  static Gate of(const Acquisition& hold) { return {hold.identity() << 1 | (hold.shared ? 1 : 0)}; }
+  static constexpr unsigned kModeBits = 3;
 
+  static Gate of(const Acquisition& hold) { return {hold.identity() << kModeBits | static_cast<unsigned>(hold.mode)}; }
+
+  [[nodiscard]] std::uint64_t lock() const { return bits >> kModeBits; }
+  [[nodiscard]] Mode mode() const { return static_cast<Mode>(bits % (1U << kModeBits)); }
   [[nodiscard]] bool excludes(Gate other) const {
-    return bits != 0 && bits >> 1 == other.bits >> 1 && (bits & other.bits & 1) == 0;
+    return bits != 0 && lock() == other.lock() && waits_for(mode(), other.mode());
   }
   bool operator==(const Gate&) const = default;
 };
 
-// The thread's outermost holds. Leaving one out can only make an ordering look less safe than it is.
+// The thread's outermost holds. Leaving one out can cause a needless report, but never hides an inversion.
 using Gates = std::array<Gate, 8>;
 
 // A thread was ready to wait for one lock while it held another. With no `held.lock`, it is a writer that holds up a
@@ -58,7 +67,7 @@ struct Hold {
 
 inline constexpr std::uint32_t kMaxHolds = 64;
 
-// What a thread was doing when a signal took it away.
+// What a thread was doing when the signal handler of last_look.cpp interrupted it.
 struct Interruption {
   enum State : std::uint8_t { kNone, kRunning, kInSystemCall };
 
@@ -66,18 +75,18 @@ struct Interruption {
   std::array<std::uint64_t, 4> arguments;
 };
 
-// A hold is listed only while the thread really has it. So threads that wait for each other here, and stay so, are
-// deadlocked.
+// A hold is listed only while the thread really has it. So if these records show the same ring of waits for a while,
+// it is a deadlock.
 struct alignas(128) Thread {
   std::atomic<ThreadId> owner;  // The record is reused once that thread is gone.
   Process process;
-  std::atomic<std::uint64_t> wait;  // Odd while it is in a lock call with no deadline, and never the same again.
+  std::atomic<std::uint64_t> wait;  // Only grows. Odd during a lock call with no deadline.
   Acquisition wanted;
   std::atomic<std::uint32_t> hold_count;  // Gaps included.
   std::array<Hold, kMaxHolds> holds;
   Interruption interruption;
 
-  // For the command, which trusts no count.
+  // For the command. It clamps the count, which a faulty program may have overwritten.
   template <class Visit>
   void for_each_hold(Visit visit) const {
     for (std::uint32_t index = 0; index < std::min(hold_count.load(), kMaxHolds); ++index) {
@@ -97,7 +106,7 @@ struct Mailbox {
 };
 
 struct CheckRecording {
-  static constexpr std::uint64_t kMagic = 0x6c32'6368'6563'0002;
+  static constexpr std::uint64_t kMagic = 0x6c32'6368'6563'0003;
   static constexpr std::uint32_t kThreads = 32768;
 
   Common common;

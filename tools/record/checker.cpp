@@ -17,7 +17,7 @@ using preload::Access;
 using preload::Attempt;
 using preload::Blocking;
 
-// Every acquisition pays for these, since any lock may turn out to be the first of a pair.
+// Every acquisition records this many calls, since any lock may turn out to be the first of a pair.
 constexpr std::uint32_t kFrames = 16;
 
 constinit Cache<16, 1> sent_messages;
@@ -25,13 +25,28 @@ constinit Cache<16, 1> sent_messages;
 // Mutexes that one thread has locked and another unlocked. They serve as semaphores, and nobody holds them.
 constinit Cache<10, 1> ownerless;
 
-// The lock that `Thread::wanted` describes. A signal handler's replaces it.
+// The lock that `Thread::wanted` describes. A lock call in a signal handler overwrites both.
 LOCK2_PRELOADED_TLS const void* announced = nullptr;
 
-// In place: copying a struct whose fields have just been written stalls the CPU, for a tenth of a checked lock's cost.
-void describe(CheckRecording& recording, const Attempt& attempt, Origin origin, Acquisition& acquisition) {
+// A lock call, from the preload or from checked code.
+struct Request {
+  const Attempt& attempt;
+  Mode mode;
+  bool is_process_shared = false;
+};
+
+// A thread can have a read lock beside the upgradable one, so the latter is listed under the next address.
+const void* listed_as(const void* lock, Mode mode) {
+  return static_cast<const char*>(lock) + (mode == Mode::kUpgradable ? 1 : 0);
+}
+
+// It fills `acquisition` in place. Copying a struct whose fields have just been written stalls the CPU, which would add
+// a tenth to the cost of a checked lock.
+void describe(CheckRecording& recording, const Request& request, Origin origin, Acquisition& acquisition) {
+  const Attempt& attempt = request.attempt;
   acquisition.is_rwlock = attempt.access != Access::kMutex;
-  acquisition.shared = attempt.access == Access::kRead;
+  acquisition.mode = request.mode;
+  acquisition.is_process_shared = request.is_process_shared;
   acquisition.prefers_writers = attempt.prefers_writers;
   acquisition.generation = generation_of(recording, attempt.lock, attempt.spare);
   acquisition.lock = place_of(recording.common, attempt.lock);
@@ -68,7 +83,7 @@ void post(CheckRecording& recording, const Message& message) {
   post(recording, message);
 }
 
-// `subject` is a hash of all that would make it news.
+// `subject` is a hash of everything that sets this message apart from earlier ones.
 void send_once(CheckRecording& recording, Thread& thread, Message::Kind kind, const Acquisition& held,
                std::uint64_t subject) {
   const std::uint64_t epoch = recording.epoch.load(std::memory_order_relaxed);
@@ -82,7 +97,7 @@ std::uint64_t stacks_of(const Acquisition& held, const Acquisition& wanted) {
   return std::uint64_t{held.stack} << 32 | wanted.stack;
 }
 
-// The same two locks under other outer ones are news, since the outer ones may be what made their order safe.
+// The same pair of locks is sent again if other locks are held around it, since those may be what made its order safe.
 void note_orderings(CheckRecording& recording, Thread& thread) {
   const Acquisition& wanted = thread.wanted;
   std::uint64_t context = Gate::of(wanted).bits;
@@ -97,12 +112,14 @@ void note_orderings(CheckRecording& recording, Thread& thread) {
   for (const Hold& hold : Holds(thread)) {
     if (hold.lock.load(std::memory_order_relaxed) != nullptr) note(hold.acquisition);
   }
-  if (wanted.prefers_writers && !wanted.shared) note({});
+  if (wanted.keeps_readers_out()) note({});
 }
 
-// The thread's hold on this lock. One on an earlier lock at the same address, which died locked, is dropped.
-Hold* own_hold(CheckRecording& recording, Thread& thread, const Attempt& attempt) {
-  Hold* hold = Holds(thread).find(attempt.lock);
+// The thread's hold on this lock, or null. All modes but kUpgradable share one entry. A hold on an earlier lock at the
+// same address, which was freed while locked, is dropped.
+[[gnu::always_inline]] inline Hold* own_hold(CheckRecording& recording, Thread& thread, const Attempt& attempt,
+                                             Mode mode) {
+  Hold* hold = Holds(thread).find(listed_as(attempt.lock, mode));
   if (hold == nullptr || hold->acquisition.generation == generation_of(recording, attempt.lock, attempt.spare))
     return hold;
   Holds(thread).remove(*hold);
@@ -129,43 +146,50 @@ void set_waiting(Thread& thread, bool waiting) {
   }
 }
 
-// Holds that did not fit in the list. Their unlocks must not pass for another thread's.
+// Holds that did not fit in the list. Their unlocks must not be mistaken for releases of another thread's lock.
 LOCK2_PRELOADED_TLS std::uint64_t unlisted_holds = 0;
 
-void before_lock(CheckRecording& recording, Thread& thread, const Attempt& attempt, Origin origin) {
+void before_lock(CheckRecording& recording, Thread& thread, const Request& request, Origin origin) {
+  const Attempt& attempt = request.attempt;
   // A call that can give up completes no deadlock.
   if (attempt.blocking != Blocking::kForever) return;
-  const Hold* own = own_hold(recording, thread, attempt);
-  const bool reads_again = own != nullptr && own->acquisition.shared && attempt.access == Access::kRead;
-  const bool has_it_alone = own != nullptr && !own->acquisition.shared;
+  const Hold* own = own_hold(recording, thread, attempt, Mode::kExclusive);
+  if (own == nullptr && attempt.prefers_writers && request.mode != Mode::kUpgrade)
+    own = own_hold(recording, thread, attempt, Mode::kUpgradable);
+  const bool has_it_alone = own != nullptr && own->acquisition.mode == Mode::kExclusive;
+  const bool reads_again = own != nullptr && !has_it_alone && request.mode == Mode::kRead;
   if ((reads_again && attempt.nests_reads) || (has_it_alone && attempt.checks_owner)) return;  // It returns at once.
+  const bool is_nested_upgradable = own != nullptr && !has_it_alone && request.mode == Mode::kUpgradable;
 
   set_waiting(thread, false);
   announced = attempt.lock;
-  describe(recording, attempt, origin, thread.wanted);
+  describe(recording, request, origin, thread.wanted);
+  if (is_nested_upgradable) thread.wanted.mode = Mode::kNestedUpgradable;
   if (is_ownerless(recording, thread.wanted)) return;
-  if (own == nullptr) {
-    if (!Holds(thread).empty() || thread.wanted.prefers_writers) note_orderings(recording, thread);
-  } else if (reads_again) {
+  if (reads_again) {
     const std::uint64_t subject = mix(mix(0, stacks_of(own->acquisition, thread.wanted)), thread.wanted.lock.bits);
     send_once(recording, thread, Message::kNestedRead, own->acquisition, subject);
+  } else if (own == nullptr || !waits_for(thread.wanted.mode, own->acquisition.mode)) {
+    if (!Holds(thread).empty() || thread.wanted.prefers_writers) note_orderings(recording, thread);
   }
   set_waiting(thread, true);
 }
 
-void after_lock(CheckRecording& recording, Thread& thread, const Attempt& attempt, bool acquired) {
+void after_lock(CheckRecording& recording, Thread& thread, const Request& request, bool acquired) {
+  const Attempt& attempt = request.attempt;
   set_waiting(thread, false);
   const bool is_described = std::exchange(announced, nullptr) == attempt.lock;
   if (!acquired) return;
-  Hold* own = own_hold(recording, thread, attempt);
+  Hold* own = own_hold(recording, thread, attempt, request.mode);
   if (own != nullptr) {
     ++own->depth;
     return;
   }
   Acquisition unannounced;
-  if (!is_described) describe(recording, attempt, Origin::here(), unannounced);
+  if (!is_described) describe(recording, request, Origin::here(), unannounced);
   const Acquisition& acquisition = is_described ? thread.wanted : unannounced;
-  if (is_ownerless(recording, acquisition) || Holds(thread).add(attempt.lock, acquisition)) return;
+  if (is_ownerless(recording, acquisition)) return;
+  if (Holds(thread).add(listed_as(attempt.lock, request.mode), acquisition)) return;
   ++unlisted_holds;
   recording.lost_holds.fetch_add(1, std::memory_order_relaxed);
 }
@@ -185,9 +209,9 @@ void forget(CheckRecording& /*recording*/, Thread& thread, const void* lock) {
 }
 
 // A fiber may change threads while it holds a lock, so no thread's list can have it.
-void note_fiber(CheckRecording& recording, Thread& thread, const Attempt& attempt) {
+void note_fiber(CheckRecording& recording, Thread& thread, const Request& request) {
   Acquisition held{};
-  describe(recording, attempt, Origin::here(), held);
+  describe(recording, request, Origin::here(), held);
   send_once(recording, thread, Message::kTakenByFiber, held, mix(0, held.stack));
 }
 
@@ -198,8 +222,24 @@ void dispatch(const Arguments&... arguments) {
   if (Thread* thread = this_thread(*recording)) handle(*recording, *thread, arguments...);
 }
 
-// Connects before the program can change its user or shut itself in.
+// Connects before the program can change its user or enter a sandbox.
 LOCK2_AFTER_THE_PRELOAD void connect_at_load() { Session::get<CheckRecording>(); }
+
+// Only the kinds that stay glibc's can be shared between processes, and among rwlocks they all are.
+Request pthread_request(const Attempt& attempt) {
+  constexpr int kSharedKind = 128;
+  const bool is_process_shared =
+      attempt.spare == nullptr &&
+      (attempt.access != Access::kMutex ||
+       (static_cast<const pthread_mutex_t*>(attempt.lock)->__data.__kind & kSharedKind) != 0);
+  return {attempt, attempt.access == Access::kRead ? Mode::kRead : Mode::kExclusive, is_process_shared};
+}
+
+Mode linked_mode(unsigned how) {
+  if ((how & LOCK2_HOW_UPGRADE) != 0) return Mode::kUpgrade;
+  if ((how & LOCK2_HOW_UPGRADABLE) != 0) return Mode::kUpgradable;
+  return (how & LOCK2_HOW_READ) != 0 ? Mode::kRead : Mode::kExclusive;
+}
 
 Attempt linked_attempt(const void* lock, unsigned how) {
   const bool is_rwlock = (how & LOCK2_HOW_RWLOCK) != 0;
@@ -222,9 +262,13 @@ namespace lock2::preload::observer {
 
 using record::dispatch;
 
-void before_lock(const Attempt& attempt) { dispatch<record::before_lock>(attempt, record::Origin::here()); }
+void before_lock(const Attempt& attempt) {
+  dispatch<record::before_lock>(record::pthread_request(attempt), record::Origin::here());
+}
 
-void after_lock(const Attempt& attempt, bool acquired) { dispatch<record::after_lock>(attempt, acquired); }
+void after_lock(const Attempt& attempt, bool acquired) {
+  dispatch<record::after_lock>(record::pthread_request(attempt), acquired);
+}
 
 void before_unlock(const void* lock) { dispatch<record::before_unlock>(lock); }
 
@@ -242,9 +286,16 @@ using namespace lock2::record;
 // Code that was compiled with LOCK2_CHECKED calls this.
 void lock2_preloaded_checker(unsigned event, const void* lock, unsigned how) {
   const Attempt attempt = linked_attempt(lock, how);
+  const Request request{attempt, linked_mode(how)};
+  // An upgrade comes as the release of a read lock, and then a lock call that gets a read lock back if it fails. In
+  // truth the thread has the upgradable lock until the upgrade succeeds.
+  const bool is_upgrade = request.mode == Mode::kUpgrade;
   if (event == LOCK2_CHECKED_NEW) return lock2::preload::observer::on_init(lock);
-  if (event == LOCK2_CHECKED_ASKS) return dispatch<before_lock>(attempt, Origin::here());
-  if (event == LOCK2_CHECKED_RELEASES) return dispatch<before_unlock>(lock);
-  if (event == LOCK2_CHECKED_GOT && (how & LOCK2_HOW_FIBER) != 0) return dispatch<note_fiber>(attempt);
-  dispatch<after_lock>(attempt, event == LOCK2_CHECKED_GOT);
+  if (event == LOCK2_CHECKED_ASKS) return dispatch<before_lock>(request, Origin::here());
+  if (event == LOCK2_CHECKED_RELEASES) return is_upgrade ? void() : dispatch<before_unlock>(lock);
+  if (event == LOCK2_CHECKED_GOT && (how & LOCK2_HOW_FIBER) != 0) return dispatch<note_fiber>(request);
+  const bool acquired = event != LOCK2_CHECKED_GAVE_UP && !(is_upgrade && (how & LOCK2_HOW_READ) != 0);
+  dispatch<after_lock>(request, acquired);
+  if (event == LOCK2_CHECKED_KEEPS_READ || (is_upgrade && acquired))
+    dispatch<before_unlock>(listed_as(lock, Mode::kUpgradable));
 }

@@ -5,7 +5,8 @@ namespace {
 
 constinit std::atomic<std::uint32_t> last_generation{0};
 
-// By address, and exact: a count that two locks shared would make the checker forget one when the other is renewed.
+// How often a new lock has been made at each address. Addresses must not share a count, or making a lock at one would
+// make the checker forget the lock at the other.
 using Renewals = Table<std::atomic<std::uint32_t>, 20>;
 
 // Plain zeros, since Clang gives up on so large a constant and would clear it in a constructor.
@@ -33,7 +34,7 @@ std::uint32_t generation_of_slow(CheckRecording& recording, const void* lock, st
   return word.compare_exchange_strong(generation, fresh, std::memory_order_relaxed) ? fresh : generation;
 }
 
-// These are even, and those in a spare word odd.
+// Generations in the table are even and those in a spare word are odd, so the two kinds never collide.
 void start_generation(const void* lock) {
   if (const Id entry = entry_for(lock, false)) renewals()[entry].fetch_add(2, std::memory_order_relaxed);
 }

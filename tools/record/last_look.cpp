@@ -70,7 +70,7 @@ void replace_default(int signal) {
 
 using namespace lock2::record;
 
-// A program that restores the default is usually about to raise the signal, and gets just what it asks for.
+// A program that restores the default action is usually about to raise the signal, so the handler is not put back.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 LOCK2_RECORDER_EXPORT int sigaction(int number, const Action* action, Action* old) noexcept {

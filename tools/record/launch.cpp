@@ -1,5 +1,6 @@
-// Follows the program into the programs that it starts. Each is announced, so that one that never reports is missed,
-// and gets back the two variables that bring it into the recording, whatever environment it was given.
+// Follows the program into the programs that it starts. Each is announced, so that the command can name
+// one that never reports. Each also gets back the two variables that bring it into the recording, whatever environment
+// it was given.
 //
 // All this may run in a child of vfork, so it uses only the stack and the recording.
 #include <alloca.h>
@@ -8,6 +9,7 @@
 #include <spawn.h>
 #include <sys/auxv.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 
 #include <cstdarg>
 #include <cstdio>
@@ -29,6 +31,7 @@ LOCK2_NEXT(execveat, int(int, const char*, Words, Words, int))
 LOCK2_NEXT(fexecve, int(int, Words, Words))
 LOCK2_NEXT(posix_spawn, Spawn)
 LOCK2_NEXT(posix_spawnp, Spawn)
+LOCK2_NEXT(syscall, long(long, long, long, long, long, long, long))
 LOCK2_NEXT(system, int(const char*))
 LOCK2_NEXT(popen, FILE*(const char*, const char*))
 LOCK2_NEXT(pthread_create, int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*))
@@ -62,7 +65,7 @@ struct Inheritance {
 
   [[nodiscard]] bool is_intact() const { return has_ours && !has_rival && address == Session::address(); }
 
-  // An inner profile, check or compare has the program for itself. An inner run gives way.
+  // Whether an inner profile, check or compare records the program. Our library replaces that of an inner run.
   [[nodiscard]] bool is_taken() const {
     return !address.empty() && address != Session::address() && address != kAttachable;
   }
@@ -74,7 +77,8 @@ struct Inheritance {
   bool has_rival = false;
 };
 
-// setpriv keeps root's capabilities until the exec, so being let in now is not enough.
+// Whether the next program will be refused the recording. It compares users, because setpriv keeps root's capabilities
+// until the exec, so a trial attach would succeed.
 bool will_be_refused() {
   shmid_ds status{};
   const uid_t user = geteuid();
@@ -92,7 +96,7 @@ void apply_for_access(Census& census) {
   }
 }
 
-// Counts a program as started, for good unless the call is known to have failed.
+// Counts a program as started before the exec, which does not return if it succeeds. A failure takes that back.
 class Announcement {
  public:
   Announcement(Census& census, const char* path, Launch::Obstacle obstacle) {
@@ -159,7 +163,7 @@ int follow_descriptor(int file, Words environment, Start start) {
   return follow(path.data(), environment, start);
 }
 
-// libc starts the shell with `environ`, which other threads may be reading, so that cannot be mended.
+// libc starts the shell with `environ`. Other threads may be reading that, so our variables cannot be put back in it.
 template <class Result, class Start>
 Result follow_shell(Result failure, Start start) {
   Census* census = open_census();
@@ -196,6 +200,13 @@ int with_listed_words(const char* path, const char* first, va_list rest, bool ha
   words[0] = const_cast<char*>(first);
   for (std::size_t index = 1; index < count; ++index) words[index] = va_arg(rest, char*);
   return start(path, words, has_environment ? va_arg(rest, Words) : environ);
+}
+
+[[gnu::noinline]] long execute_by_number(long number, long first, long second, long third, long fourth, long fifth) {
+  const auto text = [](long argument) { return reinterpret_cast<const char*>(argument); };
+  const auto words = [](long argument) { return reinterpret_cast<Words>(argument); };
+  if (number == SYS_execve) return execve(text(first), words(second), words(third));
+  return execveat(static_cast<int>(first), text(second), words(third), words(fourth), static_cast<int>(fifth));
 }
 
 }  // namespace
@@ -238,6 +249,15 @@ LOCK2_RECORDER_EXPORT int execveat(int file, const char* path, Words words, Word
   return path[0] == '\0' ? follow_descriptor(file, environment, start) : follow(path, environment, start);
 }
 
+// libc's is declared as variadic, but also just passes on six arguments.
+LOCK2_RECORDER_EXPORT long watched_syscall(long, long, long, long, long, long, long) asm("syscall");
+long watched_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
+  const long path = number == SYS_execve ? first : second;
+  if ((number == SYS_execve || number == SYS_execveat) && path != 0)
+    return execute_by_number(number, first, second, third, fourth, fifth);
+  return next_syscall(number, first, second, third, fourth, fifth, sixth);
+}
+
 LOCK2_RECORDER_EXPORT int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
                                       const posix_spawnattr_t* attributes, Words words, Words environment) {
   return follow(path, environment,
@@ -258,7 +278,7 @@ LOCK2_RECORDER_EXPORT FILE* popen(const char* command, const char* mode) {
   return follow_shell<FILE*>(nullptr, [=] { return next_popen(command, mode); });
 }
 
-// If no process that was seen has threads, the one that matters may be among those that were not.
+// The command needs to know of threads: if no recorded process has any, the program of interest may be one it missed.
 LOCK2_RECORDER_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
                                          void* argument) noexcept {
   Census* census = Session::census();

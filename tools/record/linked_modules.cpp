@@ -1,7 +1,8 @@
-// Finds the modules that use lock2's own locks and were compiled without LOCK2_CHECKED, so that check cannot see them.
-// One that has the static library imports the profiler's hooks, and one that uses the shared library imports its
-// functions. Stripping removes neither, and the names are in memory even if the file is gone.
+// Connects the checker to the modules that were compiled with LOCK2_CHECKED, and lists those with lock calls that it
+// cannot see. It goes by notes and imported names, which stripping leaves and which are in memory even if the file is
+// gone.
 #include <link.h>
+#include <lock2/detail/checked.h>
 
 #include "tools/record/check_layout.hpp"
 #include "tools/record/module_marks.hpp"
@@ -13,12 +14,23 @@ namespace {
 
 using namespace std::string_view_literals;
 
+// Other languages call the library's own copies of the inline functions, which are not checked.
+bool imports_lock_calls(const link_map& map) {
+  const std::array unlocks = {"\0lock2_mutex_unlock\0"sv, "\0lock2_rwlock_rdunlock\0"sv, "\0lock2_rwlock_wrunlock\0"sv,
+                              "\0lock2_rwlock_upunlock\0"sv, "\0lock2_monitor_exit\0"sv};
+  return std::ranges::any_of(unlocks, [&](std::string_view name) { return has_dynamic_name(map, name); });
+}
+
 void examine(const link_map& map) {
   auto* recording = Session::get<CheckRecording>();
   const std::string_view file = base_name(map.l_name);
   if (recording == nullptr || map.l_ld == nullptr || is_preload(file) || file.find("liblock2.so") == 0) return;
-  if (!(has_dynamic_name(map, "\0lock2_"sv) || is_program_with_note(map))) return;
-  if (has_dynamic_name(map, "lock2_preloaded_checker")) return;
+  const bool has_checked_file = give_entry_point(map, LOCK2_NOTE_CHECKER, &lock2_preloaded_checker) ||
+                                has_dynamic_name(map, "lock2_preloaded_checker");
+  const bool hides_locks =
+      has_unchecked_file(map) ||
+      (has_checked_file ? imports_lock_calls(map) : has_dynamic_name(map, "\0lock2_"sv) || has_static_library(map));
+  if (!hides_locks) return;
   const Id module = place_of(recording->common, map.l_ld).module();
   if (module != 0) recording->hides_locks[module - 1] = true;
 }

@@ -21,12 +21,14 @@ struct alignas(64) Row {
   std::atomic<Nanos> longest;
 };
 
-// A wait in progress. These are kept while nothing else is, so that a command that attaches sees who is stuck already.
+// A wait in progress. These are kept even while nobody records, so that a command that attaches sees who is stuck.
 struct alignas(64) OpenWait {
+  static constexpr std::int32_t kBeingLeft = -1;  // In `thread`, during end_waits_of_this_thread.
+
   std::atomic<std::uint64_t> lock;   // Its address. 0 while the slot is free.
-  std::atomic<std::int32_t> thread;  // 0 until the rest is written.
+  std::atomic<std::int32_t> thread;  // 0 until the rest is written, and again once the thread has left the wait.
   Process process;
-  Nanos start;           // If nobody was recording then, minus the `since` of the last recording.
+  Nanos start;           // If nobody was recording then, it is the last recording's `since`, negated.
   std::uint32_t weight;  // 0 unless it was sampled.
   Id row;
 };
@@ -40,7 +42,7 @@ struct Event {
   Nanos end;
 };
 
-// What one command has asked for. The next one starts from zeros.
+// What is recorded for one command. It is zeroed before the next one attaches.
 struct Figures {
   static constexpr std::uint64_t kEvents = 1U << 18;
 
@@ -48,17 +50,18 @@ struct Figures {
   std::atomic<bool> sampled;
   Table<Row, 16> rows;
   alignas(64) std::atomic<std::uint64_t> event_claims;
-  std::array<Event, kEvents> events;  // In the second half, only long waits and unlocks that ended as much waiting.
+  std::array<Event, kEvents> events;  // The second half takes only events of kLongWait or more.
 };
 
 struct ProfileRecording {
-  static constexpr std::uint64_t kMagic = 0x6c32'7072'6f66'0002;
+  static constexpr std::uint64_t kMagic = 0x6c32'7072'6f66'0003;
 
   Common common;
-  alignas(64) std::atomic<Nanos> until;  // 0 while idle. It ends the work for a command that was killed.
+  alignas(64) std::atomic<Nanos> until;  // 0 while idle. Recording stops then, even if the command was killed.
   std::atomic<Nanos> since;
   std::atomic<bool> tracing;
   std::atomic<bool> has_glibc_locks;  // Some lock was set up as one of the kinds that stay glibc's.
+  std::atomic<bool> has_own_hooks;    // Some copy of lock2 has been given other hooks than the profiler's.
   std::array<OpenWait, 16384> open_waits;
   Figures figures;
   std::array<std::atomic<bool>, decltype(Common::modules)::kCapacity> hides_locks;  // See examine_program.

@@ -1,8 +1,12 @@
 // lock2 profile, inside the program: the contention hooks. Nothing here runs unless a lock is contended.
+#include "tools/record/profiler.hpp"
+
 #include <lock2/hooks.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "lib/preload/libc.hpp"
 #include "lib/thread_slot.hpp"
@@ -12,6 +16,8 @@
 #include "tools/record/places.hpp"
 #include "tools/record/profile_layout.hpp"
 #include "tools/record/session.hpp"
+
+LOCK2_RECORDER_EXPORT const lock2_hooks_t lock2_preloaded_hooks;
 
 namespace lock2::record {
 namespace {
@@ -76,7 +82,7 @@ class Debt {
 
   void start(Nanos time, std::uint32_t weight) { word_.fetch_add(waiter_since(time) * weight, kOrder); }
 
-  // With the time of the start, it takes the whole wait back.
+  // If `time` is the wait's start, the whole wait is taken out of the debt.
   void stop(Nanos time, std::uint32_t weight) { word_.fetch_sub(waiter_since(time) * weight, kOrder); }
 
   // Returns 0 if there is too little.
@@ -157,18 +163,35 @@ void add_to_row(ProfileRecording& recording, Id id, const void* lock, Nanos leng
   if (recording.tracing.load(std::memory_order_relaxed)) add_event(recording.figures, id, lock, end - length, end);
 }
 
-// A thread keeps to one slot if it can, so that the slot stays in its cache. Null if there is none.
+// Whether this thread has begun a wait since end_waits_of_this_thread.
+LOCK2_PRELOADED_TLS bool has_waited = false;
+
+// A wait that was left keeps its slot, in case it goes on. So each one moves the thread on to other slots.
+LOCK2_PRELOADED_TLS std::uint32_t waits_left = 0;
+
+// Its destructor ends the waits of a thread that is cancelled in one.
+pthread_key_t thread_end_key;
+constinit bool has_thread_end_key = false;
+
+constexpr std::size_t kSlotsPerThread = 16;
+
+// A thread keeps to its first slot if it can, so that the slot stays in its cache.
+OpenWait& own_slot(ProfileRecording& recording, std::size_t index) {
+  const std::uint64_t thread = std::uint64_t{waits_left} << 32 | preload::thread_id();
+  const std::uint64_t first = mix(mix(0, thread), Session::process().serial) >> 32;
+  return recording.open_waits[(first + index) % recording.open_waits.size()];
+}
+
+// Null if there is none.
 OpenWait* claim_slot(ProfileRecording& recording, const void* lock) {
-  constexpr std::size_t kProbes = 16;
-  const Process process = Session::process();
-  const std::uint64_t first = mix(lock2_thread_self(), process.serial) >> 32;
-  for (std::size_t probe = 0; probe < kProbes; ++probe) {
-    OpenWait& slot = recording.open_waits[(first + probe) % recording.open_waits.size()];
+  if (has_thread_end_key && !std::exchange(has_waited, true)) pthread_setspecific(thread_end_key, &has_waited);
+  for (std::size_t index = 0; index < kSlotsPerThread; ++index) {
+    OpenWait& slot = own_slot(recording, index);
     std::uint64_t free = 0;
     if (!slot.lock.compare_exchange_strong(free, reinterpret_cast<std::uintptr_t>(lock), std::memory_order_acquire)) {
       continue;
     }
-    slot.process = process;
+    slot.process = Session::process();
     return &slot;
   }
   return nullptr;
@@ -180,7 +203,11 @@ std::uint64_t wait_begin(void* /*context*/, const void* lock) {
   if (recording == nullptr) return 0;
   const Nanos start = time_if_recording(*recording);
   OpenWait* slot = claim_slot(*recording, lock);
-  if (slot == nullptr) return static_cast<std::uint64_t>(start);
+  if (slot == nullptr) {
+    // The command cannot see this wait, so it counts as lost unless it ends.
+    if (start != 0) recording->figures.lost_waits.fetch_add(1, std::memory_order_relaxed);
+    return static_cast<std::uint64_t>(start);
+  }
   slot->start = start != 0 ? start : -recording->since.load(std::memory_order_relaxed);
   slot->weight = start != 0 ? sampler.weigh(start) : 0;
   if (slot->weight != 0) {
@@ -206,28 +233,38 @@ void count_wait(ProfileRecording& recording, const void* lock, Id row, Nanos sta
   recording.figures.lost_waits.fetch_add(weight, std::memory_order_relaxed);
 }
 
+// The holders are to be blamed only for a wait that they heard of. Any other is taken out of the debt whole, or it
+// would fall on some later holder.
+void close_slot(ProfileRecording& recording, const OpenWait& slot, const void* lock, Nanos end, bool acquired) {
+  if (slot.weight != 0) {
+    const bool noticed = acquired && end - slot.start >= kUnnoticedWait && slot.start >= recording.since;
+    Debt(lock).stop(noticed ? end : slot.start, slot.weight);
+  }
+  if (end != 0) count_wait(recording, lock, slot.weight != 0 ? slot.row : 0, slot.start, end, slot.weight);
+}
+
 void wait_end(void* /*context*/, const void* lock, std::uint64_t token, bool acquired) {
   if (token == 0) return;
   ProfileRecording& recording = *Session::get<ProfileRecording>();
   const Nanos end = time_if_recording(recording);
   if ((token & kIsSlot) == 0) {
-    if (end != 0) count_wait(recording, lock, 0, static_cast<Nanos>(token), end, 1);
+    if (end == 0) return;
+    const auto start = static_cast<Nanos>(token);
+    if (start >= recording.since) recording.figures.lost_waits.fetch_sub(1, std::memory_order_relaxed);
+    count_wait(recording, lock, 0, start, end, 1);
     return;
   }
   OpenWait& slot = recording.open_waits[token & ~kIsSlot];
-  slot.thread.store(0, std::memory_order_relaxed);
-  if (slot.weight != 0) {
-    // A wait that the holder heard nothing of is taken back. Left in the debt, it would fall on some other holder.
-    const bool noticed = acquired && end - slot.start >= kUnnoticedWait && slot.start >= recording.since;
-    Debt(lock).stop(noticed ? end : slot.start, slot.weight);
-  }
-  if (end != 0) count_wait(recording, lock, slot.weight != 0 ? slot.row : 0, slot.start, end, slot.weight);
+  if (slot.thread.exchange(0, std::memory_order_acq_rel) == OpenWait::kBeingLeft) return;
+  close_slot(recording, slot, lock, end, acquired);
   slot.lock.store(0, std::memory_order_release);
 }
 
 void contended_release(void* /*context*/, const void* lock) {
   auto* recording = Session::get<ProfileRecording>();
-  const Nanos time = recording != nullptr ? time_if_recording(*recording) : 0;
+  if (recording == nullptr) return;
+  if (lock == nullptr) return recording->has_own_hooks.store(true);  // See lock2_hooks_set.
+  const Nanos time = time_if_recording(*recording);
   const Nanos delay = time != 0 ? Debt(lock).collect(time) : 0;
   const Id row = delay != 0 ? find_row(*recording, lock, Role::kHolder) : 0;
   if (row != 0) add_to_row(*recording, row, lock, delay, time, 1);
@@ -240,26 +277,29 @@ void allow_inspection() {
   prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 }
 
-// A program that has the static library and does not import the hooks tells nothing of its linked locks.
+// Gives the hooks to a program that has the static library. An older copy has no note to receive them by, so its locks
+// are hidden if the linker has dropped the import too.
 void examine_program(ProfileRecording& recording) {
   const link_map& program = *_r_debug.r_map;
-  if (!is_program_with_note(program) || has_dynamic_name(program, "lock2_preloaded_hooks")) return;
+  if (give_entry_point(program, LOCK2_NOTE_HOOKS, &lock2_preloaded_hooks)) return;
+  if (!has_static_library(program) || has_dynamic_name(program, "lock2_preloaded_hooks")) return;
   const Id module = place_of(recording.common, program.l_ld).module();
   if (module != 0) recording.hides_locks[module - 1] = true;
 }
 
-// Connects before the program can change its user or shut itself in.
+// Connects before the program can change its user or enter a sandbox.
 LOCK2_AFTER_THE_PRELOAD void connect_at_load() {
   const platform::KeepErrno keep_errno;
   auto* recording = Session::get<ProfileRecording>();
   if (recording == nullptr) return;
   examine_program(*recording);
+  has_thread_end_key = pthread_key_create(&thread_end_key, [](void* /*value*/) { end_waits_of_this_thread(); }) == 0;
   if (!Session::is_attachable() || access("/proc/sys/kernel/yama", F_OK) != 0) return;
   allow_inspection();
   pthread_atfork(nullptr, nullptr, allow_inspection);
 }
 
-// The preload tries these attributes itself, before the process is connected.
+// The preload tries these attributes itself as it starts. That is before the process is connected, and so not noted.
 int note_kind(bool stays_glibc_s, int error) {
   if (stays_glibc_s && Session::census() != nullptr) Session::get<ProfileRecording>()->has_glibc_locks = true;
   return error;
@@ -271,6 +311,26 @@ LOCK2_NEXT(pthread_mutexattr_setrobust, int(pthread_mutexattr_t*, int))
 LOCK2_NEXT(pthread_rwlockattr_setpshared, int(pthread_rwlockattr_t*, int))
 
 }  // namespace
+
+void end_waits_of_this_thread() {
+  if (!std::exchange(has_waited, false)) return;
+  ProfileRecording& recording = *Session::get<ProfileRecording>();
+  bool has_left_one = false;
+  for (std::size_t index = 0; index < kSlotsPerThread; ++index) {
+    OpenWait& slot = own_slot(recording, index);
+    std::int32_t self = this_thread();
+    if (slot.thread != self || slot.process != Session::process()) continue;
+    if (!slot.thread.compare_exchange_strong(self, OpenWait::kBeingLeft)) continue;
+    close_slot(recording, slot, reinterpret_cast<const void*>(slot.lock.load()), time_if_recording(recording), false);
+    slot.start = now();
+    slot.weight = 0;
+    // A fiber that has ended the wait on another thread meanwhile has left it to this one to free the slot.
+    if (slot.thread.exchange(0) == 0) slot.lock.store(0, std::memory_order_release);
+    has_left_one = true;
+  }
+  if (has_left_one) ++waits_left;
+}
+
 }  // namespace lock2::record
 
 using namespace lock2::record;

@@ -41,6 +41,23 @@ ProcessState* map_process_state() {
   return ready ? static_cast<ProcessState*>(memory) : nullptr;
 }
 
+// libc's sigaction refuses this signal. Nothing sends it until pthread_cancel has put in a handler of its own. Ours
+// never returns, so it needs no code to return through.
+void set_mark() {
+  struct KernelAction {
+    void (*handler)(int);
+    std::uint64_t flags;
+    void (*restorer)();
+    std::uint64_t mask;
+  };
+  constexpr std::uint64_t kHasRestorer = 0x04000000;
+  KernelAction action{};
+  syscall(SYS_rt_sigaction, kMarkSignal, nullptr, &action, sizeof action.mask);
+  if (action.handler != SIG_DFL && action.handler != SIG_IGN) return;
+  action = {[](int signal) { _exit(128 + signal); }, kHasRestorer, nullptr, 0};
+  syscall(SYS_rt_sigaction, kMarkSignal, &action, nullptr, sizeof action.mask);
+}
+
 // Returns whether the preload is in effect.
 bool report_arrival(Census& census) {
   const auto* name = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
@@ -56,7 +73,7 @@ bool report_arrival(Census& census) {
 
 }  // namespace
 
-// A process that cannot connect says nothing: the command has either made its report, or will miss it and say so.
+// A process that cannot connect prints nothing. Either the report is written already, or it will name this program.
 Census* Session::connect(std::uint64_t magic, std::size_t size) {
   const bool too_early = environ == nullptr;
   if (too_early || tried_to_connect.load() || tried_to_connect.exchange(true)) return nullptr;
@@ -66,6 +83,7 @@ Census* Session::connect(std::uint64_t magic, std::size_t size) {
   std::strncat(address_.data(), given, address_.size() - 1);
   Census* census = is_attachable() ? create(segment_, magic, size) : join(given, segment_, magic, size);
   if (census == nullptr) return nullptr;
+  if (!is_attachable()) set_mark();
   state_ = map_process_state();
   if (state_ == nullptr || !report_arrival(*census)) return nullptr;
   census_.store(census, std::memory_order_release);

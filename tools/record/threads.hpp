@@ -9,7 +9,8 @@ namespace lock2::record {
 // Null if all the records belong to living threads.
 Thread* claim_record(CheckRecording& recording, Process process);
 
-// A thread in a forked child starts afresh. So does one that a thread in another pid namespace has taken for dead.
+// A thread claims a new record after a fork. It also does if its record was taken over, which happens when a thread in
+// another pid namespace looks up its id and finds nobody.
 inline Thread* this_thread(CheckRecording& recording) {
   LOCK2_PRELOADED_TLS static Thread* record = nullptr;
   LOCK2_PRELOADED_TLS static std::uint32_t claimed_in = 0;
@@ -49,6 +50,7 @@ class Holds {
     }
     hold->depth = 1;
     hold->acquisition = acquisition;
+    hold->acquisition.mode = once_granted(acquisition.mode);
     hold->lock.store(lock, std::memory_order_release);
     return true;
   }

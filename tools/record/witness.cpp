@@ -1,4 +1,4 @@
-// lock2 compare, inside the program: the preload as it is, and a word to the command that it is in effect.
+// lock2 compare, inside the program: the unchanged preload, which also tells the command that it is in effect.
 #include "tools/record/session.hpp"
 
 namespace lock2::record {

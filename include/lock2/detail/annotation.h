@@ -11,6 +11,8 @@
 #define LOCK2_HOW_FIBER 4U /* A fiber takes the lock, so no thread holds it. */
 #define LOCK2_HOW_RWLOCK 8U
 #define LOCK2_HOW_MONITOR 16U
+#define LOCK2_HOW_UPGRADABLE 32U /* With LOCK2_HOW_READ: the upgradable lock. */
+#define LOCK2_HOW_UPGRADE 64U    /* A step of an upgrade, during which the caller keeps the upgradable lock. */
 
 struct lock2_rwlock;
 struct lock2_monitor;

@@ -4,6 +4,7 @@
 #define LOCK2_DETAIL_CHECKED_H
 
 #include <lock2/detail/annotation.h>
+#include <lock2/detail/note.h>
 
 LOCK2_BEGIN_C
 
@@ -12,6 +13,7 @@ LOCK2_BEGIN_C
 #define LOCK2_CHECKED_GOT 2U
 #define LOCK2_CHECKED_GAVE_UP 3U
 #define LOCK2_CHECKED_RELEASES 4U
+#define LOCK2_CHECKED_KEEPS_READ 5U /* The upgradable lock becomes a plain read lock. */
 
 #ifdef __ELF__
 /* `lock2 check` preloads a definition; otherwise its address is null. */
@@ -49,6 +51,13 @@ LOCK2_CHECKED_GLOBAL uint32_t lock2_checked_loose[1U << LOCK2_CHECKED_LOOSE_BITS
 
 LOCK2_CHECKED_CALL lock2_checked_holds_t *lock2_checked_own_holds(void);
 LOCK2_CHECKED_CALL lock2_checked_holds_t *lock2_checked_own_holds(void) { return &lock2_checked_holds; }
+
+#ifdef __ELF__
+/* `lock2 check` finds this by its note, and sets it to lock2_preloaded_checker. */
+__attribute__((weak, used, visibility("hidden"))) void (*lock2_noted_checker)(unsigned, const void *,
+                                                                              unsigned) = LOCK2_NULL;
+__asm__(LOCK2_NOTE(LOCK2_NOTE_CHECKER, "lock2_noted_checker - ."));
+#endif
 /* NOLINTEND(misc-definitions-in-headers) */
 
 LOCK2_HELPER uint32_t *lock2_checked_loose_count(const void *lock) {
@@ -76,21 +85,9 @@ LOCK2_HELPER bool lock2_checked_may_hold(const void *lock, unsigned how) {
 
 LOCK2_HELPER void lock2_checked_tell(unsigned event, const void *lock, unsigned how) {
 #ifdef __ELF__
-  void (*checker)(unsigned, const void *, unsigned);
-  /* Without PIC, the linker would fix the address at null unless it is read from the GOT. */
-#if !defined(__PIC__) && defined(__LP64__) && defined(__x86_64__)
-  __asm__(
-      ".weak lock2_preloaded_checker\n\t"
-      "{movq lock2_preloaded_checker@GOTPCREL(%%rip), %0|mov %0, QWORD PTR [rip + lock2_preloaded_checker@GOTPCREL]}"
-      : "=r"(checker));
-#elif !defined(__PIC__) && defined(__LP64__) && defined(__aarch64__)
-  __asm__(
-      ".weak lock2_preloaded_checker\n\t"
-      "adrp %0, :got:lock2_preloaded_checker\n\t"
-      "ldr %0, [%0, :got_lo12:lock2_preloaded_checker]"
-      : "=r"(checker));
-#else
-  checker = lock2_preloaded_checker;
+  void (*checker)(unsigned, const void *, unsigned) = lock2_noted_checker;
+#ifdef __PIC__
+  if (checker == LOCK2_NULL) checker = lock2_preloaded_checker;
 #endif
   if (checker != LOCK2_NULL) checker(event, lock, how);
 #else

@@ -7,6 +7,7 @@
 #ifndef LOCK2_DETAIL_TSAN_H
 #define LOCK2_DETAIL_TSAN_H
 
+#include <lock2/detail/note.h>
 #include <lock2/detail/word.h>
 #include <lock2/waiter.h>
 
@@ -19,6 +20,8 @@
 #include <lock2/detail/checked.h>
 
 #define LOCK2_TSAN_READ LOCK2_HOW_READ
+#define LOCK2_TSAN_UPGRADABLE (LOCK2_HOW_READ | LOCK2_HOW_UPGRADABLE)
+#define LOCK2_TSAN_UPGRADE LOCK2_HOW_UPGRADE
 #define LOCK2_TSAN_TRY LOCK2_HOW_TRY
 #define LOCK2_TSAN_BY(waiter) ((waiter) == LOCK2_NULL ? 0 : LOCK2_HOW_FIBER)
 
@@ -26,11 +29,14 @@
 #define LOCK2_TSAN_AFTER_LOCK(lock, how, acquired) lock2_after_lock(lock, (how) | LOCK2_HOW_OF(lock), acquired)
 #define LOCK2_TSAN_BEFORE_UNLOCK(lock, how) lock2_before_unlock(lock, (how) | LOCK2_HOW_OF(lock))
 #define LOCK2_TSAN_AFTER_UNLOCK(lock, how) LOCK2_TSAN_END_IGNORE(lock)
+#define LOCK2_TSAN_KEEP_READ(lock) \
+  LOCK2_IF_CHECKED(lock2_checked_tell(LOCK2_CHECKED_KEEPS_READ, lock, LOCK2_HOW_READ | LOCK2_HOW_RWLOCK))
 #else
-#define LOCK2_TSAN_BEFORE_LOCK(lock, how) (void)0
+#define LOCK2_TSAN_BEFORE_LOCK(lock, how) lock2_note_unchecked()
 #define LOCK2_TSAN_AFTER_LOCK(lock, how, acquired) (void)0
-#define LOCK2_TSAN_BEFORE_UNLOCK(lock, how) (void)0
+#define LOCK2_TSAN_BEFORE_UNLOCK(lock, how) lock2_note_unchecked()
 #define LOCK2_TSAN_AFTER_UNLOCK(lock, how) (void)0
+#define LOCK2_TSAN_KEEP_READ(lock) (void)0
 #endif
 
 #ifdef LOCK2_SANITIZED
@@ -109,7 +115,7 @@ LOCK2_END_C
 #ifdef LOCK2_CHECKED
 #define LOCK2_IF_CHECKED(call) call
 #else
-#define LOCK2_IF_CHECKED(call) (void)0
+#define LOCK2_IF_CHECKED(call) lock2_note_unchecked()
 #endif
 
 LOCK2_BEGIN_C

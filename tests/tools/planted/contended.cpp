@@ -4,10 +4,12 @@
 #include <lock2/mutex.h>
 
 #include <condition_variable>
+#include <csetjmp>
 #include <csignal>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
+#include <string>
 #include <vector>
 
 #include "scenario.hpp"
@@ -101,6 +103,66 @@ void hang() {
   waiter.join();
 }
 
+// Prints how long the waits can have lasted at most, in nanoseconds, and then gives them time to be overcounted.
+void time_waits(void (*wait_and_leave)()) {
+  const auto start = std::chrono::steady_clock::now();
+  wait_and_leave();
+  say(std::to_string(std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count()).c_str());
+  sleep_ns(100 * MILLISECOND);
+}
+
+// More of them than a thread has slots.
+constexpr int kLeftWaits = 20;
+
+void cancelled() {
+  ledger.lock();
+  time_waits([] {
+    for (int wait = 0; wait < kLeftWaits; ++wait) {
+      std::thread waiter = start_blocked([] {
+        pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
+        ledger.lock();
+      });
+      pthread_cancel(waiter.native_handle());
+      waiter.join();
+    }
+  });
+}
+
+void jumped_out() {
+  static sigjmp_buf target;
+  static std::atomic<int> jumps{0};
+  std::signal(SIGUSR1, [](int) { siglongjmp(target, 1); });
+  ledger.lock();
+  time_waits([] {
+    static std::atomic<pid_t> id{0};
+    std::thread waiter([] {
+      id = gettid();
+      if (sigsetjmp(target, 1) != 0) ++jumps;
+      if (jumps < kLeftWaits) ledger.lock();
+      pause();
+    });
+    for (int wait = 1; wait <= kLeftWaits; ++wait) {
+      AWAIT(id != 0 && is_asleep(id));
+      sleep_ns(MILLISECOND);
+      pthread_kill(waiter.native_handle(), SIGUSR1);
+      AWAIT(jumps == wait);
+    }
+    waiter.detach();
+  });
+}
+
+void exits_while_waiting() {
+  ledger.lock();
+  start_blocked([] { ledger.lock(); }).detach();
+  sleep_ns(50 * MILLISECOND);
+  _exit(0);
+}
+
+void sets_own_hooks() {
+  lock2_hooks_set(nullptr);
+  hog(linked);
+}
+
 // Each byte of its input asks for some contention, and is answered with a line.
 void serve() {
   say("ready");
@@ -168,8 +230,25 @@ void countless() {
 
 int main(int argc, char** argv) {
   return run_scenario(argc, argv,
-                      {SCENARIO(global), SCENARIO(ranked), SCENARIO(heap), SCENARIO(many_paths), SCENARIO(wrapped),
-                       SCENARIO(rwlock), SCENARIO(links_lock2), SCENARIO(condition), SCENARIO(crash), SCENARIO(hang),
-                       SCENARIO(serve), SCENARIO(namesakes), SCENARIO(shared_between_processes), SCENARIO(forks),
-                       SCENARIO(plugins), SCENARIO(rapid), SCENARIO(countless)});
+                      {SCENARIO(global),
+                       SCENARIO(ranked),
+                       SCENARIO(heap),
+                       SCENARIO(many_paths),
+                       SCENARIO(wrapped),
+                       SCENARIO(rwlock),
+                       SCENARIO(links_lock2),
+                       SCENARIO(condition),
+                       SCENARIO(crash),
+                       SCENARIO(hang),
+                       SCENARIO(serve),
+                       SCENARIO(namesakes),
+                       SCENARIO(shared_between_processes),
+                       SCENARIO(forks),
+                       SCENARIO(plugins),
+                       SCENARIO(rapid),
+                       SCENARIO(countless),
+                       SCENARIO(cancelled),
+                       SCENARIO(jumped_out),
+                       SCENARIO(exits_while_waiting),
+                       SCENARIO(sets_own_hooks)});
 }

@@ -12,6 +12,7 @@
 lock2::mutex apples, pears;
 std::mutex plums;
 lock2::shared_mutex shelf;
+lock2_rwlock_t left, right;
 
 namespace {
 
@@ -20,6 +21,63 @@ struct Monitor {
   void unlock() { lock2_monitor_exit(&monitor); }
   lock2_monitor_t monitor{};
 };
+
+template <auto take, auto release>
+struct Way {
+  void lock() { take(&rwlock); }
+  void unlock() { release(&rwlock); }
+  lock2_rwlock_t& rwlock;
+};
+
+void upgrade_and_back(lock2_rwlock_t* rwlock) {
+  lock2_rwlock_uplock(rwlock);
+  lock2_rwlock_upgrade(rwlock);
+  lock2_rwlock_downgrade_to_upgradable(rwlock);
+}
+
+void uplock_and_downgrade(lock2_rwlock_t* rwlock) {
+  lock2_rwlock_uplock(rwlock);
+  lock2_rwlock_downgrade_upgradable(rwlock);
+}
+
+using Upgradable = Way<lock2_rwlock_uplock, lock2_rwlock_upunlock>;
+Upgradable left_upgradable{left}, right_upgradable{right};
+Way<lock2_rwlock_rdlock, lock2_rwlock_rdunlock> left_read{left};
+Way<lock2_rwlock_upgrade, lock2_rwlock_downgrade_to_upgradable> left_upgraded{left};
+
+void upgradable() { both_ways(left_upgradable, right_upgradable); }
+
+void upgradable_after_writing() {
+  Way<upgrade_and_back, lock2_rwlock_upunlock> converted{left};
+  take_both(converted, apples);
+  take_both(apples, left_upgradable);
+}
+
+// The upgrade waits for the reader, which waits for the upgradable lock.
+void upgradable_under_a_read() {
+  take_both(left_read, left_upgradable);
+  take_both(left_upgradable, left_upgraded);
+}
+
+void upgrade_under_a_mutex() {
+  const std::lock_guard guard(left_upgradable);
+  take_both(apples, left_upgraded);
+}
+
+void upgrade_against_a_reader() {
+  upgrade_under_a_mutex();
+  take_both(left_read, apples);
+}
+
+void sound_upgrades() {
+  upgrade_under_a_mutex();
+  take_both(left_upgradable, left_read);
+  Way<uplock_and_downgrade, lock2_rwlock_rdunlock> right_downgraded{right};
+  take_both(right_downgraded, pears);
+  take_both(pears, right_upgradable);
+  const std::lock_guard gate(right_upgradable);
+  both_ways(apples, plums);
+}
 
 void inversion() { both_ways(apples, pears); }
 
@@ -48,16 +106,21 @@ void after_churn() {
 
 void write_twice() { take_both(shelf, shelf); }
 
-void deadlock() {
+template <class One, class Other>
+void deadlock_on(One& one, Other& another) {
   std::barrier both_hold_one(2);
   const auto take = [&](auto& first, auto& second) {
     const std::lock_guard guard(first);
     both_hold_one.arrive_and_wait();
     take_second(second);
   };
-  const std::jthread other([&] { take(apples, plums); });
-  take(plums, apples);
+  const std::jthread other([&] { take(one, another); });
+  take(another, one);
 }
+
+void deadlock() { deadlock_on(apples, plums); }
+
+void upgradable_deadlock() { deadlock_on(left_upgradable, right_upgradable); }
 
 template <class Mutex>
 void reuse() {
@@ -117,5 +180,7 @@ int main(int argc, char** argv) {
   return run_scenario(argc, argv,
                       {SCENARIO(inversion), SCENARIO(mixed), SCENARIO(rwlock), SCENARIO(monitor), SCENARIO(recursive),
                        SCENARIO(after_churn), SCENARIO(write_twice), SCENARIO(deadlock), SCENARIO(sound),
-                       SCENARIO(fiber), SCENARIO(knows_its_holds)});
+                       SCENARIO(fiber), SCENARIO(upgradable), SCENARIO(upgradable_after_writing),
+                       SCENARIO(upgradable_under_a_read), SCENARIO(upgrade_against_a_reader), SCENARIO(sound_upgrades),
+                       SCENARIO(upgradable_deadlock), SCENARIO(knows_its_holds)});
 }

@@ -1,4 +1,6 @@
 // Programs with known lock orders, right and wrong, for lock2 check.
+#include <sys/mman.h>
+
 #include <barrier>
 #include <condition_variable>
 #include <csignal>
@@ -34,6 +36,27 @@ struct RobustMutex {
   void lock() { pthread_mutex_lock(&mutex); }
   void unlock() { pthread_mutex_unlock(&mutex); }
   pthread_mutex_t mutex{};
+};
+
+struct SpinLock {
+  SpinLock() { pthread_spin_init(&word, PTHREAD_PROCESS_PRIVATE); }
+  void lock() { pthread_spin_lock(&word); }
+  void unlock() { pthread_spin_unlock(&word); }
+  pthread_spinlock_t word{};
+};
+
+struct SharedMutex {
+  SharedMutex() {
+    void* memory = mmap(nullptr, sizeof *mutex, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    mutex = static_cast<pthread_mutex_t*>(memory);
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutex_init(mutex, &attributes);
+  }
+  void lock() const { pthread_mutex_lock(mutex); }
+  void unlock() const { pthread_mutex_unlock(mutex); }
+  pthread_mutex_t* mutex;
 };
 
 pthread_rwlock_t for_writers = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -78,6 +101,18 @@ void read_against_write() {
 void robust() {
   RobustMutex mutex;
   both_ways(mutex, apples);
+}
+
+void spin_lock() {
+  SpinLock lock;
+  both_ways(lock, apples);
+}
+
+void across_processes() {
+  static SharedMutex first;
+  static SharedMutex second;
+  in_child([] { take_both(first, second); });
+  take_both(second, first);
 }
 
 void wait_on_outer_lock() {
@@ -179,6 +214,22 @@ void default_actions() {
   struct sigaction action {};
   CHECK(sigaction(SIGINT, nullptr, &action) == 0 && (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN));
   CHECK(std::signal(SIGTERM, SIG_IGN) == SIG_DFL);
+}
+
+void one_shared_lock() {
+  static SharedMutex shared;
+  in_child([] { take_both(apples, shared); });
+  take_both(apples, shared);
+}
+
+void reused_spin_lock() {
+  alignas(SpinLock) char storage[sizeof(SpinLock)];
+  take_both(*new (storage) SpinLock, apples);
+  take_both(apples, *new (storage) SpinLock);
+}
+
+void no_lock_call() {
+  std::thread([] {}).join();
 }
 
 void consistent() {
@@ -302,6 +353,11 @@ int main(int argc, char** argv) {
                        SCENARIO(ring),
                        SCENARIO(read_against_write),
                        SCENARIO(robust),
+                       SCENARIO(no_lock_call),
+                       SCENARIO(spin_lock),
+                       SCENARIO(across_processes),
+                       SCENARIO(one_shared_lock),
+                       SCENARIO(reused_spin_lock),
                        SCENARIO(wait_on_outer_lock),
                        SCENARIO(held_by_try),
                        SCENARIO(in_forked_child),
