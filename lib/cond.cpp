@@ -165,6 +165,7 @@ bool CondWait::sleep(const Deadline& deadline) {
     return false;
   }
   count(Counter::kNotifications);
+  note_wakeup();
   return true;
 }
 

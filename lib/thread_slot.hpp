@@ -42,10 +42,14 @@ class Hint {
 };
 
 struct alignas(128) ThreadSlot {
-  Hint<Nanos> left_at;         // When the thread last left a slow path, with a lock or giving one up.
-  Hint<unsigned> heat;         // See policy/plan.cpp.
-  Hint<unsigned> lock_misses;  // See SpinCredit,
-  Hint<unsigned> cond_misses;  // for both of these.
+  Hint<Nanos> left_at;          // When the thread last left a slow path, with a lock or giving one up.
+  Hint<Nanos> woke_at;          // When it last woke on a condition.
+  Hint<const void*> last_lock;  // That it waited for.
+  Hint<unsigned> heat;          // See policy/plan.cpp.
+  // A SpinCredit for each way of waiting.
+  Hint<unsigned> lock_misses;
+  Hint<unsigned> cond_misses;
+  Hint<unsigned> yield_misses;
   std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Counter::kCount)> counters{};
 };
 

@@ -57,6 +57,7 @@ class Wait {
   }
 
   void woke(Sleep how) {
+    now_ = platform::spin_clock();
     // A wake-up that came before it was asleep shows only in the count.
     const bool saw_wakeup = State::of(word()).wakeups() != asleep_in_.wakeups();
     was_woken_ = how == Sleep::kWoken || (how == Sleep::kChanged && was_woken_);
@@ -87,16 +88,30 @@ class Wait {
   [[nodiscard]] bool was_called() const { return rank_ == Rank::kWoken || rank_ == Rank::kFirst; }
 
   bool spin() {
-    Spin spin(plan_.begin_spin());
+    Spin spin(plan_.begin_spin(was_woken_), now_);
     if (spin.is_off()) return false;
     parking_.leave();
     const State seen = State::of(word());
-    if (!G::kWakesAll && !presence_.spin(plan_.most_spinners(was_woken_, seen.has(kSleeping)))) return false;
     raise(seen, kContended);
-    const bool won = poll(spin);
+    bool won = poll_briefly(spin);
+    if (!won) {
+      if (!G::kWakesAll && !presence_.spin(plan_.most_spinners(was_woken_, seen.has(kSleeping)))) return false;
+      won = poll(spin);
+    }
     now_ = spin.now();
     plan_.end_spin(won && !spin.has_yielded(), spin.elapsed());
     return won;
+  }
+
+  // While nobody queues, a short wait needs no ticket. Taking one would delay this thread enough to make the next wait
+  // too: with slow cache lines, that cost two threads a quarter of their throughput.
+  bool poll_briefly(Spin& spin) {
+    while (plan_.turn() == 0 && spin.elapsed() < kBriefSpin && Waiters::of(word()).spinners() == 0) {
+      const State seen = gate_.look(/*is_last=*/false);
+      if (gate_.access(seen, rank_) == Access::kOpen) return gate_.take(seen);
+      if (!spin.pause()) break;
+    }
+    return false;
   }
 
   bool poll(Spin& spin) {
@@ -108,7 +123,7 @@ class Wait {
       poll.see_lock(gate_.access(seen, Rank::kAny) == Access::kHeld, Pace::of(word()).releases, seen.readers());
       if (poll.sees_phase_move()) spin.extend();
       if (poll.sees_idle()) return try_take(gate_, promote(Rank::kAsker));
-      if (poll.sees_stall()) return false;
+      if (poll.sees_stall(plan_.patience())) return false;
       if (gate_.access(seen, rank_) == Access::kOpen && (poll.competes() || (poll.is_first() && seen.is_kept()))) {
         if (gate_.take(seen)) return true;
       } else if (poll.is_due() && !seen.is_kept()) {
@@ -149,7 +164,7 @@ class Wait {
     if (nap_ == 0) asleep_in_ = asleep_in_.with(G::kWakesAll ? kReadersDeep : kDeep);
     if (is_first) asleep_in_ = asleep_in_.with(kReadersSleeping | (plan_.asks_in_sleep() ? kAsked : 0));
     if (asleep_in_ != seen && !seen.replace(word(), asleep_in_)) return false;
-    if (!has_slept_ && !seen.has(kSleeping | kReadersSleeping)) start_turn(word(), platform::spin_clock());
+    if (!has_slept_ && !seen.has(kSleeping | kReadersSleeping)) start_turn(word(), now_);
 
     parking_.prepare(on_flags_ ? word().flags : word().key);
     const Role role = is_first ? Role::kFirstSleeper : nap_ != 0 ? Role::kNapper : Role::kDeepSleeper;
@@ -168,7 +183,7 @@ class Wait {
     parking_.leave();
     presence_.leave();
     if (acquired && has_slept_) {
-      start_turn(word(), now_ = platform::spin_clock());
+      start_turn(word(), now_);
       if (has_napped_) count(Counter::kRescues);
     }
     note_departure(now_);

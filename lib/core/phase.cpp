@@ -21,10 +21,6 @@ constexpr unsigned kFewestYields = 4;
 // A yield that takes this long has given a whole time slice to a busy thread, where a sleeper would have been woken.
 constexpr Nanos kSlowYield = 500 * kMicrosecond;
 
-// Each thread's SpinCredit for its yields.
-struct alignas(64) YieldMisses : Hint<unsigned> {};
-constinit std::array<YieldMisses, std::size_t{1} << kThreadSlotBits> yield_misses{};
-
 // These two return true if the phase is over.
 bool pause_out_phase(lock2_phase_t& phase, std::uint32_t number) {
   SpinCredit credit(this_thread_slot().cond_misses);
@@ -42,9 +38,8 @@ bool pause_out_phase(lock2_phase_t& phase, std::uint32_t number) {
 }
 
 bool yield_out_phase(lock2_phase_t& phase, std::uint32_t number, Nanos patience) {
-  SpinCredit credit(yield_misses[spread<kThreadSlotBits>(lock2_thread_self())]);
-  const lock2_spin_t schedule = lock2_spin_get();
-  if (!credit.allows_spin() || (schedule.yields == 0 && schedule.nanoseconds != kDefaultSpin)) {
+  SpinCredit credit(this_thread_slot().yield_misses);
+  if (!credit.allows_spin() || (lock2_spin_get().yields == 0 && !has_default_schedule())) {
     credit.record_skip();
     return false;
   }

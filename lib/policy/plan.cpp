@@ -6,9 +6,9 @@
 namespace lock2::internal {
 namespace {
 
-// A thread's heat rises by one each time it has to wait again within kMoment of leaving a slow path, and falls by two
-// otherwise. From kHot up, each step makes the turn four times as long. So a thread waits out a long turn only after it
-// has shown that it would use a long one itself.
+// A thread's heat rises by one each time it has to wait for the same lock again within kMoment of leaving a slow path,
+// and falls by two otherwise. From kHot up, each step makes the turn four times as long. So a thread waits out a long
+// turn only after it has shown that it would use a long one itself.
 constexpr unsigned kHot = 3;
 constexpr unsigned kHottest = kHot + 5;
 
@@ -18,7 +18,10 @@ Plan::Plan(const Word& word, bool is_thread, Nanos now) : is_thread_(is_thread) 
   if (!is_thread) return;
   ThreadSlot& slot = this_thread_slot();
   const unsigned heat = slot.heat.get();
-  slot.heat.set(is_within(slot.left_at.get(), kMoment, now) ? std::min(heat + 1, kHottest) : heat - std::min(heat, 2U));
+  const bool is_back = slot.last_lock.get() == &word && is_within(slot.left_at.get(), kMoment, now);
+  slot.heat.set(is_back ? std::min(heat + 1, kHottest) : heat - std::min(heat, 2U));
+  slot.last_lock.set(&word);
+  has_just_woken_ = is_within(slot.woke_at.get(), kMoment, now);
   is_hot_ = slot.heat.get() >= kHot;
   const Trial* trial = is_hot_ ? Trial::advance(word, now) : nullptr;
   if (trial == nullptr || !trial->says_turns()) return;
@@ -28,9 +31,17 @@ Plan::Plan(const Word& word, bool is_thread, Nanos now) : is_thread_(is_thread) 
   if (spins_) turn_ = std::min(2 * kMoment << 2 * (slot.heat.get() - kHot), longest);
 }
 
-lock2_spin_t Plan::begin_spin() const {
+// Turns are spun for only where sections are short. A thread that a signal has just woken has often preempted the
+// signaller, which holds the mutex: spinning behind it made a barrier of 8 threads take a third longer.
+Nanos Plan::patience() const {
+  if (turn_ == 0 && !has_default_schedule()) return kSecond;
+  return turn_ != 0 || has_just_woken_ ? 2 * kMoment : kLongestSection;
+}
+
+lock2_spin_t Plan::begin_spin(bool was_woken) const {
   SpinCredit credit(this_thread_slot().lock_misses);
-  if (!spins_) return {};
+  // One that was woken takes over, or the holder would pay to wake it again and again.
+  if (!spins_ && !was_woken) return {};
   if (!credit.allows_spin()) {
     credit.record_skip();
     return {};
@@ -55,5 +66,7 @@ bool Plan::sleeps_first(const Word& word, bool was_woken) const {
   if (is_thread_ && has_fibers && spread<1>(static_cast<std::uintptr_t>(platform::spin_clock())) != 0) return false;
   return was_woken || (is_thread_ && !is_hot_ && Trial::is_running(word, platform::spin_clock()));
 }
+
+bool wakes_ahead(const Word& word) { return !Trial::found_long_sections(word); }
 
 }  // namespace lock2::internal

@@ -16,8 +16,11 @@ class Plan {
   // How long it leaves the holder alone once it is the first spinner, or 0 if it competes.
   [[nodiscard]] Nanos turn() const { return turn_; }
 
+  // How long it spins without seeing the lock change hands.
+  [[nodiscard]] Nanos patience() const;
+
   // The schedule for its next spin, and how that went.
-  [[nodiscard]] lock2_spin_t begin_spin() const;
+  [[nodiscard]] lock2_spin_t begin_spin(bool was_woken) const;
   void end_spin(bool won, Nanos elapsed) const;
 
   // It spins only if fewer than this many do. A hot newcomer has just had its turn, so any sleeper goes before it.
@@ -35,6 +38,7 @@ class Plan {
   bool is_thread_;
   bool is_hot_ = false;
   bool spins_ = true;
+  bool has_just_woken_ = false;
 };
 
 // Whether running threads have kept a lock from its sleepers for too long. The jitter keeps that from falling in step
@@ -49,10 +53,17 @@ inline bool rotates(State seen, Waiters waiters, Pace pace) {
   return seen.has(kSleeping) && waiters.spinners() >= 4 && pace.releases % (limits::kCheckEvery / 4) == 0;
 }
 
+// Whether a release for a spinner also wakes the next sleeper, which spares the new holder that system call. With long
+// sections the sleeper would be back before the new holder had done much, and the threads would change at each release.
+bool wakes_ahead(const Word& word);
+
 // The thread leaves a slow path, with the lock or having released it for a waiter.
 inline void note_departure(Nanos now) { this_thread_slot().left_at.set(now); }
 
 // The thread has waited for something other than a lock.
 inline void cool_down() { this_thread_slot().heat.set(0); }
+
+// The thread has slept on a condition, and is about to take its mutex.
+inline void note_wakeup() { this_thread_slot().woke_at.set(platform::spin_clock()); }
 
 }  // namespace lock2::internal

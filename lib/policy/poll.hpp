@@ -20,6 +20,7 @@ class Poll {
     if (ahead < ahead_) moves_ += ahead_ - ahead;
     if (ahead != 0) first_since_ = now;
     ahead_ = ahead;
+    is_followed_ = is_followed;
     is_due_ = ahead == 0 && (waited() >= turn_ || is_followed);
   }
 
@@ -27,7 +28,7 @@ class Poll {
     const bool moved = releases != releases_;
     phase_moves_ = now_ != began_ && (readers != readers_ || (moved && is_one_of_many_));
     readers_ = readers;
-    if (moved) released_at_ = now_;
+    if (moved || phase_moves_) released_at_ = now_;
     if (moved || !may_be_idle_) open_since_ = now_;
     may_be_idle_ = !is_held && !(moved && may_be_idle_);
     releases_ = releases;
@@ -36,23 +37,27 @@ class Poll {
   [[nodiscard]] bool is_first() const { return ahead_ == 0; }
   [[nodiscard]] bool is_due() const { return is_due_; }
   [[nodiscard]] bool competes() const { return is_due_ && turn_ == 0; }
-  [[nodiscard]] bool asks() const { return turn_ != 0 || waited() >= (is_one_of_many_ ? 3 * kSpin : kMoment / 2); }
+
+  // A reserved release costs more cache misses. So the head of a queue, which few threads can pass, asks later.
+  [[nodiscard]] bool asks() const {
+    return turn_ != 0 || waited() >= (is_one_of_many_ ? 3 * kSpin : is_followed_ ? 4 * kMoment : kBriefSpin);
+  }
 
   // Whether the lock has been free for kMoment with no release in between. The waiters ahead have then left or stopped.
   [[nodiscard]] bool sees_idle() const { return may_be_idle_ && !is_within(open_since_, kMoment, now_); }
 
-  // Whether a turn has gone on with no release for twice kMoment. Spinners wait out turns only where sections are
-  // short, so the holder has probably lost its CPU, perhaps to this thread.
-  [[nodiscard]] bool sees_stall() const { return turn_ != 0 && !is_within(released_at_, 2 * kMoment, now_); }
+  // Whether no holder has come or gone for `patience`. The holder has then lost its CPU, perhaps to this thread, or its
+  // section is too long to spin for.
+  [[nodiscard]] bool sees_stall(Nanos patience) const { return !is_within(released_at_, patience, now_); }
 
   // Whether a rwlock's holders have come or gone since the last look, in which case the spin is extended. Readers that
   // slept would be woken one by one, and make the next phase long too: on 64 cores that costs two thirds of the
   // throughput.
   [[nodiscard]] bool sees_phase_move() const { return phase_moves_; }
 
-  // Further back, it looks when the queue should have moved half of the way.
+  // Further back, it looks when the queue should have moved a third of the way.
   [[nodiscard]] Nanos interval() const {
-    if (ahead_ != 0) return ahead_ * std::clamp((now_ - began_) / (moves_ + 1) / 2, kPollPerPlace, kMoment);
+    if (ahead_ != 0) return ahead_ * std::clamp((now_ - began_) / (moves_ + 1) * 3 / 8, kPollPerPlace, kMoment);
     if (is_due_) return is_one_of_many_ ? std::min(waited() / 4, kMoment) : 0;
     return std::min({turn_ - waited(), may_be_idle_ ? kMoment : kSpin, kMoment + waited() / 2});
   }
@@ -72,6 +77,7 @@ class Poll {
   unsigned ahead_ = 0;
   unsigned moves_ = 0;
   bool phase_moves_ = false;
+  bool is_followed_ = false;
   bool is_due_ = false;
   bool may_be_idle_ = false;
 };

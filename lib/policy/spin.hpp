@@ -19,17 +19,19 @@ inline lock2_spin_t spin_up_to(Nanos limit) {
   return {static_cast<std::uint32_t>(std::min<Nanos>(lock2_spin_get().nanoseconds, limit)), 0, 0, 0};
 }
 
+inline bool has_default_schedule() { return lock2_spin_get().nanoseconds == kDefaultSpin; }
+
 // The schedule for a waiter that takes no turn.
 inline lock2_spin_t plain_spin() {
   lock2_spin_t schedule = lock2_spin_get();
-  if (schedule.nanoseconds == kDefaultSpin) schedule.nanoseconds = kSpin;
+  if (has_default_schedule()) schedule.nanoseconds = kSpin;
   return schedule;
 }
 
 // One pass through a schedule: Go's active_spin with procyield, then its passive_spin with osyield.
 class Spin {
  public:
-  explicit Spin(const lock2_spin_t& schedule) : left_(schedule) {}
+  explicit Spin(const lock2_spin_t& schedule, Nanos now = platform::spin_clock()) : left_(schedule), began_(now) {}
 
   [[nodiscard]] bool is_off() const { return (left_.nanoseconds | left_.rounds | left_.yields) == 0; }
   [[nodiscard]] bool has_yielded() const { return has_yielded_; }
@@ -69,7 +71,7 @@ class Spin {
   [[nodiscard]] bool has_time() const { return is_within(began_, left_.nanoseconds, now_); }
 
   lock2_spin_t left_;
-  Nanos began_ = platform::spin_clock();
+  Nanos began_;
   Nanos now_ = began_;
   bool has_yielded_ = false;
 };

@@ -56,10 +56,10 @@ void Trial::judge(std::uint32_t period) {
     return;
   }
   // With long sections, a thread that waits out a turn sleeps and frees its CPU. So there, competing wins only if it is
-  // 1.5 times as fast.
+  // 1.5 times as fast. Elsewhere a tie goes to competing: threads that wait out turns on another lock make it a tie.
   const std::uint32_t competing = turns_.get() ? period_.get() : period;
   const std::uint32_t in_turns = turns_.get() ? period : period_.get();
-  const bool turns_win = in_turns < competing + (has_long_sections() ? competing / 2 : 0);
+  const bool turns_win = in_turns < (has_long_sections() ? competing + competing / 2 : competing - competing / 8);
   stay_.set(turns_win == turns_.get() ? 2 : std::min(4 * stay_.get(), kLongestStay));
   left_.set(stay_.get());
   turns_.set(turns_win);

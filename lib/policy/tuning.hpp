@@ -16,6 +16,12 @@ inline constexpr std::uint32_t kDefaultSpin = 200 * kMicrosecond;
 // About what sleeping and being woken would cost instead.
 inline constexpr Nanos kSpin = 20 * kMicrosecond;
 
+// A spinner gives up if one section lasts this long, which is about the CPU time that a sleep and a wake-up take.
+inline constexpr Nanos kLongestSection = 12 * kMicrosecond;
+
+// Long enough for a short section to end, and the lock's cache line to move twice.
+inline constexpr Nanos kBriefSpin = 500;
+
 // Long enough for a running thread to answer, over a few cache misses.
 inline constexpr Nanos kMoment = 2 * kMicrosecond;
 
