@@ -28,10 +28,12 @@ LOCK2_HELPER int lock2_async_step(lock2_async_t *async, bool is_first) {
   const int result = lock2_async_step_slow(async, is_first);
   LOCK2_TSAN_AFTER_GIVE(async);
   if (result != 0) return result;
+#ifdef LOCK2_TSAN_ANNOTATIONS
   LOCK2_TSAN_ACQUIRE(async->semaphore, async->semaphore != LOCK2_NULL);
   if (async->mutex == LOCK2_NULL) return 0;
   LOCK2_TSAN_BEFORE_LOCK(async->mutex, LOCK2_TSAN_TRY | LOCK2_TSAN_BY(async));
   LOCK2_TSAN_AFTER_LOCK(async->mutex, LOCK2_TSAN_TRY | LOCK2_TSAN_BY(async), true);
+#endif
   return 0;
 }
 
@@ -47,6 +49,7 @@ LOCK2_INLINE void lock2_async_init(lock2_async_t *async, void (*notify)(void *co
 
 /* Returns 0 holding the mutex, ETIMEDOUT after lock2_async_expire, or EINPROGRESS. */
 LOCK2_INLINE int lock2_async_lock(lock2_async_t *async, lock2_mutex_t *mutex) {
+  lock2_note_unchecked();
   async->mutex = mutex;
   return lock2_async_step(async, true);
 }

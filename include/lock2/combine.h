@@ -38,7 +38,10 @@ LOCK2_HELPER int lock2_run_offer(lock2_mutex_t *mutex, lock2_section_t section, 
 
 LOCK2_HELPER void lock2_run_end(lock2_mutex_t *mutex) LOCK2_UNCHECKED { lock2_mutex_unlock(mutex); }
 #else
-LOCK2_HELPER bool lock2_run_begin(lock2_mutex_t *mutex) { return lock2_word_acquire(&mutex->word); }
+LOCK2_HELPER bool lock2_run_begin(lock2_mutex_t *mutex) {
+  lock2_note_unchecked();
+  return lock2_word_acquire(&mutex->word);
+}
 
 LOCK2_HELPER int lock2_run_offer(lock2_mutex_t *mutex, lock2_section_t section, void *argument, size_t size,
                                  const lock2_waiter_t *waiter, lock2_clock_t clock, const struct timespec *deadline) {

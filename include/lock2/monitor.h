@@ -38,7 +38,7 @@ LOCK2_API int lock2_monitor_wait_slow(lock2_monitor_t *monitor, lock2_clock_t cl
 #ifdef LOCK2_TSAN_ANNOTATIONS
 #define LOCK2_TSAN_ONLY(condition) (condition)
 #else
-#define LOCK2_TSAN_ONLY(condition) false
+#define LOCK2_TSAN_ONLY(condition) (lock2_note_unchecked(), false)
 #endif
 
 /* As lock2_monitor_enter, and may return ETIMEDOUT or EINVAL (see deadline.h). */

@@ -89,9 +89,9 @@ LOCK2_INLINE void lock2_rwlock_wrunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES(r
 /* Returns 0 holding the upgradable lock, or ETIMEDOUT, EINVAL (see deadline.h) or EAGAIN without it. */
 LOCK2_INLINE int lock2_rwlock_uplock_until(lock2_rwlock_t *rwlock, lock2_clock_t clock, const struct timespec *deadline)
     LOCK2_TRY_ACQUIRES_SHARED(0, rwlock) {
-  LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | (deadline ? LOCK2_TSAN_TRY : 0));
+  LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_UPGRADABLE | (deadline ? LOCK2_TSAN_TRY : 0));
   const int error = lock2_rwlock_wait_slow(rwlock, LOCK2_RWLOCK_UPGRADABLE, clock, deadline);
-  LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY, error == 0);
+  LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_UPGRADABLE | LOCK2_TSAN_TRY, error == 0);
   return error;
 }
 
@@ -104,9 +104,9 @@ LOCK2_INLINE void lock2_rwlock_uplock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHA
 
 /* Takes the upgradable lock if nobody holds it and a read lock could be taken, and returns whether it did. */
 LOCK2_INLINE bool lock2_rwlock_tryuplock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUIRES_SHARED(true, rwlock) {
-  LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY);
+  LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_UPGRADABLE | LOCK2_TSAN_TRY);
   const bool acquired = lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_UPGRADABLE);
-  LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY, acquired);
+  LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_UPGRADABLE | LOCK2_TSAN_TRY, acquired);
   return acquired;
 }
 
@@ -114,6 +114,7 @@ LOCK2_INLINE bool lock2_rwlock_tryuplock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUI
 LOCK2_INLINE void lock2_rwlock_downgrade_upgradable(lock2_rwlock_t *rwlock) LOCK2_REQUIRES_SHARED(rwlock) {
   LOCK2_TSAN_BEGIN_IGNORE(rwlock);
   lock2_word_check(&rwlock->word, LOCK2_KEY_UPGRADABLE, "use of an upgradable lock that nobody holds");
+  LOCK2_TSAN_KEEP_READ(rwlock);
   lock2_rwlock_downgrade_slow(rwlock, false);
   LOCK2_TSAN_END_IGNORE(rwlock);
 }
@@ -128,12 +129,12 @@ LOCK2_INLINE void lock2_rwlock_upunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES_S
  * hold no plain read lock on it. Returns 0, or ETIMEDOUT or EINVAL (see deadline.h) with the upgradable lock. */
 LOCK2_INLINE int lock2_rwlock_upgrade_until(lock2_rwlock_t *rwlock, lock2_clock_t clock,
                                             const struct timespec *deadline) LOCK2_UNCHECKED {
-  LOCK2_TSAN_BEFORE_UNLOCK(rwlock, LOCK2_TSAN_READ);
+  LOCK2_TSAN_BEFORE_UNLOCK(rwlock, LOCK2_TSAN_UPGRADE | LOCK2_TSAN_READ);
   lock2_word_check(&rwlock->word, LOCK2_KEY_UPGRADABLE, "use of an upgradable lock that nobody holds");
   LOCK2_TSAN_AFTER_UNLOCK(rwlock, LOCK2_TSAN_READ);
-  LOCK2_TSAN_BEFORE_LOCK(rwlock, deadline ? LOCK2_TSAN_TRY : 0);
+  LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_UPGRADE | (deadline ? LOCK2_TSAN_TRY : 0));
   const int error = lock2_rwlock_wait_slow(rwlock, LOCK2_RWLOCK_UPGRADE, clock, deadline);
-  LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_TRY | (error == 0 ? 0 : LOCK2_TSAN_READ), true);
+  LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_UPGRADE | LOCK2_TSAN_TRY | (error == 0 ? 0 : LOCK2_TSAN_READ), true);
   return error;
 }
 
@@ -154,7 +155,7 @@ LOCK2_HELPER void lock2_rwlock_downgrade_to(lock2_rwlock_t *rwlock, bool upgrada
   LOCK2_TSAN_AFTER_UNLOCK(rwlock, 0);
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY);
   lock2_rwlock_downgrade_slow(rwlock, upgradable);
-  LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY, true);
+  LOCK2_TSAN_AFTER_LOCK(rwlock, (upgradable ? LOCK2_TSAN_UPGRADABLE : LOCK2_TSAN_READ) | LOCK2_TSAN_TRY, true);
 }
 
 /* Makes the write lock, which the caller holds, a read lock with no other writer in between. */

@@ -106,6 +106,17 @@ class Check(Case):
         deadlock = check("deadlock", program="checked").stderr
         self.assertEqual(cycle(deadlock, "holds", "waits"), {("apples", "plums"), ("plums", "apples")})
 
+    def test_upgradable_holds_wait_for_each_other_and_not_for_readers(self):
+        for scenario in "upgradable upgradable_after_writing upgradable_under_a_read upgrade_against_a_reader".split():
+            with self.subTest(scenario):
+                self.expect(check(scenario, program="checked"), FINDING, ": 1 lock-order inversion and no deadlock")
+        self.expect(check("sound_upgrades", program="checked"), 0)
+        locks = ("left for upgradable reading", "right for upgradable reading")
+        deadlock = check("upgradable_deadlock", "--timeout", "10s", program="checked").stderr
+        self.assertEqual(cycle(deadlock, "holds", "waits"), {locks, locks[::-1]})
+        (finding,) = json.loads(check("upgradable", "--json", program="checked").stderr)["findings"]
+        self.assertEqual(finding["links"][0]["held"]["mode"], "upgradable")
+
     def test_checked_build_knows_its_holds_without_the_command(self):
         self.assertEqual(subprocess.check_output([PLANTED / "checked", "knows_its_holds"], timeout=TIMEOUT), b"right\n")
 
@@ -123,7 +134,7 @@ class Check(Case):
         self.expect(check("sound", program="checked_by_mold"), 0)
 
     def test_one_unchecked_file_in_a_checked_program_is_no_pass(self):
-        for part in ["mutex"]:
+        for part in ["mutex", "monitor", "section"]:
             program = f"checked_but_for_{part}"
             self.expect(check("sound", program=program), NOT_ALL_SEEN, f"{program} links lock2's own", "-DLOCK2_CHECKED")
         self.expect(check("sound", program="checked_but_for_nothing"), 0)

@@ -93,14 +93,20 @@ class Profile(Case):
         self.assertIn("LinkedMutex::unlock", stacks(report, "held by")[0][1][0])
 
     @unittest.skipUnless((PLANTED / "contended_by_mold").exists(), "this needs mold")
-    def test_program_that_mold_cut_off_from_the_profiler_is_a_gap(self):
-        program = PLANTED / "contended_by_mold"
-        report = self.profile("links_lock2", program=program)
+    def test_program_that_mold_linked_is_profiled(self):
+        report = self.profile("links_lock2", program=PLANTED / "contended_by_mold")
+        self.assertEqual([row["name"] for row in table(report)], ["shop::linked"])
+        self.assertNotIn("Not profiled", report)
+        older = self.directory / "older"
+        older.write_bytes((PLANTED / "contended_by_mold").read_bytes().replace(b"lock2.tools\0", b"other.tools\0"))
+        older.chmod(0o755)
+        self.assertRegex(self.profile("links_lock2", program=older), r"Not profiled: .*/older links lock2's own locks")
+        self.assertNotIn("Not profiled", self.profile("links_lock2", "--ignore", "module: older", program=older))
+
+    def test_program_that_replaces_the_hooks_is_a_gap(self):
+        report = self.profile("sets_own_hooks")
+        self.assertIn("Not profiled: linked locks after the program called lock2_hooks_set", report)
         self.assertNotIn("No thread had to wait", report)
-        self.assertRegex(report, r"Not profiled: .*/contended_by_mold links lock2's own locks.* linked by mold")
-        self.assertEqual(table(self.profile("global", program=program))[0]["name"], "shop::ledger")
-        self.assertNotIn("Not profiled", self.profile("links_lock2", "--ignore", f"module: {program.name}", program=program))
-        self.assertNotIn("Not profiled", self.profile("links_lock2"))
 
     def test_waiting_for_a_condition_is_not_contention(self):
         self.assertIn("No thread had to wait", self.profile("condition"))
