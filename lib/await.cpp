@@ -1,5 +1,6 @@
-// An unlock calls one waiter whose predicate holds, and no other until that one has been by. It may stop on its way, so
-// as with the mutex the others first sleep with a timer, and of those with none a second is called too.
+// An unlock "calls" one waiter whose predicate holds: it marks it and wakes it. It calls no other until that one has
+// had the mutex. A called waiter may stop on its way. So, as with the mutex, the others first sleep with a timer, and
+// if one with no timer is ready, it is called too.
 #include "lib/await.hpp"
 
 #include "lib/closure.hpp"
@@ -13,8 +14,9 @@ namespace lock2::internal {
 struct alignas(64) Awaiter {
   enum Use : std::uint32_t { kIdle, kTested, kAbandoned };
 
-  // Returns false if its waiter has gone.
-  bool predicate_holds() {
+  // Whether to wake its waiter. Past the deadline the predicate is not called, since the waiter may have vanished.
+  bool is_ready() {
+    if (deadline.has_passed()) return true;
     if (!cas<kAcquire>(use, kIdle, kTested)) return false;
     const bool holds = predicate();
     store<kRelease>(use, kIdle);
@@ -31,11 +33,12 @@ struct alignas(64) Awaiter {
   lock2_phase_t call;  // The waiter spins on it, so it has a line of its own.
   std::uint32_t next_free;
 
-  alignas(64) std::uint32_t use;  // Atomic. The rest is under the mutex.
+  alignas(64) std::uint32_t use;  // Atomic. The fields below are under the mutex.
   std::uint32_t next;
   std::uint32_t epoch;
   bool is_called;
   bool is_deep;  // It sleeps with no timer.
+  Deadline deadline;
   Closure<bool> predicate;
 };
 
@@ -99,7 +102,7 @@ int await_as(std::uint32_t index, lock2_mutex_t& mutex, const lock2_waiter_t* wa
     outwait_phase(own.call, number, waiter, patience, timeout);
     lock(mutex, waiter);
 
-    // One that was called a whole nap ago may have vanished. If it has not, it joins the list again.
+    // Its timer has run out, so a called waiter may have vanished. One that has not will join the list again.
     if (!own.is_called) AwaiterList(mutex.word).filter([](std::uint32_t, Awaiter& other) { return !other.is_called; });
     if (own.predicate()) return 0;
     if (deadline.has_passed()) return ETIMEDOUT;
@@ -126,7 +129,7 @@ const void* choose_awaiter(Word& word) {
   const void* napper = nullptr;
   list.filter([&](std::uint32_t /*index*/, Awaiter& awaiter) {
     const bool is_needed = !awaiter.is_called && called < (awaiter.is_deep ? 2 : 1);
-    if (!is_needed || !awaiter.predicate_holds()) return true;
+    if (!is_needed || !awaiter.is_ready()) return true;
     ++called;
     awaiter.is_called = true;
     count(Counter::kNotifications);
@@ -159,6 +162,7 @@ int lock2_mutex_await_slow(lock2_mutex_t* mutex, lock2_predicate_t predicate, vo
 
   Awaiter& own = awaiters()[index];
   store<kRelaxed>(own.use, Awaiter::kIdle);
+  own.deadline = until;
   own.predicate.set(predicate, argument, size);
   const auto wait = [&] { return await_as(index, *mutex, waiter, until); };
   // The hook belongs to a thread, which a fiber may leave.

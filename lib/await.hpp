@@ -1,5 +1,5 @@
-// Conditional critical sections. A mutex that has such waiters has kAwaited set, which sends its unlocks here, and has
-// the index of the oldest where a rwlock counts its readers. The mutex itself guards their list.
+// Conditional critical sections. While a mutex has such waiters, its flag kAwaited sends its unlocks here, and the
+// bits in which a rwlock counts its readers hold the index of the oldest. The mutex itself guards their list.
 #pragma once
 
 #include <lock2/await.h>

@@ -22,7 +22,8 @@ constexpr Nanos kLongestService = 50 * kMicrosecond;
 // An offer stands for this much longer for each one ahead of it.
 constexpr Nanos kSpinPerOffer = 2 * kMicrosecond;
 
-// In a crowd a waiter looks at its offer less often, so that the line stays with the holder from claim to answer.
+// The more offers there are, the less often a waiter looks at its own. The cache line then stays with the holder from
+// its claim to its answer.
 constexpr Nanos kPollPerOffer = 100;
 
 // Offers are timed in ticks of about a microsecond. One this old is from a waiter that has stopped or vanished, and
@@ -36,8 +37,11 @@ Offers::Board& board_of(const lock2_mutex_t& mutex) {
   return commons().offers.boards[spread<Offers::kBoardBits>(reinterpret_cast<std::uintptr_t>(&mutex))];
 }
 
-// A forked child does not claim its parent's offers.
-std::uint64_t offer_token(const lock2_mutex_t& mutex) { return token(&mutex, platform::fork_epoch()); }
+// A holder claims only offers with its own token. So a forked child does not claim its parent's. The token also changes
+// every 18 minutes, long before an old offer's time wraps around and looks recent again.
+std::uint64_t offer_token(const lock2_mutex_t& mutex, Nanos now) {
+  return token(&mutex, platform::fork_epoch()) ^ static_cast<std::uint64_t>(now) >> 40 << 40;
+}
 
 // Returns null if the offers that this thread hashes to are in use.
 Offer* take_offer() {
@@ -51,11 +55,11 @@ Offer* take_offer() {
 // The waiter's side of one offer.
 class Offering {
  public:
-  Offering(lock2_mutex_t& mutex, Offer& offer) : mutex_(mutex), offer_(offer), token_(offer_token(mutex)) {}
+  Offering(lock2_mutex_t& mutex, Offer& offer) : mutex_(mutex), offer_(offer), token_(offer_token(mutex, made_at_)) {}
 
   // Returns 0 if a holder has run the section, EINPROGRESS with the mutex, and EAGAIN with neither.
   int wait() {
-    store<kRelaxed>(Phase::bits_of(offer_.answer), Phase{0, offer_time(platform::spin_clock())}.bits());
+    store<kRelaxed>(Phase::bits_of(offer_.answer), Phase{0, offer_time(made_at_)}.bits());
     if (take_mutex()) return EINPROGRESS;
     const Nanos place = post();
     const Nanos crowd = load<kRelaxed>(board_of(mutex_).crowd);
@@ -90,7 +94,7 @@ class Offering {
     return load<kRelaxed>(offer_.state) == token_ && cas<kAcquire>(offer_.state, token_, Offer::kPrivate);
   }
 
-  // Otherwise it makes sure that the holder's unlock takes the slow path, where the offers are served.
+  // If the mutex is held, it sends the unlock to the slow path, where the offers are served.
   bool take_mutex() {
     const MutexGate gate(mutex_);
     const State seen = gate.look(/*is_last=*/false);
@@ -121,6 +125,7 @@ class Offering {
 
   lock2_mutex_t& mutex_;
   Offer& offer_;
+  Nanos made_at_ = platform::spin_clock();
   std::uint64_t token_;
 };
 
@@ -145,9 +150,9 @@ int offer_section(lock2_mutex_t& mutex, lock2_section_t section, void* argument,
 // The holder's side.
 class Service {
  public:
-  explicit Service(lock2_mutex_t& mutex) : board_(board_of(mutex)), token_(offer_token(mutex)) {}
+  explicit Service(lock2_mutex_t& mutex) : board_(board_of(mutex)), token_(offer_token(mutex, now_)) {}
 
-  // It goes on while rounds find several offers, since then more are on their way.
+  // A round that finds several offers is followed by another, since more are probably on their way.
   void serve() {
     const Nanos began = now_;
     while (serve_round() > 1 && served_ < LOCK2_RUN_MAX_SERVED / 2) {
@@ -162,7 +167,7 @@ class Service {
   }
 
  private:
-  // Takes the board's hints, and returns how many it served.
+  // Clears the board, serves the offers that it showed, and returns how many.
   unsigned serve_round() {
     Offers::Board taken{};
     std::transform(board_.bits.begin(), board_.bits.end(), taken.bits.begin(),
@@ -200,8 +205,8 @@ class Service {
   }
 
   Offers::Board& board_;
-  std::uint64_t token_;
   Nanos now_ = platform::spin_clock();
+  std::uint64_t token_;
   Offer* last_ = nullptr;
   unsigned served_ = 0;
 };

@@ -8,20 +8,21 @@
 
 namespace lock2::internal {
 
-// One waiter's. A small section fits in its first cache line.
+// One waiter's offer. A small section fits in its first cache line.
 struct alignas(128) Offer {
   // Any other state is the token of a mutex, whose holder may claim the offer.
   enum Stage : std::uint64_t {
     kUnused = 0,
     kPrivate = 1,  // Its waiter is filling it in, or is looking at the mutex.
-    kMissed = 3,   // The same, and a holder has taken its hint meanwhile.
+    kMissed = 3,   // The same, and a holder has cleared its bit on the board meanwhile.
     kClaimed = 5,
     kAsleep = 7,  // Claimed, and its waiter has to be woken.
   };
 
   std::uint64_t state;  // Atomic.
 
-  // In phase 0, `pending` is the time of the offer. In phase 1 it is whether the section has run.
+  // The holder answers by ending phase 0. Until then `pending` is the time of the offer, and afterwards it is whether
+  // the section has run.
   lock2_phase_t answer;
   Closure<void> section;
 };

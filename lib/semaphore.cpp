@@ -8,12 +8,12 @@ namespace {
 
 std::uint32_t take_surplus(lock2_semaphore_t& semaphore) { return lock2_atomic_swap_u32(&semaphore.surplus, 0); }
 
-// The last step on the semaphore. Returns the state before.
+// Adds the permits, after which the semaphore may be freed. Returns the state before.
 State deposit(lock2_semaphore_t& semaphore, std::uint32_t permits, Release& release) {
   const std::uint32_t holder = release.wake_successor(count_release(semaphore.word));
   for (std::uint32_t flag = 0;;) {
     const State seen = State::of(semaphore.word);
-    // Everything went to the surplus, and the others have run out since. So no taker would come for it.
+    // All of this release went to the surplus, and the flags have been emptied since. Nobody else would move it in.
     if (permits == 0 && seen.readers() == 0) permits = take_surplus(semaphore);
     const std::uint32_t room = LOCK2_SEMAPHORE_ROOM - seen.readers();
     if (permits > room) {
@@ -38,7 +38,7 @@ void release_permits(lock2_semaphore_t& semaphore, std::uint32_t permits) {
 
 }  // namespace
 
-// A zeroed semaphore is empty without saying so in its key.
+// A zeroed semaphore has no permit, yet its key says free. This corrects the key.
 State SemaphoreGate::look(bool /*is_last*/) const {
   for (;;) {
     const State seen = State::of(word());
@@ -55,7 +55,7 @@ bool SemaphoreGate::take(State seen) const {
   return true;
 }
 
-// A release that is still under way is alerted. One that is over has left its permit to be seen here.
+// A release that is still under way sees the alert and wakes somebody. One that is over has left its permit in sight.
 void SemaphoreGate::pass_on() const {
   if (!State::of(word()).has(kSleeping | kReadersSleeping)) return;
   alert_unlocks(word());
@@ -65,7 +65,7 @@ void SemaphoreGate::pass_on() const {
   release.wake_successor(/*is_checkpoint=*/false);
   State::update(word(), [&release](State seen) { return release.waking_readers(seen); });
   release.finish(/*has_readers=*/false);
-  // Each waking two, a pool of sleepers is up after a few rounds.
+  // If each woken thread wakes two more, many sleepers are up after a few rounds.
   if (permits > 1 && State::of(word()).has(kSleeping)) unpark(&word().key, 1);
 }
 

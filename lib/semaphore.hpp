@@ -1,8 +1,8 @@
 // The semaphore: the mutex's word and wait loop, with a count of permits where a rwlock counts its readers.
 //
-// It is kLocked while it has no permit, so a release changes the key just as an unlock does. A key that would keep a
-// mutex for a waiter keeps only the last permit. Permits that do not fit in the flags wait in `surplus`, under
-// kHasSurplus, and whoever takes the last of the others releases them again.
+// It is kLocked while it has no permit, so a release changes the key just as an unlock does. Where a mutex would be
+// reserved or handed off, only the last permit is. Permits that do not fit in the flags wait in `surplus`, with the
+// flag kHasSurplus set. Whoever takes the last permit in the flags moves those in.
 #pragma once
 
 #include <lock2/semaphore.h>
@@ -30,7 +30,8 @@ class SemaphoreGate {
   static std::uint32_t demand(State /*seen*/) { return 0; }
   static void give_up() {}
 
-  // For a waiter that leaves with a permit. Several releases may have counted on it, so it wakes others in its place.
+  // For a waiter that leaves with a permit. Several releases may have woken nobody because it was awake, so it wakes
+  // others for their permits.
   void pass_on() const;
 
  private:

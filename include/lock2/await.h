@@ -2,7 +2,12 @@
  *
  * Each unlock tests the waiters' predicates, and wakes one whose predicate holds. So a predicate runs with the mutex
  * held, but on any thread and any number of times. It must depend only on what the mutex guards, change nothing, and
- * not wait. */
+ * not wait.
+ *
+ * So a wait has to end in a way that the library can see: by returning or, for a thread on glibc, by longjmp or
+ * cancellation. If it is left in another way, such as setcontext, any holder may still call the predicate until it is
+ * true or the deadline has passed, and all that it refers to must stay valid for those calls. On glibc that thread must
+ * not then call longjmp or pthread_exit, or be cancelled, just as after leaving pthread_cond_wait in that way. */
 #ifndef LOCK2_AWAIT_H
 #define LOCK2_AWAIT_H
 

@@ -2,7 +2,11 @@
  *
  * So a section runs with the mutex held, but on any thread that is in one of these calls. It must not depend on which,
  * must return normally, and must not release the mutex, even by waiting. One call runs at most LOCK2_RUN_MAX_SERVED
- * sections of other threads. A plain unlock runs none. */
+ * sections of other threads. A plain unlock runs none.
+ *
+ * A call with no deadline and no waiter has to end as await.h says of a wait. If it is left in another way, its section
+ * may still be run. All that the section refers to must then stay valid for a millisecond, and after that until the
+ * mutex has been released once more, if it is held. Other calls never hand their section to another thread. */
 #ifndef LOCK2_COMBINE_H
 #define LOCK2_COMBINE_H
 

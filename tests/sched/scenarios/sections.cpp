@@ -118,6 +118,30 @@ SCENARIO(await_lets_others_past_a_waiter_that_stops_or_vanishes, kNothing) {
   join_all();
 }
 
+SCENARIO(await_calls_no_predicate_of_a_vanished_waiter_after_its_deadline, kNothing) {
+  Shelf shelf;
+  shelf.count_holds();
+  bool is_late = false;
+  const auto is_never_true = [](void* late) {
+    check(!*static_cast<bool*>(late), "a predicate was called after its waiter's deadline");
+    return false;
+  };
+  spawn([&] {
+    const timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 3 * kNap);
+    const auto wait = [&] {
+      lock(shelf.mutex);
+      call([&] { lock2_mutex_await_until(&shelf.mutex, is_never_true, &is_late, LOCK2_CLOCK_MONOTONIC, &deadline); });
+      unlock(shelf.mutex);
+    };
+    abandonable(wait, When::kAsleep);
+  });
+  join_all();
+  sleep_for(3 * kNap);
+  is_late = true;
+  put_from_threads(shelf, spawn_some(1, 2, [&] { shelf.take(/*as_fiber=*/false); }));
+  join_all();
+}
+
 SCENARIO(await_forgets_the_waiters_of_a_forked_parent, kNothing) {
   Shelf shelf;
   const auto is_never_true = [](void* /*argument*/) {
@@ -192,6 +216,33 @@ SCENARIO(run_lets_others_past_a_waiter_that_stops, kNothing) {
     await_standstill();
   }
   check(running == 0, "hang: a thread that stopped without the lock holds others up");
+  is_over = true;
+  join_all();
+}
+
+// After 50 minutes, the 32 bits of an offer's time have wrapped around.
+SCENARIO(run_leaves_alone_the_section_of_a_waiter_that_stopped_long_ago, kNothing) {
+  auto& mutex = make<lock2_mutex_t>("mutex");
+  const lock2_section_t section = [](void* is_stopped) {
+    check(!*static_cast<bool*>(is_stopped), "a stale offer was run");
+  };
+  bool is_held = true;
+  bool is_over = false;
+  lock(mutex);
+  spawn_some(4, 6, [&] {
+    bool is_stopped = false;
+    interruptible([&] { call([&] { lock2_mutex_run(&mutex, section, &is_stopped); }); }, When::kAnyStep,
+                  [&] {
+                    if (!is_held) return;
+                    is_stopped = true;
+                    await([&] { return is_over; });
+                    is_stopped = false;
+                  });
+  });
+  await_standstill();
+  sleep_for(one_in(2) ? 2 * kMillisecond : 50 * (60 * kSecond));
+  is_held = false;
+  lock2_run_end(&mutex);
   is_over = true;
   join_all();
 }
