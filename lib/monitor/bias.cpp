@@ -33,15 +33,15 @@ bool may_bias() {
   return load<kAcquire>(biasing.barrier) == kWorks;
 }
 
-// If a sandbox has forbidden the barrier since it was first tried, time does its work, and biasing ends.
+// If a sandbox has forbidden the barrier since it was first tried, this waits for stores to drain, and ends biasing.
 void barrier() {
   if (platform::process_barrier() || (platform::has_process_barrier() && platform::process_barrier())) return;
   store<kRelaxed>(biasing.barrier, kMissing);
   retry_until([began = platform::spin_clock()] { return !is_within(began, kStoresDrained); });
 }
 
-// For the bias's own thread, before a sequentially consistent step on a mark. That step then shows it every
-// revocation that relied on the suspension.
+// Ends a suspension that has lasted long enough. Only the bias's own thread calls it, and must then make a sequentially
+// consistent access to the mark. That shows it every revocation that skipped the barrier during the suspension.
 bool is_active_or_resumes(Thread& bias) {
   const std::uint32_t suspension = load<kRelaxed>(bias.suspension);
   if (suspension == kActive) return true;
@@ -61,8 +61,8 @@ bool ends_burst(Thread& bias) {
 }
 
 void barrier_against(Thread& bias) {
-  const bool too_dear = ends_burst(bias) || load<kRelaxed>(biasing.barrier) != kWorks;
-  const bool suspends = too_dear && cas<kSeqCst>(bias.suspension, kActive, kSuspending);
+  const bool too_costly = ends_burst(bias) || load<kRelaxed>(biasing.barrier) != kWorks;
+  const bool suspends = too_costly && cas<kSeqCst>(bias.suspension, kActive, kSuspending);
   barrier();
   if (suspends) store<kSeqCst>(bias.suspension, kSuspended);
 }

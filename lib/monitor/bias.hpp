@@ -10,7 +10,7 @@ enum Suspension : std::uint32_t { kActive, kSuspending, kSuspended };
 // A suspension lasts for so many entries that the barriers before the next add well under a nanosecond to each.
 inline constexpr unsigned kSuspendedEntries = limits::kSuspendedEntries;
 
-// Counts an entry by the bias's own thread against its suspension. Returns false if it has none, or has served it.
+// Counts an entry by the bias's own thread against its suspension. Returns false if there is none, or it is over.
 inline bool stays_suspended(Thread& bias) {
   if (load<kRelaxed>(bias.suspension) == kActive || bias.slow_entries.get() >= kSuspendedEntries) return false;
   bias.slow_entries.set(bias.slow_entries.get() + 1);
@@ -20,7 +20,7 @@ inline bool stays_suspended(Thread& bias) {
 // Biases a fresh monitor to the calling thread and enters it. Returns false if it should not, or lost a race.
 bool enter_biased(lock2_monitor_t& monitor);
 
-// What one thread's bias says of one monitor, which it uses only as a name unless it is passed again.
+// One thread's hold on one monitor. Only the calls that take the monitor touch it; the others just compare its address.
 class BiasedHold {
  public:
   // `mark` is biased or revoking.

@@ -43,9 +43,9 @@ Snapshot with_record(const lock2_monitor_t& monitor, const Record& record) {
   }
   snapshot.state = LOCK2_MONITOR_FAT;
   snapshot.biased_to = 0;
-  snapshot.waiting = load<kRelaxed>(record.waiting);
-  const std::uint64_t not_entering = 1 + std::uint64_t{snapshot.waiting};
-  snapshot.entering = static_cast<std::uint32_t>(std::max(record.pins(), not_entering) - not_entering);
+  snapshot.waiting = record.inherited_waiting.subtracted_from(load<kRelaxed>(record.waiting));
+  const std::uint32_t not_entering = 1 + snapshot.waiting;
+  snapshot.entering = std::max(record.inherited_pins.subtracted_from(record.pins()), not_entering) - not_entering;
   return snapshot;
 }
 

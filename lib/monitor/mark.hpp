@@ -32,6 +32,7 @@ class Mark {
   bool replace(std::uint64_t& word, Mark next) const { return lock2_atomic_cas_u64(&word, bits_, next.bits_); }
 
   [[nodiscard]] Tag tag() const { return static_cast<Tag>(bits_ & LOCK2_MARK_TAG); }
+  [[nodiscard]] bool is_thin_and_held() const { return tag() == Tag::kThin && *this != unlocked(); }
   bool operator==(const Mark&) const = default;
 
   // For a thin mark.
@@ -42,7 +43,7 @@ class Mark {
   [[nodiscard]] Mark entered() const { return Mark(bits_ + kReentry); }
   [[nodiscard]] Mark exited() const { return reentries() == 0 ? unlocked() : Mark(bits_ - kReentry); }
 
-  // The bias or record of any other. One that another copy of the library made is not `home`.
+  // The bias or record that any other mark points to. It aborts if another copy of the library made that.
   template <class T>
   T& target(const void* home) const {
     T& found = *reinterpret_cast<T*>(static_cast<std::uintptr_t>(bits_ & ~std::uint64_t{LOCK2_MARK_TAG}));

@@ -13,6 +13,9 @@ namespace {
 using Step = int;
 constexpr Step kAgain = -1;
 
+// Each look at a thin mark takes its cache line from the holder.
+constexpr Nanos kThinPoll = 50;
+
 Step done_if(bool succeeded) { return succeeded ? 0 : kAgain; }
 
 bool take_thin(lock2_monitor_t& monitor, Mark mark) {
@@ -44,9 +47,20 @@ class Entry {
 
   Step from_thin(Mark mark) {
     if (mark == Mark::unlocked()) return done_if(take_thin(monitor_, mark));
-    if (!mark.is_mine()) return contend(mark);
+    if (!mark.is_mine()) return outwait(mark);
     if (!mark.is_full()) return done_if(mark.replace(monitor_.mark, mark.entered()));
     return inflate(monitor_, mark) ? kAgain : ENOMEM;
+  }
+
+  // A thin monitor is cheaper to pass between threads than a fat one, so a contender spins for a moment first.
+  Step outwait(Mark held) {
+    if (const int error = refusal()) return error;
+    for (Spin spin(spin_up_to(kMoment)); spin.pause(kThinPoll);) {
+      const Mark seen = Mark::in(monitor_.mark);
+      if (seen.tag() != Tag::kThin) return kAgain;
+      if (seen == Mark::unlocked() && take_thin(monitor_, seen)) return 0;
+    }
+    return contend(held);
   }
 
   Step from_biased(Mark mark) {
@@ -67,16 +81,21 @@ class Entry {
       if (!pin.names(monitor_)) mark.replace(monitor_.mark, Mark::unlocked());
       return kAgain;
     }
-    if (record.adopt_or_release()) return reenter(record.lock.reentries);
-    record.note_pinned_entry();
-    if (const int error = lock_record(record.lock.mutex)) return error;
-    lock2_recursive_set_owner(&record.lock, lock2_thread_self());
-    return 0;
+    if (record.adopt_or_release(monitor_)) return reenter(record.lock.reentries);
+    return lock_pinned(record);
   }
 
-  int lock_record(lock2_mutex_t& mutex) const {
-    if (tries_) return lock2_mutex_trylock_slow(&mutex) ? 0 : EBUSY;
-    return try_lock_fast(mutex) ? 0 : lock_slow(mutex, nullptr, {clock_, time_});
+  Step lock_pinned(Record& record) const {
+    lock2_mutex_t& mutex = record.lock.mutex;
+    const bool is_free = tries_ ? lock2_mutex_trylock_slow(&mutex) : try_lock_fast(mutex);
+    if (const int error = is_free ? 0 : tries_ ? EBUSY : lock_slow(mutex, nullptr, {clock_, time_})) return error;
+    if (!record.has_name(monitor_)) {
+      record.release();
+      return kAgain;
+    }
+    record.note_key();
+    record.take_ownership(/*has_waited=*/!is_free);
+    return 0;
   }
 
   // Another thread holds it as `held`. With no memory for a record, all that is left is to look again later.
@@ -103,7 +122,7 @@ class Entry {
   const timespec* time_ = nullptr;
 };
 
-// `unconfirmed` is a record that the caller has locked in vain, or null.
+// `unconfirmed` is null, or a record that the caller has locked and then found not to be the monitor's.
 LOCK2_NOINLINE int enter_any(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline,
                              Record* unconfirmed = nullptr) {
   if (unconfirmed != nullptr) unconfirmed->release();
@@ -120,9 +139,9 @@ int enter(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadlin
   if (mark.tag() != Tag::kFat) return enter_any(monitor, clock, deadline);
   Record& record = Record::of(mark);
   if (record.is_mine_for(monitor)) return reenter(record.lock.reentries);
-  if (!record.is_kept_for(monitor) || !record.try_lock_unpinned()) return enter_any(monitor, clock, deadline);
-  if (!record.confirms(monitor)) return enter_any(monitor, clock, deadline, &record);
-  lock2_recursive_set_owner(&record.lock, lock2_thread_self());
+  if (!record.try_lock_unpinned(monitor)) return enter_any(monitor, clock, deadline);
+  if (!record.is_settled_in(monitor)) return enter_any(monitor, clock, deadline, &record);
+  record.take_ownership(/*has_waited=*/false);
   return 0;
 }
 
@@ -130,11 +149,11 @@ int enter(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadlin
 bool owns(const lock2_monitor_t& monitor, Record& record) {
   if (record.is_mine_for(monitor)) return true;
   const Pin pin(record);
-  return pin.serves(monitor) && record.adopt_or_release();
+  return pin.serves(monitor) && record.adopt_or_release(monitor);
 }
 
 int exit_owned(Record& record) {
-  if (!lock2_reentries_down(&record.lock.reentries)) record.release();
+  if (!lock2_reentries_down(&record.lock.reentries)) record.exit();
   return 0;
 }
 

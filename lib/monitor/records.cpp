@@ -1,47 +1,44 @@
 #include "lib/monitor/records.hpp"
 
-#include <bit>
+#include <span>
 
 #include "lib/monitor/bias.hpp"
 
 namespace lock2::internal::monitor {
 
-constinit Pool pool{};
+constinit Tables tables{};
 
 namespace {
 
-constexpr std::uint32_t kFirstChunk = limits::kFirstChunk;
-constexpr unsigned kStreakToKeep = limits::kStreakToKeep;
+// A monitor tries this many records in each table.
+constexpr unsigned kProbes = std::min(8U, limits::kIdleRecords);
 
-std::uint32_t capacity_of(std::uint32_t chunk_count) { return kFirstChunk * ((1U << chunk_count) - 1); }
-
-Record& record_at(std::uint32_t index) {
-  const auto chunk = static_cast<std::uint32_t>(std::bit_width(index / kFirstChunk + 1) - 1);
-  return static_cast<Record*>(load<kAcquire>(pool.chunks[chunk]))[index - capacity_of(chunk)];
+// Empty if it is not mapped.
+std::span<Record> table_at(std::size_t level) {
+  auto* records = static_cast<Record*>(load<kSeqCst>(tables[level]));
+  return {records, records == nullptr ? 0 : std::size_t{limits::kIdleRecords} << level};
 }
 
 template <class Visit>
 void for_each_record(Visit visit) {
-  const std::uint32_t capacity = capacity_of(load<kSeqCst>(pool.chunk_count));
-  for (std::uint32_t index = 0; index < capacity; ++index) visit(record_at(index));
+  for (std::size_t level = 0; level < tables.size(); ++level) {
+    for (Record& record : table_at(level)) visit(record);
+  }
 }
 
-// A chunk that loses the race is never touched, and so costs only addresses.
-bool grow(std::uint32_t chunk_count) {
-  if (chunk_count == pool.chunks.size()) return false;
-  void*& chunk = pool.chunks[chunk_count];
-  if (load<kAcquire>(chunk) == nullptr) {
-    void* mapped = platform::map_forever(sizeof(Record) * (kFirstChunk << chunk_count));
-    if (mapped == nullptr) return false;
-    cas<kAcqRel>(chunk, nullptr, mapped);
+// Empty if there is no memory. A mapping that loses the race is never touched, and so costs only addresses.
+std::span<Record> mapped_table_at(std::size_t level) {
+  if (table_at(level).empty()) {
+    cas<kSeqCst>(tables[level], nullptr, platform::map_forever(sizeof(Record) * limits::kIdleRecords << level));
   }
-  if (cas<kSeqCst>(pool.chunk_count, chunk_count, chunk_count + 1)) {
-    store<kRelaxed>(pool.hand, capacity_of(chunk_count));
-  }
-  return true;
+  return table_at(level);
 }
 
-bool is_locked(const Record& record) { return State::of(record.lock.mutex.word).is_held(); }
+// Fails if the mutex is held. Otherwise it changes the key, which stops any unpinned entry that is under way.
+bool bar_unpinned_entries(Record& record) {
+  const State seen = State::of(record.lock.mutex.word);
+  return !seen.is_held() && seen.replace(record.lock.mutex.word, seen.after_wakeup());
+}
 
 void clear_bits(Record& record, std::uint64_t bits) {
   for (;;) {
@@ -50,8 +47,16 @@ void clear_bits(Record& record, std::uint64_t bits) {
   }
 }
 
+// Call it before pinning.
+void note_inheritance(Record& record) {
+  const std::uint32_t epoch = platform::fork_epoch();
+  record.inherited_pins.note(epoch, [&record] { return record.pins(); });
+  record.inherited_waiting.note(epoch, [&record] { return load<kRelaxed>(record.waiting); });
+}
+
 // Returns whether the record is attached.
 bool pin(Record& record) {
+  note_inheritance(record);
   const std::uint64_t state = lock2_atomic_add_u64(&record.state, Record::kPin);
   if ((state & Record::kUntouched) != 0) clear_bits(record, Record::kUntouched);
   return (state & Record::kAttached) != 0;
@@ -59,38 +64,46 @@ bool pin(Record& record) {
 
 void unpin(Record& record) {
   lock2_atomic_add_u64(&record.state, 0 - Record::kPin);
-  record.deflate_if_crowded();
+  if (record.is_spare()) record.try_deflate();
 }
 
 // On success the record is pinned.
-bool try_attach(Record& record, lock2_monitor_t& monitor) {
-  record.try_deflate();
+bool try_attach(Record& record, lock2_monitor_t& monitor, bool may_stay_idle) {
   if (lock2_atomic_load_u64(&record.state) != 0 || !lock2_atomic_cas_u64(&record.state, 0, Record::kNaming)) {
     return false;
   }
-  if (record.home == nullptr) record.home = &pool;
-  store<kRelaxed>(record.name, &monitor);
+  if (record.home == nullptr) {
+    record.may_stay_idle = may_stay_idle;
+    record.home = &tables;
+  }
+  note_inheritance(record);
+  store<kRelease>(record.name, &monitor);
   if (lock2_atomic_cas_u64(&record.state, Record::kNaming, Record::kPin | Record::kAttached)) return true;
   clear_bits(record, Record::kNaming);
   return false;
 }
 
-// The pool grows only when three quarters of it are busy or kept.
-Record* attach(lock2_monitor_t& monitor) {
-  for (;;) {
-    const std::uint32_t chunk_count = load<kSeqCst>(pool.chunk_count);
-    const std::uint32_t capacity = capacity_of(chunk_count);
-    const std::uint32_t hand = load<kRelaxed>(pool.hand);
-    for (std::uint32_t step = 0; step < capacity - capacity / 4; ++step) {
-      const std::uint32_t index = (hand + step) % capacity;
-      if (!try_attach(record_at(index), monitor)) continue;
-      store<kRelaxed>(pool.hand, index + 1);
-      return &record_at(index);
+// It takes a free record rather than one from an idle monitor.
+Record* attach_in(std::span<Record> table, lock2_monitor_t& monitor, bool may_stay_idle) {
+  const std::uint64_t hash = spread<32>(reinterpret_cast<std::uintptr_t>(&monitor));
+  const auto first = static_cast<std::size_t>(hash * table.size() >> 32);
+  for (const bool evicts : {false, true}) {
+    for (unsigned probe = 0; probe < kProbes; ++probe) {
+      Record& record = table[(first + probe) % table.size()];
+      if (evicts) record.try_deflate();
+      if (try_attach(record, monitor, may_stay_idle)) return &record;
     }
-    if (grow(chunk_count)) continue;
-    store<kRelaxed>(pool.hand, hand + capacity / 2);
-    return nullptr;
   }
+  return nullptr;
+}
+
+Record* attach(lock2_monitor_t& monitor) {
+  for (std::size_t level = 0; level < tables.size(); ++level) {
+    const std::span<Record> table = mapped_table_at(level);
+    if (table.empty()) break;
+    if (Record* record = attach_in(table, monitor, /*may_stay_idle=*/level == 0)) return record;
+  }
+  return nullptr;
 }
 
 void release_displaced(Record& record, Mark displaced) {
@@ -105,33 +118,19 @@ void become_owner(Record& record, std::uint32_t reentries) {
 
 }  // namespace
 
-void Record::note_pinned_entry() {
-  Thread* thread = threads.find_or_add_self();
-  if (thread == nullptr) return;
-  Kept& kept = kept_by(*thread);
-  if (load<kRelaxed>(kept.record) == this) return;
-  kept.streak.set(kept.candidate.get() == this ? kept.streak.get() + 1 : 1);
-  kept.candidate.set(this);
-  if (kept.streak.get() < kStreakToKeep) return;
-  lock2_atomic_add_u64(&state, kKeeper);
-  if (auto* previous = static_cast<Record*>(lock2_atomic_swap_ptr(&kept.record, this))) {
-    lock2_atomic_add_u64(&previous->state, 0 - kKeeper);
-  }
-}
-
-void Record::release_to_waiters() {
+void Record::release_slow() {
   unlock(lock.mutex);
-  deflate_if_crowded();
+  if (is_spare()) try_deflate();
 }
 
-bool Record::adopt_or_release() {
+bool Record::adopt_or_release(const lock2_monitor_t& monitor) {
   const Mark held = Mark::in(displaced);
   if (held == Mark()) return false;
   if (held.tag() == Tag::kThin) {
     if (held.is_mine()) become_owner(*this, held.reentries());
     return held.is_mine();
   }
-  const BiasedHold hold(held, load<kRelaxed>(name));
+  const BiasedHold hold(held, &monitor);
   if (!hold.is_inside()) {
     release_displaced(*this, held);
     return false;
@@ -146,16 +145,15 @@ bool Record::adopt_or_release() {
 bool Record::try_deflate() {
   const std::uint64_t idle = lock2_atomic_load_u64(&state);
   const std::uint64_t deflating = idle | kDeflating | kUntouched;
-  if (idle >= kPin || (idle & (kAttached | kDeflating)) != kAttached || is_locked(*this) ||
+  if (idle >= kPin || (idle & (kAttached | kDeflating)) != kAttached || State::of(lock.mutex.word).is_held() ||
       !lock2_atomic_cas_u64(&state, idle, deflating)) {
     return false;
   }
-  if (is_locked(*this) || !lock2_atomic_cas_u64(&state, deflating, idle & ~(kAttached | kCounted))) {
+  if (!bar_unpinned_entries(*this) || !lock2_atomic_cas_u64(&state, deflating, idle & ~(kAttached | kCounted))) {
     clear_bits(*this, kDeflating | kUntouched);
     return false;
   }
   if ((idle & kCounted) == 0) return false;
-  add<kRelaxed>(pool.in_use, ~0U);
   count(Counter::kDeflations);
   return true;
 }
@@ -167,14 +165,16 @@ Pin::~Pin() { unpin(record_); }
 bool inflate(lock2_monitor_t& monitor, Mark held) {
   Record* record = attach(monitor);
   if (record == nullptr) return false;
+  // A busy monitor may have changed hands while the record was found. Starting again could then go on for long.
+  const Mark seen = Mark::in(monitor.mark);
+  if (seen.is_thin_and_held()) held = seen;
   // An old mark that points to this very record is valid again now. With any other, the record is still private.
-  if (Mark::in(monitor.mark) == held && lock2_mutex_trylock_slow(&record->lock.mutex)) {
+  if (seen == held && lock2_mutex_trylock_slow(&record->lock.mutex)) {
     held.store_in(record->displaced);
     if (held.replace(monitor.mark, Mark::pointing(Tag::kFat, record))) {
-      add<kRelaxed>(pool.in_use, 1);
       count(Counter::kInflations);
       lock2_atomic_add_u64(&record->state, Record::kCounted);
-      record->adopt_or_release();
+      record->adopt_or_release(monitor);
     } else {
       release_displaced(*record, held);
     }

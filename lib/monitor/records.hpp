@@ -3,42 +3,49 @@
 
 #include <lock2/cond.h>
 
-#include "lib/monitor/threads.hpp"
+#include <array>
+
+#include "lib/monitor/inherited.hpp"
+#include "lib/monitor/mark.hpp"
+#include "lib/monitor/traffic.hpp"
 #include "lib/mutex.hpp"
 
 namespace lock2::internal::monitor {
 
-// Each chunk is twice as large as the one before.
-struct Pool {
-  std::uint32_t chunk_count;
-  std::array<void*, 24> chunks;
-  alignas(128) std::uint32_t in_use;
-  std::uint32_t hand;  // Where the next search starts, so that idle records are taken back in turn.
-};
+// The records are in hash tables, each twice as large as the one before and mapped when it is first needed. A monitor
+// takes a record in the first table that has room near its hash. Only the first table's records stay with idle
+// monitors. That bounds their number without a count, which every inflation and deflation would have to write.
+using Tables = std::array<void*, 20>;
 
-extern Pool pool;
+extern Tables tables;
 
 struct alignas(128) Record {
   // The bits of `state`. At 0 the record is free.
   static constexpr std::uint64_t kNaming = 1;      // One thread has claimed it. To the others it is still detached.
-  static constexpr std::uint64_t kAttached = 2;    // It has a name.
-  static constexpr std::uint64_t kCounted = 4;     // It has been swapped in, and is in the counters.
-  static constexpr std::uint64_t kDeflating = 8;   // One thread is looking whether the mutex is free,
+  static constexpr std::uint64_t kAttached = 2;    // It has been given a name.
+  static constexpr std::uint64_t kCounted = 4;     // It has been swapped into the mark, and counted as an inflation.
+  static constexpr std::uint64_t kDeflating = 8;   // One thread is checking that the mutex is free,
   static constexpr std::uint64_t kUntouched = 16;  // and nobody has pinned the record since it began.
-  static constexpr std::uint64_t kKeeper = 32;     // The count of keepers, who stop it from being attached,
-  static constexpr std::uint64_t kPin = std::uint64_t{1} << 32;  // and of pins, which stop it from being detached too.
+  static constexpr std::uint64_t kPin = std::uint64_t{1} << 32;  // The count of pins. See Pin.
 
   std::uint64_t state;
   lock2_recursive_t lock;   // Only a thread itself writes its name as the owner.
   std::uint64_t displaced;  // The thin or revoking mark of a holder that has yet to adopt the lock, or 0.
-  std::uint32_t waiting;
-  alignas(64) const void* home;  // Set before any mark points here.
-  void* name;                    // Constant unless the record is free.
+  std::uint32_t waiting;    // Threads in a wait call.
+  std::uint32_t free_key;   // A recent key of the mutex, as if free. Reading the key just after an unlock costs 3 ns.
+  Traffic traffic;
+
+  alignas(64) const void* home;  // Set once, before any mark points here.
+  void* name;                    // The monitor's address. While it is attached, only its owner changes it, to null.
   lock2_cond_t wait_set;
+  bool may_stay_idle;  // It is in the first table. Set with `home`.
+  Inherited inherited_pins;
+  Inherited inherited_waiting;
 
-  static Record& of(Mark fat) { return fat.target<Record>(&pool); }
+  static Record& of(Mark fat) { return fat.target<Record>(&tables); }
 
-  [[nodiscard]] bool has_name(const lock2_monitor_t& monitor) const { return load<kRelaxed>(name) == &monitor; }
+  // Acquire: an owner that clears the name has released the monitor by that store.
+  [[nodiscard]] bool has_name(const lock2_monitor_t& monitor) const { return load<kAcquire>(name) == &monitor; }
 
   // A record is named before it is swapped in, so the mark has to be read again once the record cannot change.
   [[nodiscard]] bool is_in(const lock2_monitor_t& monitor) const {
@@ -49,55 +56,63 @@ struct alignas(128) Record {
     return lock2_recursive_held(&lock) && has_name(monitor);
   }
 
-  [[nodiscard]] Kept& kept_by(Thread& thread) const {
-    return thread.kept[reinterpret_cast<std::uintptr_t>(this) / sizeof(Record) % thread.kept.size()];
-  }
-
-  // Whether the calling thread keeps the record, and it has the monitor's name.
-  [[nodiscard]] bool is_kept_for(const lock2_monitor_t& monitor) const {
-    Thread* thread = threads.find_self();
-    return thread != nullptr && load<kRelaxed>(kept_by(*thread).record) == this && has_name(monitor);
-  }
-
-  // A keeper locks first, and then confirms. Either it sees a deflater's flag, or that deflater sees the mutex locked.
-  bool try_lock_unpinned() { return lock2_word_cas(&lock.mutex.word, kSeqCst); }
-
-  // The name counts again, as a signal handler may have let the record go.
-  [[nodiscard]] bool confirms(const lock2_monitor_t& monitor) const {
+  // Whether the record is the monitor's, and nobody is deflating it.
+  [[nodiscard]] bool is_settled_in(const lock2_monitor_t& monitor) const {
     return (lock2_atomic_load_u64(&state) & (kAttached | kDeflating)) == kAttached && has_name(monitor) &&
            is_in(monitor);
   }
 
-  // Call it pinned. A thread that enters the same record several times in a row becomes its keeper.
-  void note_pinned_entry();
+  // Locks a free record without a pin. A deflation changes the mutex's key, so the CAS fails if the record has gone to
+  // another monitor since the check. Check again afterwards: the name may have been cleared, and the key can wrap.
+  bool try_lock_unpinned(const lock2_monitor_t& monitor) {
+    const std::uint32_t key = load<kAcquire>(free_key);
+    return is_settled_in(monitor) && cas<kSeqCst>(lock.mutex.word.key, key, key | kLocked);
+  }
+
+  // For a thread that has locked the mutex under a pin.
+  void note_key() { store<kRelease>(free_key, State::of(lock.mutex.word).held_by(kFree).key); }
+
+  // For a thread that has locked the mutex, and has then found that the record is still the monitor's.
+  void take_ownership(bool has_waited) {
+    const std::uintptr_t self = lock2_thread_self();
+    lock2_recursive_set_owner(&lock, self);
+    traffic.note_entry(self, has_waited);
+  }
+
+  // For the owner: releases the monitor, and leaves it thin if that is faster. Threads that wait to enter then find the
+  // name gone when they get the mutex, and start again.
+  void exit() {
+    if (traffic.favors_thin()) {
+      traffic.forget();
+      if (load<kRelaxed>(waiting) == 0) store<kRelease>(name, nullptr);
+    }
+    release();
+  }
 
   void release() {
     lock2_recursive_set_owner(&lock, 0);
-    if (lock2_word_release(&lock.mutex.word)) {
-      deflate_if_crowded();
-    } else {
-      release_to_waiters();
-    }
+    if (is_spare() || !lock2_word_release(&lock.mutex.word)) release_slow();
   }
 
   // Out of line, so that an exit needs no stack frame.
-  void release_to_waiters();
+  void release_slow();
 
   // If the calling thread is the displaced holder, makes it the owner and returns true. If a biased holder has left,
-  // releases for it. Call it pinned, on an attached record.
-  bool adopt_or_release();
+  // releases for it. Call it under a pin that serves `monitor`.
+  bool adopt_or_release(const lock2_monitor_t& monitor);
+
+  // Whether the last thread to leave the record is to deflate it.
+  [[nodiscard]] bool is_spare() const { return !may_stay_idle || load<kRelaxed>(name) == nullptr; }
 
   // Returns whether it took the record from a monitor. Any thread may call it at any time.
   bool try_deflate();
 
-  void deflate_if_crowded() {
-    if (load<kRelaxed>(pool.in_use) > limits::kIdleRecords) try_deflate();
-  }
-
-  [[nodiscard]] std::uint64_t pins() const { return lock2_atomic_load_u64(&state) / kPin; }
+  [[nodiscard]] std::uint32_t pins() const { return static_cast<std::uint32_t>(lock2_atomic_load_u64(&state) / kPin); }
 };
 
-// Keeps a record attached as it is, or detached.
+static_assert(sizeof(Record) == 128);
+
+// Stops a record from being detached or attached, so that it cannot go to another monitor.
 class Pin {
  public:
   explicit Pin(Record& record);
@@ -114,7 +129,8 @@ class Pin {
   bool attached_;
 };
 
-// Tries once to make the monitor fat, still held as `held` says. Returns false if there is no memory for a record.
+// Tries once to make the monitor fat, if it is still held as `held` says, or thin by anybody. Returns false if there is
+// no memory for a record.
 bool inflate(lock2_monitor_t& monitor, Mark held);
 
 // Releases each record that is locked for the bias of `revoking` although its thread has left.

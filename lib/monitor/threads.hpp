@@ -9,21 +9,13 @@
 
 namespace lock2::internal::monitor {
 
-// A record that the thread may enter without a pin, and the one that bids to replace it.
-struct Kept {
-  void* record;
-  Hint<const void*> candidate;
-  Hint<unsigned> streak;
-};
-
 struct Thread : lock2_bias_t {
-  std::array<Kept, limits::kKeptRecords> kept;
   Hint<Nanos> burst_began;
-  Hint<unsigned> burst;         // Barriers against its bias since then.
-  Hint<unsigned> slow_entries;  // Since its bias was suspended.
+  Hint<unsigned> burst;         // The barriers that revoking its biases has cost since then.
+  Hint<unsigned> slow_entries;  // Its entries since its bias was suspended.
 };
 
-// An entry is set once. A thread that finds no room does without, which costs only speed.
+// A hash table whose entries are set once. A thread that finds no room does not bias, which costs only speed.
 class Threads {
  public:
   Thread* find_self() {

@@ -3,9 +3,11 @@
  * Operations  a, b    Enter and exit monitor 0 or 1. The last to use monitor 0 frees it.
  *             n       Enter monitor 0 twice, and exit twice.
  *             t       Try to enter monitor 0, or enter it with a deadline that may pass.
- *             d       Deflate each idle record. In a crowded pool, unpinning does this too.
+ *             d       Deflate each idle record. Leaving a spare record does this too.
  * Options     biased, thin, fat    How the monitors start, if not fresh. With `fat`, monitor 0 has an idle record.
- *             keeps                Any thread may keep a record that it enters. With `kept`, all start so.
+ *             unpinned             Any entry may lock a record without a pin. The model has no key to stop it from
+ *                                  locking a record that has moved on, as if the key had wrapped around.
+ *             thins                Any exit from a record may clear its name.
  *             suspends             Any revocation may suspend the bias, and any slow entry may resume it. */
 #define SHOW_STATE                                                                                 \
   printf(" marks %d %d hold %d watched %d displaced %d %d\n", mark[0], mark[1], hold, watched, \
@@ -69,28 +71,19 @@ inline from_biased() {
   fi
 }
 
-/* Record::note_pinned_entry. */
-inline may_keep() {
-  if
-  :: OPTION(keeps) && kept != record ->
-     ATOMIC; records[record].keepers++;
-     WHEN(kept != NOBODY) STEP; records[kept].keepers-- END;
-     kept = record
-  :: skip
-  fi
-}
-
 inline enter_unpinned() {
+  record = mark[m] / 8;
   ATOMIC;
-  WHEN(!records[kept].locked)
-    records[kept].locked = true;
+  WHEN(!records[record].locked)
+    records[record].locked = true;
     STEP;
-    WHEN(records[kept].phase == ATTACHED && (!records[kept].deflating || BUG(keeper_ignores_the_deflater)))
-      READ_MARK;
-      entered = mark[m] == FAT(kept)
+    WHEN(records[record].phase == ATTACHED && (!records[record].deflating || BUG(entry_ignores_the_deflater)))
+      STEP;
+      WHEN(records[record].name == m || BUG(entry_is_not_checked_again)) READ_MARK; entered = mark[m] == FAT(record) END
     END;
-    if :: entered -> records[kept].owner = MINE :: else -> release(kept) fi
-  END
+    if :: entered -> records[record].owner = MINE :: else -> release(record) fi
+  END;
+  record = 0
 }
 
 inline from_fat() {
@@ -103,11 +96,12 @@ inline from_fat() {
      WHEN(serves) adopt_or_release() END;
      WHEN(adopted) records[record].reentries++; entered = true END;
      WHEN(serves && !adopted)
-       may_keep();
        STEP;
        if
        :: records[record].locked && OPERATION == 't' -> refused = true
-       :: skip; !records[record].locked; records[record].locked = true; records[record].owner = MINE; entered = true
+       :: skip; !records[record].locked; records[record].locked = true;
+          entered = records[record].name == m || BUG(waiter_ignores_a_cleared_name) || BUG(ignores_the_name);
+          if :: entered -> records[record].owner = MINE :: else -> release(record) fi
        fi
      END;
      unpin(record);
@@ -120,9 +114,11 @@ inline enter() {
   READ_MARK;
   if
   :: me == 0 && mark[m] == BIASED && HOLD == NOBODY -> enter_by_bias()
-  :: kept != NOBODY && mark[m] == FAT(kept) && records[kept].name == m && records[kept].owner != MINE ->
-     enter_unpinned()
-  :: else -> skip
+  :: else ->
+     if
+     :: OPTION(unpinned) && IS_FAT(mark[m]) && records[mark[m] / 8].owner != MINE -> enter_unpinned()
+     :: skip
+     fi
   fi;
   do
   :: entered || refused -> break
@@ -159,7 +155,12 @@ inline exit() {
           unpin(record);
           serves = false; adopted = false
         END;
-        if :: records[record].reentries > 0 -> records[record].reentries-- :: else -> release(record) fi;
+        if
+        :: records[record].reentries > 0 -> records[record].reentries--
+        :: else ->
+           if :: OPTION(thins) -> STEP; records[record].name = NOBODY :: skip fi;
+           release(record)
+        fi;
         break
      :: IS_THIN(seen) ->
         REQUIRE(exclusion, IS_MY_THIN(seen));
@@ -179,7 +180,6 @@ inline exit() {
 
 proctype thread(byte me) {
   byte done, m, depth, seen, held, record, other;
-  byte kept = (OPTION(kept) -> 0 : NOBODY);
   bit idle, entered, refused, contends, outside, suspending, adopted, attached, serves, frees;
   atomic {
     do
@@ -216,8 +216,7 @@ init {
     for (i : 0 .. MAX_THREADS * MAX_OPERATIONS - 1) { users = users + USES_MONITOR_0(script[i]) }
     mark[1] = (OPTION(biased) -> BIASED : (OPTION(thin) || OPTION(fat) -> UNLOCKED : FRESH));
     mark[0] = (OPTION(fat) -> FAT(0) : mark[1]);
-    records[0].phase = (OPTION(fat) -> ATTACHED : FREE);
-    records[0].keepers = (OPTION(kept) -> threads : 0)
+    records[0].phase = (OPTION(fat) -> ATTACHED : FREE)
   }
   run_threads()
 }

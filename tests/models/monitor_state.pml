@@ -56,7 +56,7 @@ inline store_hold(value) {
 #define NAMING 1
 #define ATTACHED 2
 typedef Record {
-  byte phase, pins, keepers, name, displaced, owner, reentries;
+  byte phase, pins, name, displaced, owner, reentries;
   bit deflating, untouched, locked
 };
 Record records[2];
@@ -151,7 +151,7 @@ inline adopt_or_release() {
   if
   :: held == REVOKING ->
      STEP;
-     WHEN(HOLD != records[record].name) release_displaced(record, REVOKING); held = 0 END;
+     WHEN(HOLD != m) release_displaced(record, REVOKING); held = 0 END;
      adopted = held != 0 && me == 0
   :: else -> adopted = IS_MY_THIN(held)
   fi;
@@ -165,8 +165,7 @@ inline adopt_or_release() {
   held = 0
 }
 
-#define IS_UNUSED(r) \
-  ((records[r].pins == 0 || BUG(attaches_under_a_pin)) && (records[r].keepers == 0 || BUG(reuses_a_kept_record)))
+#define IS_UNUSED(r) (records[r].pins == 0 || BUG(attaches_under_a_pin))
 
 /* Tries either record once, then the mark. The caller reads the mark again. */
 inline inflate() {
@@ -186,6 +185,7 @@ inline inflate() {
   WHEN(attached)
     attached = false;
     READ_MARK;
+    WHEN(IS_THIN(mark[m]) && mark[m] != UNLOCKED) seen = mark[m] END;
     WHEN(mark[m] == seen)
       STEP;
       WHEN(!records[record].locked)

@@ -9,23 +9,25 @@
  *
  * Biases and records are never unmapped, so a mark that is out of date can always be followed.
  *
- * Bias. The thread never writes the mark. It notes the monitor in a hold of its own, then reads the mark again. A
- * revoker marks it revoking, sets the hold's `watched`, makes every thread pass a barrier, and reads the hold: one of
- * the two sees the other. If the thread is outside, the mark becomes unlocked, and otherwise fat. Anybody may repeat
- * those steps, so nobody waits for a revoker. After a burst of revocations the bias is suspended: its thread fences
- * for itself and biases nothing new, and revokers that find it outside skip the barrier.
+ * Bias. The biased thread enters without writing the mark. It notes the monitor in a "hold", a slot of its own bias,
+ * and then reads the mark again. A revoker marks the monitor revoking, sets the hold's `watched`, makes every thread
+ * pass a memory barrier, and reads the hold. So at least one of the two sees the other. If the thread is outside, the
+ * mark becomes unlocked, and otherwise fat. Anybody may repeat those steps, so nobody waits for a revoker. After a
+ * burst of revocations the bias is suspended: its thread uses a fence of its own and biases nothing new, and a revoker
+ * that finds it outside skips the barrier.
  *
  * Inflation. A contender locks a record's mutex on the holder's behalf, leaves the old mark in the record as
  * `displaced`, swaps the record in, and waits for that mutex like anybody else. The holder adopts the record at its
  * next step. A biased holder that has read the mark already leaves without noticing. It may not read the mark after
  * that, since the monitor may be freed, but it sees `watched` and looks through the records instead. Every contender
- * looks at the hold too, and the one who clears `displaced` unlocks.
+ * looks at the hold too, and whoever clears `displaced` unlocks the mutex.
  *
- * Deflation. Whoever enters or waits on a fat monitor pins its record first. A record is attached only with no pin on
- * it, and detached only with no pin and its mutex free. Detaching leaves the monitor alone: a fat mark whose record is
- * detached or has another name means unlocked. The next thread to enter rewrites it under a pin, so the record cannot
- * have come back to this monitor in between. A thread that enters one record often keeps it, which saves the pin: a
- * kept record may be detached but not reused, so the keeper can lock it first and check afterwards. */
+ * Deflation. A thread that waits for a fat monitor, or in it, "pins" its record by raising a count. A record is
+ * attached only with no pin on it, and detached only with no pin and its mutex free. Detaching does not touch the
+ * monitor: a fat mark whose record is detached or has another name means unlocked. The next thread to enter rewrites
+ * that mark under a pin, so the record cannot have come back to this monitor in between. A thread that finds the mutex
+ * free locks it with no pin, and checks afterwards that the record is still the monitor's. So does one that has waited,
+ * because an owner may exit by clearing the record's name, if the monitor would be faster thin. */
 #ifndef LOCK2_DETAIL_MARK_H
 #define LOCK2_DETAIL_MARK_H
 
@@ -47,7 +49,7 @@ LOCK2_BEGIN_C
 typedef struct lock2_hold {
   void *mark;         /* The monitor that the thread is inside, or null. Only that thread writes it, */
   uint32_t reentries; /* and this. */
-  uint32_t watched;   /* A record may be locked on its behalf. Wrongly set, it costs a look through the records. */
+  uint32_t watched;   /* A contender may have locked a record for it. If not, this only costs a search. */
 } lock2_hold_t;
 
 typedef struct lock2_bias {

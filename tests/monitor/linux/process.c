@@ -47,6 +47,34 @@ CHILD_TEST(a_forked_child_goes_on_with_a_monitor_that_its_thread_held_against_ot
   }
 }
 
+static void wait_once(void *monitor) {
+  enter(monitor);
+  CHECK(lock2_monitor_wait(monitor) == 0);
+  leave(monitor);
+}
+
+static void count_own_threads(void *monitor) {
+  CHECK(lock2_monitor_inspect(monitor).entering == 0);
+  CHECK(lock2_monitor_inspect(monitor).waiting == 0);
+  const pthread_t contender = start_entering(monitor, visit, monitor);
+  CHECK(lock2_monitor_inspect(monitor).entering == 1);
+  leave(monitor);
+  join_thread(contender);
+}
+
+CHILD_TEST(a_forked_childs_snapshots_leave_out_the_parents_threads) {
+  lock2_monitor_t *monitor = fresh_monitor();
+  const pthread_t waiter = start_thread(wait_once, monitor);
+  AWAIT(lock2_monitor_inspect(monitor).waiting == 1);
+  enter(monitor);
+  const pthread_t contender = start_entering(monitor, visit, monitor);
+  CHECK(child_succeeds(fork, count_own_threads, monitor));
+  CHECK(lock2_monitor_notify(monitor) == 0);
+  leave(monitor);
+  join_thread(contender);
+  join_thread(waiter);
+}
+
 CHILD_TEST(a_forked_child_revokes_the_bias_of_a_thread_that_it_lacks) {
   lock2_monitor_t *monitor = fresh_monitor();
   run_threads(1, visit, monitor);
@@ -187,6 +215,7 @@ TEST(a_second_copy_aborts_at_the_first_ones_bias_or_record) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(a_forked_child_goes_on_with_a_monitor_that_its_thread_held_against_others),
+      CASE(a_forked_childs_snapshots_leave_out_the_parents_threads),
       CASE(a_forked_child_revokes_the_bias_of_a_thread_that_it_lacks),
       CASE(a_fork_amid_inflation_and_deflation_leaves_idle_monitors_free),
       CASE(without_membarrier_monitors_start_thin_and_errno_stays),

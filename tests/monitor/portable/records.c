@@ -17,7 +17,7 @@ TEST(deflation_takes_idle_records_and_no_others) {
 }
 
 TEST(a_record_that_has_moved_on_does_not_join_two_monitors) {
-  static lock2_monitor_t successors[4 * LOCK2_MONITOR_IDLE_RECORDS];
+  static lock2_monitor_t successors[32 * LOCK2_MONITOR_IDLE_RECORDS];
   lock2_monitor_t *first = fat_monitor();
   size_t count = 0;
   do {
@@ -44,6 +44,40 @@ TEST(a_monitor_that_was_entered_often_is_deflated_too) {
   assert_int_equal(state_of(monitor), LOCK2_MONITOR_THIN);
   assert_false(is_open_to_others(monitor));
   leave(monitor);
+}
+
+TEST(a_fat_monitor_that_threads_find_free_in_turn_goes_thin) {
+  lock2_monitor_t *monitor = fat_monitor();
+  for (int often = 0; often < 1000; often++) visit(monitor);
+  assert_int_equal(state_of(monitor), LOCK2_MONITOR_FAT);
+  const uint64_t records = records_in_use();
+  for (int turn = 0; turn < 40; turn++) {
+    run_threads(1, visit, monitor);
+    visit(monitor);
+  }
+  assert_int_equal(state_of(monitor), LOCK2_MONITOR_UNLOCKED);
+  assert_int_equal(records_in_use(), records - 1);
+}
+
+static void wait_for_one_notification(void *monitor) {
+  enter(monitor);
+  CHECK(lock2_monitor_wait(monitor) == 0);
+  CHECK(lock2_monitor_exit(monitor) == 0);
+}
+
+TEST(a_monitor_stays_fat_while_a_thread_is_in_a_wait) {
+  lock2_monitor_t *monitor = fat_monitor();
+  const pthread_t waiter = start_thread(wait_for_one_notification, monitor);
+  AWAIT(lock2_monitor_inspect(monitor).waiting == 1);
+  for (int turn = 0; turn < 40; turn++) {
+    run_threads(1, visit, monitor);
+    visit(monitor);
+  }
+  enter(monitor);
+  assert_int_equal(lock2_monitor_inspect(monitor).waiting, 1);
+  assert_int_equal(lock2_monitor_notify(monitor), 0);
+  leave(monitor);
+  join_thread(waiter);
 }
 
 TEST(freed_fat_monitors_leak_nothing_and_are_never_touched) {
@@ -105,6 +139,8 @@ int main(void) {
       CASE(deflation_takes_idle_records_and_no_others),
       CASE(a_record_that_has_moved_on_does_not_join_two_monitors),
       CASE(a_monitor_that_was_entered_often_is_deflated_too),
+      CASE(a_fat_monitor_that_threads_find_free_in_turn_goes_thin),
+      CASE(a_monitor_stays_fat_while_a_thread_is_in_a_wait),
       CASE(freed_fat_monitors_leak_nothing_and_are_never_touched),
       CASE(records_follow_a_peak_up_and_down_by_themselves),
       CASE(contenders_enter_oldest_first),

@@ -53,6 +53,18 @@ struct Monitor {
     check(lock2_monitor_exit(&monitor) == EPERM, "a thread left what it had not entered");
   }
 
+  // For the owner. A wait needs a record.
+  void inflate() {
+    const timespec now = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 0);
+    call([&] { lock2_monitor_wait_until(&monitor, LOCK2_CLOCK_MONOTONIC, &now); });
+  }
+
+  void make_fat() {
+    lock();
+    inflate();
+    unlock();
+  }
+
   void check_idle() {
     check(lock2_monitor_try_enter(&monitor), "left over: an idle monitor is held");
     unlock();
@@ -89,6 +101,7 @@ void spawn_deflater() {
 
 LOCK_SCENARIO(monitor, Monitor, excludes_and_loses_no_wakeup, kNothing)
 LOCK_SCENARIO(monitor, Monitor, survives_waiters_that_give_up, kNothing)
+LOCK_SCENARIO(monitor, Monitor, wakes_sleepers_that_have_no_timer, kNothing)
 LOCK_SCENARIO(monitor, Monitor, serves_sleepers_in_order, kColdThreads)
 LOCK_SCENARIO(monitor, Monitor, may_be_held_across_a_fork, kNothing)
 LOCK_SCENARIO(monitor, Monitor, may_be_freed_by_its_next_owner, kNothing)
@@ -115,24 +128,63 @@ SCENARIO(monitor_deflation_races_with_entry, kNothing) {
   for (Monitor& monitor : monitors) monitor.check_idle();
 }
 
-// A thread that enters one record again and again keeps it, and then enters without a pin.
+// A thread that finds a record free locks it without a pin.
 SCENARIO(monitor_deflation_races_with_unpinned_entry, kNothing) {
   std::array<Monitor, 2> monitors;
-  Monitor& kept = monitors[0];
-  kept.lock();
-  const timespec now = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 0);
-  call([&] { lock2_monitor_wait_until(&kept.monitor, LOCK2_CLOCK_MONOTONIC, &now); });
-  kept.unlock();
-  for (int entry = 0; entry < 3; ++entry) kept.use();
+  Monitor& fat = monitors[0];
+  fat.make_fat();
+  fat.use();
   spawn_some(1, 3, [&] {
     repeat(2, [&] {
       lock2_monitor_deflate_idle();
       use_somehow(monitors[one_in(4) ? 1 : 0]);
     });
   });
-  repeat(4, [&] { kept.use(); });
+  repeat(4, [&] { fat.use(); });
   join_all();
   for (Monitor& monitor : monitors) monitor.check_idle();
+}
+
+// While the entrant of the first monitor is stopped, its record may go to another, which only one thread uses.
+SCENARIO(monitor_is_never_held_by_a_thread_that_enters_another, kNothing) {
+  std::array<Monitor, 3> monitors;
+  monitors[0].make_fat();
+  monitors[0].use();
+  bool has_moved = false;
+  const auto use_others = [&] {
+    lock2_monitor_deflate_idle();
+    monitors[1].make_fat();
+    monitors[2].make_fat();
+    has_moved = true;
+    for (unsigned entry = 0; entry < 4; ++entry) {
+      Monitor& own = monitors[1 + entry % 2];
+      check(lock2_monitor_try_enter(&own.monitor), "a monitor that no other thread uses was held");
+      own.unlock();
+    }
+  };
+  interruptible([&] { monitors[0].lock(); }, When::kSoon,
+                [&] {
+                  spawn(use_others);
+                  await([&] { return has_moved; });
+                });
+  monitors[0].use_and_exit();
+  join_all();
+  for (Monitor& monitor : monitors) monitor.check_idle();
+}
+
+// Two threads that find the monitor free in turn make the next exit clear its record's name.
+SCENARIO(monitor_goes_thin_under_threads_that_wait_to_enter, kNothing) {
+  Monitor monitor;
+  monitor.make_fat();
+  spawn([&] { monitor.use(); });
+  join_all();
+  monitor.lock();
+  spawn_some(1, 4, [&] { repeat(2, [&] { use_somehow(monitor); }); });
+  sleep_for(one_in(2) ? 2 * kNap : any_duration());
+  if (one_in(4)) spawn_deflater();
+  monitor.use_and_exit();
+  repeat(2, [&] { monitor.use(); });
+  finish(monitor);
 }
 
 SCENARIO(monitors_nest_while_records_move, kNothing) {
