@@ -1,4 +1,4 @@
-// The monitor against std::recursive_mutex. Synchronized.java has the four workloads that have a target.
+// The monitor against std::recursive_mutex. Synchronized.java has four of these workloads.
 #include <array>
 #include <lock2/monitor.hpp>
 #include <memory>
@@ -55,7 +55,12 @@ void add_contestant(const char* name) {
   add("solo", name, [] { return run_sections<Lock>({.crew = {1}}); });
   add("shared-4", name, [] { return run_sections<Lock>({.crew = {4}}); });
   add("random-2", name, [] { return run_sections<Lock>({.crew = {2}, .locks = 4096}); });
-  add("mixed-2", name, [] { return run_sections<Lock>({.crew = {2}, .inside_ns = 50, .outside_ns = 200}); });
+  for (const unsigned threads : {2U, 4U, 8U}) {
+    add(named("short", {threads}), name,
+        [=] { return run_sections<Lock>({.crew = {threads}, .inside_ns = 50, .outside_ns = 200}); });
+    add(named("medium", {threads}), name,
+        [=] { return run_sections<Lock>({.crew = {threads}, .inside_ns = 500, .outside_ns = 2000}); });
+  }
   add("random-2-of-16", name, [] { return run_sections<Lock>({.crew = {2}, .locks = 16}); });
   add("handoff", name, run_handoff<Lock>);
 }

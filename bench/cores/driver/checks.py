@@ -86,7 +86,7 @@ class Sweep(unittest.TestCase):
         points += [point for point in sweep(1, ["sockets"], [16]) if point.name == "run-short"]
         results = Runner(1, None, 2).run(sorted(points, key=lambda point: (point.name, point.load.cores)))
         verdicts = [line for line in report.summary(results) if line.startswith(("met", "MISSED"))]
-        self.assertEqual(len(verdicts), 12, verdicts)
+        self.assertEqual(len(verdicts), 13, verdicts)
 
     def test_a_point_below_its_target_is_listed(self) -> None:
         ratios = {Point(name, "fast", SHAPES[name]): ratio for name, ratio in (("short", 0.5), ("long", 8.0))}

@@ -142,6 +142,7 @@ def summary(results: Results) -> Iterator[str]:
     yield from target("rare writes against counter on 64 cores", at_64, each=5)
     yield from target("other rwlock mixes against the best model", ratios(mixed, Standing.against_best), each=0.9)
     yield from target("condition against glibc", ratios(group("cond"), Standing.against_glibc), each=1, mean=2)
+    yield from target("monitor against futex", ratios(group("monitor"), Standing.against_glibc), each=0.95)
     combined = [standing for standing in group("run") if standing.point.load.cores >= 16]
     yield from target("run against futex, from 16 cores", ratios(combined, Standing.against_glibc), each=3)
     yield from target("run against mcs, from 16 cores", ratios(combined, lambda one: one.against("mcs")), each=2)

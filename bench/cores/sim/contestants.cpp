@@ -42,6 +42,8 @@ Figures measure(const Request& request) {
   entries.add("rwlock", "counter", sections<models::CounterRwlock>);
   entries.add_cond<shipped::Mutex, shipped::Cond>("lock2");
   entries.add_cond<models::GlibcMutex, models::GlibcCond>("glibc");
+  entries.add("monitor", "lock2", sections<shipped::JavaMonitor>);
+  entries.add("monitor", "futex", sections<models::GlibcMutex>);
   entries.add("run", "lock2", combined<shipped::Combiner>);
   entries.add("run", "futex", combined<models::GlibcMutex>);
   entries.add("run", "mcs", combined<models::McsMutex>);

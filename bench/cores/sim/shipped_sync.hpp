@@ -1,13 +1,21 @@
-// lock2's combining, barrier and latch, with the member functions that sync_workloads.hpp calls.
+// lock2's monitor, combining, barrier and latch, with the member functions that the workloads call.
 #pragma once
 
 #include <lock2/barrier.h>
 #include <lock2/combine.h>
 #include <lock2/latch.h>
+#include <lock2/monitor.h>
 
 #include "bench/cores/world.hpp"
 
 namespace lock2::cores::shipped {
+
+struct JavaMonitor {
+  void lock() { lock2_monitor_enter(&raw); }
+  void unlock() { lock2_monitor_exit(&raw); }
+
+  lock2_monitor_t raw;
+};
 
 struct Combiner {
   // The section is the same object for every thread, and is never written. So it costs what a copy in the offer does.
