@@ -11,6 +11,7 @@ namespace lock2::internal::limits {
 
 // The commons.
 inline constexpr unsigned kBucketBits = 8;
+inline constexpr unsigned kSpinLines = 1024;
 inline constexpr unsigned kReaderBits = 12;
 inline constexpr unsigned kRows = 256;
 inline constexpr std::uint32_t kFirstChunk = 64;

@@ -17,7 +17,7 @@ struct Awaiter;
 
 struct Commons {
   // Raise it with any change to this layout, to an M, or to the meaning of a lock's bits.
-  static constexpr std::uint32_t kFormat = 1;
+  static constexpr std::uint32_t kFormat = 2;
 
   static constexpr unsigned kBucketBits = limits::kBucketBits;
   static constexpr unsigned kReaderBits = limits::kReaderBits;
@@ -38,6 +38,12 @@ struct Commons {
   // See lock2_parkings.
   std::array<std::uint32_t, LOCK2_PARKINGS_STRIDE << LOCK2_PARKINGS_BITS> parkings;
   std::array<Bucket, std::size_t{1} << kBucketBits> buckets;
+
+  // See local_spin.hpp.
+  struct alignas(64) SpinLine {
+    std::uint32_t notice;
+  };
+  std::array<SpinLine, limits::kSpinLines> spin_lines;
 
   alignas(64) std::uint64_t free_ms;
   std::uint32_t m_count;

@@ -116,7 +116,8 @@ class Wait {
 
   bool poll(Spin& spin) {
     Poll poll(plan_.turn(), spin.now(), /*is_one_of_many=*/G::kWakesAll);
-    do {
+    LocalSpin local(word(), presence_.ticket());
+    for (;;) {
       const auto [ahead, is_followed] = presence_.place();
       poll.see_queue(spin.now(), ahead, is_followed);
       const State seen = poll.is_due() ? gate_.look(/*is_last=*/false) : State::of(word());
@@ -130,8 +131,9 @@ class Wait {
         if (poll.asks()) promote(Rank::kAsker);
         raise(seen, gate_.demand(seen) | (poll.asks() ? kAsked : 0));
       }
-    } while (spin.pause(poll.interval()) && (plan_.turn() == 0 || !deadline_.has_passed()));
-    return false;
+      const bool goes_on = poll.is_first() ? spin.pause(poll.interval()) : local.wait(spin, poll.interval());
+      if (!goes_on || (plan_.turn() != 0 && deadline_.has_passed())) return false;
+    }
   }
 
   // If the lock is free but another thread has the better claim, waits up to kMoment for that thread to take it. To

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lib/core/commons.hpp"
+#include "lib/core/local_spin.hpp"
 #include "lib/core/word.hpp"
 
 namespace lock2::internal {
@@ -32,6 +33,8 @@ class Presence {
     const Waiters waiters = Waiters::of(word_);
     return {waiters.place_of(ticket_), waiters.spinners() > waiters.place_of(ticket_) + 1};
   }
+
+  [[nodiscard]] unsigned ticket() const { return ticket_; }
 
   [[nodiscard]] bool may_sleep_first() const {
     return role_ == Role::kFirstSleeper || Waiters::of(word_).first_sleeps == 0;
@@ -74,13 +77,16 @@ class Presence {
   Waiters become(Role role, Edit enter) {
     const Role old = std::exchange(role_, role);
     const unsigned old_ticket = ticket_;
-    return edit_fields<Waiters>(word_.waiters, [&](Waiters& waiters) {
+    const auto after = edit_fields<Waiters>(word_.waiters, [&](Waiters& waiters) {
       if (old == Role::kSpinner) waiters.return_ticket(old_ticket);
       if (old >= Role::kDeepSleeper)
         waiters.remove_sleeper(/*napped=*/old != Role::kDeepSleeper, counted_in_.generation);
       if (old == Role::kFirstSleeper) waiters.first_sleeps = 0;
       enter(waiters);
     });
+    // No release is coming to notify the next spinner.
+    if (old == Role::kSpinner && after.spinners() != 0 && !State::of(word_).is_held()) Notice(word_, after).send();
+    return after;
   }
 
   Word& word_;

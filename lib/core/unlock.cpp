@@ -27,6 +27,7 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   if (waiters.waking != 0 && woke_nobody(word_, seen)) {
     waiters = edit_fields<Waiters>(word_.waiters, [](Waiters& edited) { edited.forget_sleepers(); });
   }
+  notice_ = Notice(word_, waiters);
   const bool has_sleepers = seen.has(kSleeping | kReadersSleeping) || waiters.waking != 0;
   if (is_checkpoint && !has_sleepers && waiters.spinners() == 0) {
     State::update(word_, [](State state) { return state.without(kContended); });
@@ -42,7 +43,7 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   // A woken sleeper that has not come by now either needs this thread's CPU, or will never come.
   const bool is_late = is_overdue && waiters.waking != 0;
   if (is_late) edit_fields<Waiters>(word_.waiters, [](Waiters& edited) { edited.waking = 0; });
-  if (first_sleeps || rotates(seen, waiters, Pace::of(word_)) || (is_overdue && !is_late && seen.has(kSleeping)))
+  if (first_sleeps || refills(seen, waiters, Pace::of(word_)) || (is_overdue && !is_late && seen.has(kSleeping)))
     count = std::max(count, 1U);
   if (count != 0) wake_sleepers(count);
 
@@ -103,6 +104,7 @@ bool Release::deliver() {
 
 void Release::finish(bool has_readers) {
   const bool missed = load<kRelaxed>(parkings_of(&word_)) != parkings_;
+  notice_.send();
   if (serves_waiter_) report_contended_release(&word_);
   deliver();
   if (missed) wake_missed(word_, has_readers);

@@ -45,6 +45,7 @@ class Release {
  private:
   Word& word_;
   std::uint32_t parkings_;
+  Notice notice_;
   std::uint32_t wakeups_ = 0;  // The lock's count, with this one.
   unsigned on_key_ = 0;
   bool on_flags_ = false;
@@ -72,10 +73,15 @@ void unlock2(Word& word, bool has_readers, Slow slow) {
   const bool is_checkpoint = count_release(word);
   const Waiters waiters = Waiters::of(word);
   if (is_checkpoint || seen.has(kAsked | kReadersSleeping) || sleepers_needed(seen, waiters) != 0 ||
-      rotates(seen, waiters, Pace::of(word))) {
+      refills(seen, waiters, Pace::of(word))) {
     return slow(is_checkpoint);
   }
-  if (lock2_word_store_free(&word, &parkings, parkings_seen)) wake_missed(word, has_readers);
+  const Notice notice(word, waiters);
+  const bool missed = lock2_word_store_free(&word, &parkings, parkings_seen);
+  notice.send();
+  // It may have retaken the lock many times past the queue, with no slow path to note the time.
+  if (waiters.spinners() > 1) note_departure(platform::spin_clock());
+  if (missed) wake_missed(word, has_readers);
 }
 
 }  // namespace lock2::internal

@@ -17,7 +17,6 @@ class Poll {
   // Call these two at each look.
   void see_queue(Nanos now, unsigned ahead, bool is_followed) {
     now_ = now;
-    if (ahead < ahead_) moves_ += ahead_ - ahead;
     if (ahead != 0) first_since_ = now;
     ahead_ = ahead;
     is_followed_ = is_followed;
@@ -55,9 +54,9 @@ class Poll {
   // throughput.
   [[nodiscard]] bool sees_phase_move() const { return phase_moves_; }
 
-  // Further back, it looks when the queue should have moved a third of the way.
+  // How long until the next look. One that is not first waits that long at most for a notice: see core/local_spin.hpp.
   [[nodiscard]] Nanos interval() const {
-    if (ahead_ != 0) return ahead_ * std::clamp((now_ - began_) / (moves_ + 1) * 3 / 8, kPollPerPlace, kMoment);
+    if (ahead_ != 0) return (ahead_ + 1) * kMoment;
     if (is_due_) return is_one_of_many_ ? std::min(waited() / 4, kMoment) : 0;
     return std::min({turn_ - waited(), may_be_idle_ ? kMoment : kSpin, kMoment + waited() / 2});
   }
@@ -75,7 +74,6 @@ class Poll {
   std::uint32_t releases_ = 0;
   std::uint32_t readers_ = 0;
   unsigned ahead_ = 0;
-  unsigned moves_ = 0;
   bool phase_moves_ = false;
   bool is_followed_ = false;
   bool is_due_ = false;

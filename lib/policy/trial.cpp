@@ -24,7 +24,7 @@ bool Trial::is_running(const Word& word, Nanos now) {
 
 const Trial* Trial::advance(const Word& word, Nanos now) {
   Trial& trial = of(word);
-  if (!is_within(trial.began_.get(), kLongestTrial, now)) {
+  if (trial.lock_.get() == nullptr || !is_within(trial.began_.get(), kLongestTrial, now)) {
     if (trial.lock_.get() != &word) {
       trial.lock_.set(&word);
       trial.turns_.set(false);
@@ -53,8 +53,11 @@ void Trial::judge(std::uint32_t period) {
     left_.set(left_.get() - 1);
     period_.set(period);
     if (left_.get() == 0) turns_.set(!turns_.get());
+    is_settled_.set(false);
     return;
   }
+  // The first measurement of the other way is skipped, since most waiters in it were planned the old way.
+  if (!is_settled_.get()) return is_settled_.set(true);
   // With long sections, a thread that waits out a turn sleeps and frees its CPU. So there, competing wins only if it is
   // 1.5 times as fast. Elsewhere a tie goes to competing: threads that wait out turns on another lock make it a tie.
   const std::uint32_t competing = turns_.get() ? period_.get() : period;

@@ -40,6 +40,7 @@ class alignas(64) Trial {
   Hint<unsigned> stay_;           // How many measurements that way is kept for.
   Hint<unsigned> left_;           // Of those. At 0 the other way is on trial.
   Hint<bool> turns_;
+  Hint<bool> is_settled_;
 };
 
 }  // namespace lock2::internal

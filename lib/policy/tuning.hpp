@@ -31,10 +31,10 @@ inline constexpr Nanos kGrace = 100 * kMicrosecond;
 // A sleeper's one timer. It is no shorter than a scheduler tick, so that the kernel need not reprogram its clock.
 inline constexpr Nanos kNap = 4 * kMillisecond;
 
-// A spinner looks at the lock once in this time for each spinner ahead of it.
+// A spinner of `run` looks at the lock once in this time for each spinner ahead of it.
 inline constexpr Nanos kPollPerPlace = 200;
 
-// More would only add to the polling.
+// A longer queue would burn more CPUs, and pass the lock on no sooner.
 inline constexpr unsigned kMostSpinners = 16;
 
 // Running threads may keep the lock from sleepers for this long.

@@ -6,6 +6,7 @@
 namespace lock2::internal::limits {
 
 inline constexpr unsigned kBucketBits = 1;
+inline constexpr unsigned kSpinLines = 4;
 inline constexpr unsigned kReaderBits = 4;
 inline constexpr unsigned kRows = 2;
 inline constexpr std::uint32_t kFirstChunk = 2;
