@@ -16,6 +16,16 @@ LOCK2_NOINLINE void release_to_waiters(Word& word, bool is_checkpoint) {
   release.finish(/*has_readers=*/false);
 }
 
+inline void release_mutex(Word& word) {
+  unlock2(word, /*has_readers=*/false, [&word](bool is_checkpoint) { release_to_waiters(word, is_checkpoint); });
+}
+
+LOCK2_NOINLINE void release_awaited(Word& word) {
+  const void* awaiter = choose_awaiter(word);
+  release_mutex(word);
+  if (awaiter != nullptr) unpark(awaiter, kAll);
+}
+
 }  // namespace
 
 int lock_slow(lock2_mutex_t& mutex, const lock2_waiter_t* waiter, const Deadline& deadline) {
@@ -42,7 +52,6 @@ void lock2_mutex_unlock_slow(lock2_mutex_t* mutex) {
   Word& word = mutex->word;
   // An unlocked mutex has nothing to release.
   if (lock2_word_holder(&word) != kLocked) return;
-  const void* awaiter = LOCK2_UNLIKELY((load<kRelaxed>(word.flags) & kAwaited) != 0) ? choose_awaiter(word) : nullptr;
-  unlock2(word, /*has_readers=*/false, [&word](bool is_checkpoint) { release_to_waiters(word, is_checkpoint); });
-  if (awaiter != nullptr) unpark(awaiter, kAll);
+  if (LOCK2_UNLIKELY((load<kRelaxed>(word.flags) & kAwaited) != 0)) return release_awaited(word);
+  release_mutex(word);
 }

@@ -84,8 +84,10 @@ class Presence {
       if (old == Role::kFirstSleeper) waiters.first_sleeps = 0;
       enter(waiters);
     });
-    // No release is coming to notify the next spinner.
-    if (old == Role::kSpinner && after.spinners() != 0 && !State::of(word_).is_held()) Notice(word_, after).send();
+    // Releases notify only a queue of two or more.
+    if (old == Role::kSpinner && after.spinners() != 0 && (after.spinners() == 1 || !State::of(word_).is_held())) {
+      Notice(word_, after).send();
+    }
     return after;
   }
 

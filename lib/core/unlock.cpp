@@ -43,7 +43,7 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   // A woken sleeper that has not come by now either needs this thread's CPU, or will never come.
   const bool is_late = is_overdue && waiters.waking != 0;
   if (is_late) edit_fields<Waiters>(word_.waiters, [](Waiters& edited) { edited.waking = 0; });
-  if (first_sleeps || refills(seen, waiters, Pace::of(word_)) || (is_overdue && !is_late && seen.has(kSleeping)))
+  if (first_sleeps || refills(seen, waiters, word_) || (is_overdue && !is_late && seen.has(kSleeping)))
     count = std::max(count, 1U);
   if (count != 0) wake_sleepers(count);
 
@@ -109,6 +109,15 @@ void Release::finish(bool has_readers) {
   deliver();
   if (missed) wake_missed(word_, has_readers);
   if (serves_waiter_) note_departure(platform::spin_clock());
+}
+
+void release_to_queue(Word& word, Waiters waiters, std::uint32_t parkings_seen, bool has_readers) {
+  const Notice notice(word, waiters);
+  const bool missed = lock2_word_store_free(&word, &parkings_of(&word), parkings_seen);
+  notice.send();
+  if (missed) wake_missed(word, has_readers);
+  // It may have retaken the lock many times past the queue, with no other slow path to note the time.
+  note_departure(platform::spin_clock());
 }
 
 void wake_missed(const Word& word, bool has_readers) {

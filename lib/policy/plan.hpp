@@ -48,11 +48,11 @@ inline bool is_overdue(Nanos turn_length, Nanos now) {
 }
 
 // Whether this release is to bring a sleeper into the spinners' queue, although another waiter is awake.
-inline bool refills(State seen, Waiters waiters, Pace pace) {
+inline bool refills(State seen, Waiters waiters, const Word& word) {
   if (!seen.has(kSleeping)) return false;
   // A newcomer then finds no room, and sleeps. Without this rotation, the slowest of 64 threads gets a tenth of its
   // share.
-  if (waiters.spinners() >= 4 && pace.releases % (limits::kCheckEvery / 4) == 0) return true;
+  if (waiters.spinners() >= 4 && Pace::of(word).releases % (limits::kCheckEvery / 4) == 0) return true;
   // Threads that lock once and leave would otherwise get up one by one. That can double the time of a barrier of 128.
   return this_thread_slot().heat.get() == 0 && waiters.awake() < Waiters::kMostWaking &&
          waiters.sleepers > 4 * waiters.waking;
