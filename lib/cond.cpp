@@ -86,7 +86,7 @@ void signal(lock2_cond_t& cond, bool all) {
 
   Relay relay(&cond);
   if (all && before.is_crowded() && before.owes_wakeup == 0 && relay.offer(before.waiters)) {
-    M::wake(&cond, kAll);
+    unpark_ms(&cond, kAll);
     relay.wake_share();
   } else {
     // One wake-up could go to a sleeper that a relay has yet to reach, or to the M of a thread that was jumped out of a

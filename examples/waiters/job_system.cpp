@@ -10,9 +10,20 @@ using std::chrono::steady_clock;
 
 constexpr std::size_t kStackBytes = std::size_t{128} * 1024;
 
+// Reading the clock takes as long as switching jobs, so a busy worker looks at the timers only this often.
+constexpr unsigned kJobsPerLook = 16;
+
+nanoseconds since_epoch(const timespec& time) { return seconds(time.tv_sec) + nanoseconds(time.tv_nsec); }
+
 nanoseconds time_left(lock2_clock_t clock, const timespec& deadline) {
-  const timespec now = lock2_deadline_after(clock, 0);
-  return seconds(deadline.tv_sec - now.tv_sec) + nanoseconds(deadline.tv_nsec - now.tv_nsec);
+  return since_epoch(deadline) - since_epoch(lock2_deadline_after(clock, 0));
+}
+
+// The timers are on the steady clock, which is the monotonic one. Looking once a second notices a change to the other.
+steady_clock::time_point timer_for(lock2_clock_t clock, const timespec* deadline) {
+  if (deadline == nullptr) return steady_clock::time_point::max();
+  if (clock == LOCK2_CLOCK_MONOTONIC) return steady_clock::time_point(since_epoch(*deadline));
+  return steady_clock::now() + std::min<nanoseconds>(time_left(clock, *deadline), seconds(1));
 }
 
 }  // namespace
@@ -34,16 +45,10 @@ void Job::yield() {
 bool Job::suspend(void* context, lock2_clock_t clock, const timespec* deadline) {
   Job& job = *static_cast<Job*>(context);
   for (;;) {
-    // The timers are on the steady clock. Looking once a second notices a change to the wall clock.
-    const nanoseconds left = deadline == nullptr ? nanoseconds::max() : time_left(clock, *deadline);
-    if (left > nanoseconds::zero()) {
-      job.sleep_until_ =
-          deadline == nullptr ? Time::max() : steady_clock::now() + std::min<nanoseconds>(left, seconds(1));
-      job.switch_to_worker();
-    }
-    const auto queues = job.system_.queues_.lock();
-    if (std::exchange(job.resumed_, false)) return true;
-    if (left <= nanoseconds::zero()) return false;
+    job.sleep_until_ = timer_for(clock, deadline);
+    job.switch_to_worker();
+    if (const auto queues = job.system_.queues_.lock(); std::exchange(job.resumed_, false)) return true;
+    if (deadline != nullptr && time_left(clock, *deadline) <= nanoseconds::zero()) return false;
   }
 }
 
@@ -92,7 +97,8 @@ Job* JobSystem::next_job() {
   };
   const bool has_news = news_.try_acquire() || news_.try_acquire_until(queues_.with_lock(first_timer));
   const auto queues = queues_.lock();
-  while (!queues->timers.empty() && first_timer(*queues) <= steady_clock::now()) {
+  const bool looks = !has_news || queues->ready.empty() || ++queues->taken % kJobsPerLook == 0;
+  while (looks && !queues->timers.empty() && first_timer(*queues) <= steady_clock::now()) {
     make_ready(*queues, *queues->timers.begin()->second);
   }
   if (!has_news || queues->ready.empty()) return nullptr;

@@ -70,6 +70,7 @@ class JobSystem {
   struct Queues {
     std::deque<Job*> ready;
     Job::Timers timers;
+    unsigned taken = 0;
   };
 
   void work(const lock2::stop_token& closing);

@@ -28,11 +28,12 @@ struct Commons {
     std::uint64_t waitm;   // The oldest M of the line. See m.hpp.
     std::uint64_t newest;  // Where the line probably ends.
     std::uint64_t joins;
-    std::uint64_t nobody;      // The token of the last wake-up that found no sleeper.
-    std::uint64_t spinner;     // See cond.cpp,
-    std::uint64_t timed_out;   // for both of these.
-    std::uint64_t relay;       // See relay.hpp,
-    std::uint32_t relay_bars;  // for both of these.
+    std::uint64_t nobody;       // The token of the last wake-up that found no sleeper.
+    std::uint64_t spinner;      // See cond.cpp,
+    std::uint64_t timed_out;    // for both of these.
+    std::uint64_t relay;        // See relay.hpp,
+    std::uint32_t relay_bars;   // for both of these.
+    std::uint32_t has_threads;  // One has slept here in the kernel's queue, at some time.
   };
 
   // See lock2_parkings.

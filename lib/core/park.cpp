@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "lib/atomic.hpp"
 #include "lib/deadline.hpp"
 #include "lib/policy/tuning.hpp"
 
@@ -13,10 +14,22 @@ bool suspend(const lock2_waiter_t& waiter, Timeout timeout) {
   return waiter.suspend(waiter.context, deadline.clock(), deadline.time());
 }
 
+// Threads on semaphores have a line of their own, as others have the kernel's queue. In the fibers' line, a thread
+// could wait behind fibers that only it can run.
+const void* line_of_threads(const void* address) { return static_cast<const char*>(address) + 1; }
+
 }  // namespace
 
+unsigned unpark_ms(const void* address, unsigned count) {
+  const bool has_futex = platform::parker() == platform::Parker::kFutex;
+  return M::wake(address, count) + (has_futex ? 0 : M::wake(line_of_threads(address), count));
+}
+
 unsigned unpark(const void* address, unsigned count) {
-  return M::wake(address, count) + platform::futexwakeup(address, count);
+  const unsigned woken = unpark_ms(address, count);
+  // Fibers that have a lock to themselves need no system call. Waking an M has been a fence.
+  if (woken != 0 && load<kSeqCst>(bucket_of(address).has_threads) == 0) return woken;
+  return woken + platform::futexwakeup(address, count);
 }
 
 void nap(Nanos duration) {
@@ -35,7 +48,10 @@ void nap(Nanos duration) {
 void Parking::prepare(const std::uint32_t& word) {
   if (m_ != nullptr && (word_ != &word || m_->is_orphan())) leave();
   word_ = &word;
-  if (m_ == nullptr && uses_m()) m_ = M::join(word_, waiter_, /*at_front=*/was_woken_);
+  std::uint32_t& has_threads = bucket_of(word_).has_threads;
+  if (!uses_m() && load<kAcquire>(has_threads) == 0) store<kSeqCst>(has_threads, 1);
+  if (m_ == nullptr && uses_m())
+    m_ = M::join(is_thread() ? line_of_threads(word_) : word_, waiter_, /*at_front=*/was_woken_);
 }
 
 Sleep Parking::sleep(std::uint32_t value, Timeout timeout) {

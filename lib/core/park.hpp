@@ -17,6 +17,9 @@ inline constexpr unsigned kAll = UINT_MAX;
 // reads `address`.
 unsigned unpark(const void* address, unsigned count);
 
+// The same for the Ms alone.
+unsigned unpark_ms(const void* address, unsigned count);
+
 // Sleeps for about `duration`, or less.
 void nap(Nanos duration);
 

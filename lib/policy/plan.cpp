@@ -62,7 +62,7 @@ void Plan::end_spin(bool won, Nanos elapsed) const {
 bool Plan::sleeps_first(const Word& word, bool was_woken) const {
   // An unlock wakes a fiber and a thread together, and the thread would always win the first sleeper's place. So where
   // there are fibers, a thread declines the place half of the time.
-  const bool has_fibers = platform::parker() == platform::Parker::kFutex && load<kRelaxed>(bucket_of(&word).joins) != 0;
+  const bool has_fibers = load<kRelaxed>(bucket_of(&word).joins) != 0;
   if (is_thread_ && has_fibers && spread<1>(static_cast<std::uintptr_t>(platform::spin_clock())) != 0) return false;
   return was_woken || (is_thread_ && !is_hot_ && Trial::is_running(word, platform::spin_clock()));
 }

@@ -1,4 +1,6 @@
 /* Waits that sleep through a lock2_waiter_t. */
+#include <lock2/async.h>
+
 #include "gathering.h"
 #include "ways.h"
 
@@ -135,12 +137,37 @@ WAY_TEST(threads_and_waiters_share_one_mutex_and_no_resume_is_left_over) {
   check_as_new(subject);
 }
 
+static void note_notification(void *notified) { lock2_atomic_store_u32(notified, 1); }
+
+static void lock_and_unlock(void *mutex) {
+  lock2_mutex_lock(mutex);
+  lock2_mutex_unlock(mutex);
+}
+
+/* The thread stands for the one that would have to run those waits. */
+TEST(a_thread_gets_the_mutex_past_waits_that_nobody_continues) {
+  lock2_mutex_t mutex = LOCK2_MUTEX_INIT;
+  lock2_async_t waits[4];
+  uint32_t notified[COUNT_OF(waits)] = {0};
+  lock2_mutex_lock(&mutex);
+  for (size_t index = 0; index < COUNT_OF(waits); index++) {
+    lock2_async_init(&waits[index], note_notification, &notified[index]);
+    assert_int_equal(lock2_async_lock(&waits[index], &mutex), EINPROGRESS);
+  }
+  const pthread_t thread = start_deep(lock_and_unlock, &mutex);
+  lock2_mutex_unlock(&mutex);
+  join_thread(thread);
+  assert_true(lock2_atomic_load_u32(&notified[0]));
+  for (size_t index = 0; index < COUNT_OF(waits); index++) lock2_async_cancel(&waits[index]);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(a_free_mutex_is_taken_without_suspending),
       CASE(a_held_mutex_suspends_the_waiter_until_the_unlock),
       CASE(a_realtime_wait_suspends_on_that_clock_and_never_past_its_deadline),
       CASE(a_condition_wait_suspends_for_the_signal_and_again_for_the_mutex),
+      CASE(a_thread_gets_the_mutex_past_waits_that_nobody_continues),
       WAY_CASE(threads_and_waiters_share_one_mutex_and_no_resume_is_left_over, mutex),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
