@@ -36,8 +36,7 @@ inline constexpr unsigned kRelayWidth = 16;
 inline constexpr unsigned kRevocationBurst = 64;
 inline constexpr unsigned kSuspendedEntries = 1U << 20;
 inline constexpr unsigned kIdleRecords = LOCK2_MONITOR_IDLE_RECORDS;
-inline constexpr unsigned kStreakToKeep = 4;
-inline constexpr unsigned kKeptRecords = 4;
+inline constexpr unsigned kScoreToThin = 64;
 inline constexpr unsigned kMonitorThreadBits = 12;
 
 }  // namespace lock2::internal::limits

@@ -14,6 +14,7 @@
 namespace lock2::internal {
 
 struct Awaiter;
+struct M;
 
 struct Commons {
   // Raise it with any change to this layout, to an M, or to the meaning of a lock's bits.
@@ -40,15 +41,7 @@ struct Commons {
   std::array<std::uint32_t, LOCK2_PARKINGS_STRIDE << LOCK2_PARKINGS_BITS> parkings;
   std::array<Bucket, std::size_t{1} << kBucketBits> buckets;
 
-  // See local_spin.hpp.
-  struct alignas(64) SpinLine {
-    std::uint32_t notice;
-  };
-  std::array<SpinLine, limits::kSpinLines> spin_lines;
-
-  alignas(64) std::uint64_t free_ms;
-  std::uint32_t m_count;
-  alignas(64) std::array<void*, 20> m_chunks;
+  Pool<M> ms;
 
   // See rwlock/readers.hpp.
   struct Reader {
@@ -62,6 +55,12 @@ struct Commons {
 
   Pool<Awaiter> awaiters;  // See await.cpp.
   Offers offers;
+
+  // See local_spin.hpp.
+  struct alignas(64) SpinLine {
+    std::uint32_t notice;
+  };
+  std::array<SpinLine, limits::kSpinLines> spin_lines;
 };
 
 extern Hint<Commons*> known_commons;

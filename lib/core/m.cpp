@@ -29,43 +29,7 @@ struct Link {
   std::uint32_t version;
 };
 
-// Each chunk is twice as large as the one before.
-constexpr std::uint32_t kFirstChunk = limits::kFirstChunk;
-
-std::uint32_t chunk_of(std::uint32_t index) {
-  return static_cast<std::uint32_t>(std::bit_width(((index - 1) / kFirstChunk + 1) / 2));
-}
-
-M& m_at(std::uint32_t index) {
-  const std::uint32_t chunk = chunk_of(index);
-  return static_cast<M*>(load<kAcquire>(commons().m_chunks[chunk]))[index - 1 - kFirstChunk * ((1U << chunk) - 1)];
-}
-
-// A chunk that loses the race is never touched, and so costs only addresses.
-M* make_m() {
-  for (;;) {
-    const std::uint32_t index = load<kRelaxed>(commons().m_count) + 1;
-    if (chunk_of(index) == commons().m_chunks.size()) return nullptr;
-    void*& chunk = commons().m_chunks[chunk_of(index)];
-    if (load<kAcquire>(chunk) == nullptr) {
-      void* mapped = platform::map_forever(sizeof(M) * kFirstChunk << chunk_of(index));
-      if (mapped == nullptr) return nullptr;
-      cas<kAcqRel>(chunk, nullptr, mapped);
-    }
-    if (!cas<kRelaxed>(commons().m_count, index - 1, index)) continue;
-    m_at(index).index = index;
-    return &m_at(index);
-  }
-}
-
-M* take_m() {
-  for (;;) {
-    const Link top = Link::in(commons().free_ms);
-    if (top.next == 0) return make_m();
-    M& m = m_at(top.next);
-    if (top.replace(commons().free_ms, top.changed(Link::in(m.nextwaitm).next))) return &m;
-  }
-}
+M& m_at(std::uint32_t index) { return commons().ms[index]; }
 
 // A position in a line: a live link, as it was last seen.
 class Cursor {
@@ -139,8 +103,10 @@ void append(Commons::Bucket& bucket, M& m) {
 }  // namespace
 
 M* M::join(const void* address, const lock2_waiter_t* waiter, bool at_front) {
-  M* m = take_m();
-  if (m == nullptr) return nullptr;
+  const std::uint32_t index = commons().ms.take();
+  if (index == 0) return nullptr;
+  M* m = &m_at(index);
+  m->index = index;
   const std::uint32_t epoch = platform::fork_epoch();
   if (waiter == nullptr && m->sema_epoch != epoch) {
     platform::semacreate(m->sema);
@@ -199,14 +165,8 @@ bool M::release() {
   }
   // An orphan's semaphore may still be posted, so it is not used again.
   if (is_orphan()) return false;
-  for (;;) {
-    const Link top = Link::in(commons().free_ms);
-    const Link own = Link::in(nextwaitm);
-    if (own.replace(nextwaitm, own.changed(top.next, Link::kUnlinked)) &&
-        top.replace(commons().free_ms, top.changed(index))) {
-      return woken;
-    }
-  }
+  commons().ms.give_back(index);
+  return woken;
 }
 
 }  // namespace lock2::internal

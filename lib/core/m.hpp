@@ -25,12 +25,13 @@ struct alignas(64) M {
   // Leaves the line, and gives the M back. Returns true if a waker came first.
   bool release();
 
-  std::uint64_t nextwaitm;  // A Link. Atomic, as are the next five.
+  std::uint64_t nextwaitm;  // A Link. Atomic, as are the next six.
   std::uint64_t joined;     // Its bucket's count of joins.
   void* address;
   void* resume;
   void* context;
   std::uint32_t epoch;
+  std::uint32_t next_free;
   std::uint32_t index;
   std::uint32_t sema_epoch;
   platform::Sema sema;

@@ -23,12 +23,10 @@ class Traffic {
     last_owner_ = owner;
   }
 
-  [[nodiscard]] bool favors_thin() const { return score_ > kScoreToThin; }
+  [[nodiscard]] bool favors_thin() const { return score_ > limits::kScoreToThin; }
   void forget() { score_ = 0; }
 
  private:
-  static constexpr std::uint32_t kScoreToThin = limits::kIdleRecords;
-
   std::uint32_t last_owner_;
   std::uint32_t score_;
 };

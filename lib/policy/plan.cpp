@@ -47,7 +47,7 @@ lock2_spin_t Plan::begin_spin(bool was_woken) const {
     return {};
   }
   // A fiber spins only briefly: suspending it is cheap, and the holder may be a fiber that needs this same thread.
-  if (!is_thread_) return spin_up_to(kMoment / 4);
+  if (!is_thread_) return spin_up_to(kMoment);
   return turn_ != 0 ? spin_up_to(turn_ + kSpin) : plain_spin();
 }
 

@@ -20,6 +20,7 @@ COND_WAITERS, MOST_COND_WAITERS = 4, 2**30 - 1
 BUCKETS, BUCKET_SIZE, BUCKET_BITS = 4096, 64, 8
 M_CHUNKS, FIRST_CHUNK = 20544, 64
 ROWS, SLOT_ROWS, SLOT_COLUMN_BITS = 86400, 256, 3
+THREADS_LINE = 1  # Added to the address that a thread on a semaphore sleeps on.
 M_SIZE, M_ADDRESS, M_RESUME, M_CONTEXT = 192, 16, 24, 32
 
 # For each architecture: the register that names a system call, its values in a futex wait, and the first argument's.
@@ -255,7 +256,7 @@ def sleeping_threads() -> dict[str, int]:
 def sleepers_on(futex: int, threads: dict[str, int]) -> Iterator[str]:
     yield from (name for name, address in threads.items() if address == futex)
     try:
-        ms = ms_on(futex)
+        ms = ms_on(futex) + ms_on(futex + THREADS_LINE)
     except LookupError as error:
         yield f"perhaps others, which cannot be found because {error}"
         return

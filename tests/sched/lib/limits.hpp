@@ -25,8 +25,7 @@ inline constexpr unsigned kRelayWidth = 1;
 inline constexpr unsigned kRevocationBurst = 2;
 inline constexpr unsigned kSuspendedEntries = 3;
 inline constexpr unsigned kIdleRecords = 2;
-inline constexpr unsigned kStreakToKeep = 2;
-inline constexpr unsigned kKeptRecords = 1;
+inline constexpr unsigned kScoreToThin = 2;
 inline constexpr unsigned kMonitorThreadBits = 4;
 
 }  // namespace lock2::internal::limits
