@@ -1,6 +1,5 @@
 #include "lib/policy/plan.hpp"
 
-#include "lib/core/commons.hpp"
 #include "lib/policy/trial.hpp"
 
 namespace lock2::internal {
@@ -57,14 +56,10 @@ void Plan::end_spin(bool won, Nanos elapsed) const {
   count(won ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
 }
 
-// A woken thread keeps its place, and a cold one does not wait for the turns of hot ones. Without that, its
-// p99 wait behind four hogs is over twice as long.
+// A cold thread does not wait for the turns of hot ones. Without that, its p99 wait behind four hogs is ten times as
+// long. A fiber is woken together with a thread, and would lose to it every time.
 bool Plan::sleeps_first(const Word& word, bool was_woken) const {
-  // An unlock wakes a fiber and a thread together, and the thread would always win the first sleeper's place. So where
-  // there are fibers, a thread declines the place half of the time.
-  const bool has_fibers = load<kRelaxed>(bucket_of(&word).joins) != 0;
-  if (is_thread_ && has_fibers && spread<1>(static_cast<std::uintptr_t>(platform::spin_clock())) != 0) return false;
-  return was_woken || (is_thread_ && !is_hot_ && Trial::is_running(word, platform::spin_clock()));
+  return is_thread_ ? !is_hot_ && Trial::is_running(word, platform::spin_clock()) : was_woken;
 }
 
 bool wakes_ahead(const Word& word) { return !Trial::found_long_sections(word); }

@@ -30,7 +30,7 @@ BUGS = [
     Bug("a wake-up leaves the key as it was", "lib/core/word.hpp",
         "key + 0x100", "key", "mutex_excludes_and"),
     Bug("a missed sleeper is not woken", "lib/core/unlock.cpp",
-        "if (missed)", "if (false)", "mutex_excludes_and", quick=True),
+        "if (missed) wake_missed(word_", "if (false) wake_missed(word_", "mutex_excludes_and", quick=True),
     Bug("a sleeper never gives up its timer", "lib/core/lock.hpp",
         "? 0 : kNap", "? kNap : kNap", "mutex_is_left_alone"),
     Bug("a first sleep has no timer", "lib/core/lock.hpp",
