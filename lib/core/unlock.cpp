@@ -34,9 +34,9 @@ std::uint32_t Release::wake_successor(bool is_checkpoint) {
   }
 
   const bool first_sleeps = seen.has(kReadersSleeping) && waiters.first_sleeps != 0;
-  // A spinner that asked is about to hold the lock, and so will no longer be an awake waiter.
+  // A spinner that asked is about to hold the lock, so wake a sleeper now, and spare its first unlock the call.
   Waiters remaining = waiters;
-  if (seen.has(kAsked) && !first_sleeps && wakes_ahead(word_)) remaining.return_ticket(remaining.serving);
+  if (seen.has(kAsked) && !first_sleeps) remaining.return_ticket(remaining.serving);
   unsigned count = std::min(sleepers_needed(seen, remaining), most_woken());
 
   const bool is_overdue = has_sleepers && ends_turn(word_);

@@ -62,6 +62,4 @@ bool Plan::sleeps_first(const Word& word, bool was_woken) const {
   return is_thread_ ? !is_hot_ && Trial::is_running(word, platform::spin_clock()) : was_woken;
 }
 
-bool wakes_ahead(const Word& word) { return !Trial::found_long_sections(word); }
-
 }  // namespace lock2::internal

@@ -58,10 +58,6 @@ inline bool refills(State seen, Waiters waiters, const Word& word) {
          waiters.sleepers > 4 * waiters.waking;
 }
 
-// Whether a release for a spinner also wakes the next sleeper, which spares the new holder that system call. With long
-// sections the sleeper would be back before the new holder had done much, and the threads would change at each release.
-bool wakes_ahead(const Word& word);
-
 // The thread leaves a slow path, with the lock or having released it for a waiter.
 inline void note_departure(Nanos now) { this_thread_slot().left_at.set(now); }
 

@@ -16,11 +16,6 @@ class alignas(64) Trial {
   // Whether a hot waiter has come to the lock lately.
   static bool is_running(const Word& word, Nanos now);
 
-  // has_long_sections, if the lock has a trial.
-  static bool found_long_sections(const Word& word) {
-    return of(word).lock_.get() == &word && of(word).has_long_sections();
-  }
-
   [[nodiscard]] bool says_turns() const { return turns_.get(); }
 
   // Whether sections are so long that a spinner costs more than the wake-ups that it would save.
