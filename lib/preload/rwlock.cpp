@@ -41,9 +41,9 @@ int timed_read(Rwlock& rwlock, const timespec* time) { return clock_read(rwlock,
 
 int timed_write(Rwlock& rwlock, const timespec* time) { return clock_write(rwlock, CLOCK_REALTIME, time); }
 
-bool try_read_fast(Rwlock& rwlock) {
+[[gnu::always_inline]] inline bool try_read_fast(Rwlock& rwlock) {
   return internal::is_biased(rwlock.core)
-             ? internal::try_read_biased(rwlock.core, internal::Reader())
+             ? internal::try_read_biased(rwlock.core, internal::KnownReader(&rwlock.core).slot)
              : lock2_rwlock_rdlock_fast(&rwlock.core) || internal::try_read_again(rwlock.core);
 }
 
@@ -68,8 +68,9 @@ int try_write(Rwlock& rwlock) {
   if (load<kRelaxed>(rwlock.writer) != 0) {
     store<kRelaxed>(rwlock.writer, 0);
     if (!lock2_word_release(&rwlock.core.word)) internal::write_unlock(rwlock.core, policy_of(rwlock));
-  } else if (internal::is_biased(rwlock.core) ? !internal::try_read_unlock_biased(rwlock.core, internal::Reader())
-                                              : !lock2_rwlock_rdunlock_fast(&rwlock.core)) {
+  } else if (internal::is_biased(rwlock.core)
+                 ? !internal::try_read_unlock_biased(rwlock.core, internal::KnownReader(&rwlock.core).slot)
+                 : !lock2_rwlock_rdunlock_fast(&rwlock.core)) {
     internal::read_unlock(rwlock.core);
   }
   return 0;

@@ -31,10 +31,19 @@ void drop_note(lock2_rwlock_t& rwlock, ReadNotes* notes) {
 }
 
 int fair_read_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
-  const Reader reader;
-  ReadNotes* notes = reader.notes();
-  if (is_biased(rwlock) ? try_read_biased(rwlock, reader) : try_read_again(rwlock)) return note_hold(rwlock, notes, 0);
+  ReadNotes* notes = Reader().notes();
+  if (is_biased(rwlock) ? try_read_biased(rwlock, KnownReader(&rwlock).slot) : try_read_again(rwlock))
+    return note_hold(rwlock, notes, 0);
   return note_hold(rwlock, notes, read_lock(rwlock, Policy::kFair, deadline, may_hold(rwlock, notes)));
+}
+
+LOCK2_NOINLINE void read_lock_or_abort(lock2_rwlock_t& rwlock) {
+  if (fair_read_lock(rwlock, &kNoDeadline) != 0) lock2_fatal("too many read locks on one rwlock");
+}
+
+LOCK2_NOINLINE void fair_read_unlock(lock2_rwlock_t& rwlock) {
+  drop_note(rwlock, Reader().notes());
+  read_unlock(rwlock);
 }
 
 int fair_upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
@@ -59,7 +68,11 @@ int take_step(lock2_rwlock_t& rwlock, int step, const Deadline* deadline) {
 
 void lock2_rwlock_rdlock_slow(lock2_rwlock_t* rwlock) {
   using namespace lock2::internal;
-  if (fair_read_lock(*rwlock, &kNoDeadline) != 0) lock2_fatal("too many read locks on one rwlock");
+  if (is_biased(*rwlock)) {
+    const KnownReader reader(rwlock);
+    if (reader.notes != nullptr && try_read_biased(*rwlock, reader.slot)) return reader.notes->add(rwlock);
+  }
+  read_lock_or_abort(*rwlock);
 }
 
 bool lock2_rwlock_try_slow(lock2_rwlock_t* rwlock, int step) {
@@ -73,9 +86,9 @@ int lock2_rwlock_wait_slow(lock2_rwlock_t* rwlock, int step, lock2_clock_t clock
 
 void lock2_rwlock_rdunlock_slow(lock2_rwlock_t* rwlock) {
   using namespace lock2::internal;
-  const Reader reader;
-  drop_note(*rwlock, reader.notes());
-  if (!is_biased(*rwlock) || !try_read_unlock_biased(*rwlock, reader)) read_unlock(*rwlock);
+  const KnownReader reader(rwlock);
+  if (reader.notes == nullptr || !reader.notes->remove_first(rwlock)) return fair_read_unlock(*rwlock);
+  if (!is_biased(*rwlock) || !try_read_unlock_biased(*rwlock, reader.slot)) read_unlock(*rwlock);
 }
 
 void lock2_rwlock_wrunlock_slow(lock2_rwlock_t* rwlock) {

@@ -52,7 +52,9 @@ class ReadGate : public RwlockGate {
   }
 
   bool take(State seen) {
-    if (kind_ == 0 && (seen.holder() & kBiased) != 0 && try_read_biased(rwlock(), Reader())) return true;
+    if (kind_ == 0 && (seen.holder() & kBiased) != 0 &&
+        try_read_biased(rwlock(), Reader().slot(&rwlock(), /*may_add=*/true)))
+      return true;
     // A reader that takes a free lock past a waiting writer also clears kWriterWaits, if that writer seems to be gone.
     const bool ends_claim = !seen.is_held() && seen.holder() != kForFlags && seen.has(kWriterWaits) &&
                             (is_barred(seen, Rank::kWoken) || !Waiters::of(word()).has_writer());

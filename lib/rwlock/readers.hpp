@@ -19,11 +19,23 @@ namespace lock2::internal {
 class alignas(128) ReadNotes {
  public:
   [[nodiscard]] bool has(const void* lock) const {
-    return untracked_ != 0 ||
+    return first_ == lock || untracked_ != 0 ||
            std::any_of(notes_.begin(), notes_.begin() + used_, [lock](const Note& note) { return note.lock == lock; });
   }
 
+  // `remove` for the commonest case, of one hold at a time. Returns false in any other.
+  [[nodiscard]] bool remove_first(const void* lock) {
+    if (first_ != lock) return false;
+    first_ = nullptr;
+    return true;
+  }
+
   void add(const void* lock) {
+    if (LOCK2_UNLIKELY(first_ != nullptr)) return add_another(lock);
+    first_ = lock;
+  }
+
+  LOCK2_NOINLINE void add_another(const void* lock) {
     Note* note = find(lock);
     if (note == nullptr && used_ < notes_.size()) *(note = &notes_[used_++]) = {lock, 0};
     ++(note != nullptr ? note->holds : untracked_);
@@ -31,6 +43,7 @@ class alignas(128) ReadNotes {
 
   // Returns false if there is no such note.
   bool remove(const void* lock) {
+    if (remove_first(lock)) return true;
     Note* note = find(lock);
     if (note != nullptr && --note->holds == 0) *note = notes_[--used_];
     return note != nullptr;
@@ -40,6 +53,7 @@ class alignas(128) ReadNotes {
 
   // The lock has been seen with no reader.
   void forget(const void* lock) {
+    if (first_ == lock) first_ = nullptr;
     if (Note* note = find(lock)) *note = notes_[--used_];
   }
 
@@ -56,6 +70,7 @@ class alignas(128) ReadNotes {
     return nullptr;
   }
 
+  const void* first_;  // One hold.
   std::uint32_t used_;
   std::uint32_t untracked_;  // Holds for which there was no room.
   std::array<Note, 7> notes_;
@@ -96,6 +111,25 @@ class Reader {
 
   Commons& commons_;
   std::size_t index_;
+};
+
+// What Reader finds, for a thread that has used a slot before and has the entry that it hashes to. It makes no call, so
+// the paths for a biased lock need no stack frame.
+struct KnownReader {
+  explicit KnownReader(const void* lock) {
+    Commons* known = known_commons.get();
+    if (known == nullptr) return;
+    const std::uintptr_t self = lock2_thread_self();
+    const std::size_t index = spread<Commons::kReaderBits>(self);
+    if (reinterpret_cast<std::uintptr_t>(load<kAcquire>(known->readers[index].thread)) != self) return;
+    const std::uint32_t row = load<kRelaxed>(known->readers[index].row);
+    if (row != 0) slot = &known->rows[row - 1][Reader::column_of(lock)];
+    if (void* table = load<kAcquire>(known->read_notes)) notes = static_cast<ReadNotes*>(table) + index;
+  }
+
+  // Either may be null.
+  void** slot = nullptr;
+  ReadNotes* notes = nullptr;
 };
 
 inline std::uint32_t rows_in_use() {

@@ -39,18 +39,17 @@ inline bool try_read_again(lock2_rwlock_t& rwlock) {
                            LOCK2_STATE(0, LOCK2_FLAG_READER), kAcquire);
 }
 
-// Takes a read hold through a slot. The lock has been seen biased.
-inline bool try_read_biased(lock2_rwlock_t& rwlock, const Reader& reader) {
-  void*& slot = *reader.slot(&rwlock, /*may_add=*/true);
-  if (!cas<kSeqCst>(slot, nullptr, &rwlock)) return false;
+// These two are for a lock that has been seen biased. `slot` is the caller's, or null.
+
+// Takes a read hold through the slot.
+inline bool try_read_biased(lock2_rwlock_t& rwlock, void** slot) {
+  if (slot == nullptr || !cas<kSeqCst>(*slot, nullptr, &rwlock)) return false;
   // A writer clears the bias and then scans. So either the scan finds the slot, or this load finds no bias. If the
   // slot is gone by then, another reader has traded its own hold for it.
-  return (load<kSeqCst>(rwlock.word.key) & kBiased) != 0 || !release_slot(rwlock, slot);
+  return (load<kSeqCst>(rwlock.word.key) & kBiased) != 0 || !release_slot(rwlock, *slot);
 }
 
-// The lock has been seen biased.
-inline bool try_read_unlock_biased(lock2_rwlock_t& rwlock, const Reader& reader) {
-  void** slot = reader.slot(&rwlock, /*may_add=*/false);
+inline bool try_read_unlock_biased(lock2_rwlock_t& rwlock, void** slot) {
   return slot != nullptr && cas<kSeqCst>(*slot, &rwlock, nullptr);
 }
 

@@ -51,7 +51,7 @@ struct Rwlock {
   int call_as_preload(Mode mode, const internal::Deadline* deadline) {
     if (mode == kWrite) return lock2_word_acquire(&rwlock.word) ? 0 : internal::write_lock(rwlock, policy, deadline);
     const bool acquired = internal::is_biased(rwlock)
-                              ? internal::try_read_biased(rwlock, {})
+                              ? internal::try_read_biased(rwlock, internal::KnownReader(&rwlock).slot)
                               : lock2_rwlock_rdlock_fast(&rwlock) || internal::try_read_again(rwlock);
     return acquired ? 0 : internal::read_lock(rwlock, policy, deadline);
   }
@@ -93,8 +93,9 @@ struct Rwlock {
     --holders[mode];
     if (policy == Policy::kFair) return kCalls[mode](&rwlock);
     if (mode == kRead) {
-      const bool released = internal::is_biased(rwlock) ? internal::try_read_unlock_biased(rwlock, {})
-                                                        : lock2_rwlock_rdunlock_fast(&rwlock);
+      const bool released = internal::is_biased(rwlock)
+                                ? internal::try_read_unlock_biased(rwlock, internal::KnownReader(&rwlock).slot)
+                                : lock2_rwlock_rdunlock_fast(&rwlock);
       if (!released) internal::read_unlock(rwlock);
     } else if (!lock2_word_release(&rwlock.word)) {
       internal::write_unlock(rwlock, policy);
