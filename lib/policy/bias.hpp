@@ -19,7 +19,7 @@ struct BiasHint {
 
   // Returns true if the lock is to be biased now.
   bool note_meeting(std::uint32_t writes_so_far, std::uint32_t rows, unsigned races_lost) {
-    const std::uint32_t write_cost = 6 + rows / 8;
+    const std::uint32_t write_cost = 6 + rows / 32;
     const std::uint32_t paid = ((writes_so_far - writes) & 0xff) * write_cost;
     if (meetings != 0 && paid >= meetings) streak = streak / 2 & 0xf;
     const std::uint32_t balance = meetings - std::min<std::uint32_t>(meetings, paid) + 1 + 2 * std::min(races_lost, 8U);

@@ -57,7 +57,7 @@ class Poll {
   // How long until the next look. One that is not first waits that long at most for a notice: see core/local_spin.hpp.
   [[nodiscard]] Nanos interval() const {
     if (ahead_ != 0) return (ahead_ + 1) * kMoment;
-    if (is_due_) return is_one_of_many_ ? std::min(waited() / 4, kMoment) : 0;
+    if (is_due_) return is_one_of_many_ ? std::min(waited() / 2, 4 * kMoment) : 0;
     return std::min({turn_ - waited(), may_be_idle_ ? kMoment : kSpin, kMoment + waited() / 2});
   }
 
