@@ -88,7 +88,7 @@ class Wait {
   [[nodiscard]] bool was_called() const { return rank_ == Rank::kWoken || rank_ == Rank::kFirst; }
 
   bool spin() {
-    Spin spin(plan_.begin_spin(was_woken_), now_);
+    Spin spin(plan_.begin_spin(word(), was_woken_), now_);
     if (spin.is_off()) return false;
     parking_.leave();
     const State seen = State::of(word());
@@ -124,7 +124,10 @@ class Wait {
       poll.see_lock(gate_.access(seen, Rank::kAny) == Access::kHeld, Pace::of(word()).releases, seen.readers());
       if (poll.sees_phase_move()) spin.extend();
       if (poll.sees_idle()) return try_take(gate_, promote(Rank::kAsker));
-      if (poll.sees_stall(plan_.patience())) return false;
+      if (poll.sees_stall(plan_.patience())) {
+        note_stall(word());
+        return false;
+      }
       if (gate_.access(seen, rank_) == Access::kOpen && (poll.competes() || (poll.is_first() && seen.is_kept()))) {
         if (gate_.take(seen)) return true;
       } else if (poll.is_due() && !seen.is_kept()) {

@@ -1,5 +1,6 @@
 #include "lib/policy/plan.hpp"
 
+#include "lib/core/commons.hpp"
 #include "lib/policy/trial.hpp"
 
 namespace lock2::internal {
@@ -11,7 +12,23 @@ namespace {
 constexpr unsigned kHot = 3;
 constexpr unsigned kHottest = kHot + 5;
 
+// For each of the locks that hash there, the hold that a spinner last gave up on.
+constinit std::array<Hint<std::uint64_t>, std::size_t{1} << limits::kTrialBits> stalls;
+
+Hint<std::uint64_t>& stall_of(const Word& word) {
+  return stalls[spread<limits::kTrialBits>(reinterpret_cast<std::uintptr_t>(&word))];
+}
+
+std::uint64_t present_hold(const Word& word) { return token(&word, Pace::of(word).releases); }
+
+bool is_stalled(const Word& word) {
+  const State seen = State::of(word);
+  return seen.has(kSleeping) && seen.holder() == kLocked && stall_of(word).get() == present_hold(word);
+}
+
 }  // namespace
+
+void note_stall(const Word& word) { stall_of(word).set(present_hold(word)); }
 
 Plan::Plan(const Word& word, bool is_thread, Nanos now) : is_thread_(is_thread) {
   if (!is_thread) return;
@@ -37,12 +54,16 @@ Nanos Plan::patience() const {
   return turn_ != 0 || has_just_woken_ ? 2 * kMoment : kLongestSection;
 }
 
-lock2_spin_t Plan::begin_spin(bool was_woken) const {
+lock2_spin_t Plan::begin_spin(const Word& word, bool was_woken) const {
   SpinCredit credit(this_thread_slot().lock_misses);
   // One that was woken takes over, or the holder would pay to wake it again and again.
   if (!spins_ && !was_woken) return {};
   if (!credit.allows_spin()) {
     credit.record_skip();
+    return {};
+  }
+  if (is_stalled(word)) {
+    credit.record(/*won=*/false);
     return {};
   }
   // A fiber spins only briefly: suspending it is cheap, and the holder may be a fiber that needs this same thread.

@@ -20,7 +20,7 @@ class Plan {
   [[nodiscard]] Nanos patience() const;
 
   // The schedule for its next spin, and how that went.
-  [[nodiscard]] lock2_spin_t begin_spin(bool was_woken) const;
+  [[nodiscard]] lock2_spin_t begin_spin(const Word& word, bool was_woken) const;
   void end_spin(bool won, Nanos elapsed) const;
 
   // It spins only if fewer than this many do. A hot newcomer has just had its turn, so any sleeper goes before it.
@@ -41,6 +41,9 @@ class Plan {
   bool has_just_woken_ = false;
 };
 
+// A spinner has given up on the lock's present holder, so the next need not try.
+void note_stall(const Word& word);
+
 // Whether running threads have kept a lock from its sleepers for too long. The jitter keeps that from falling in step
 // with the line, and passing over one sleeper every time.
 inline bool is_overdue(Nanos turn_length, Nanos now) {
@@ -54,7 +57,9 @@ inline bool refills(State seen, Waiters waiters, const Word& word) {
   // share.
   if (waiters.spinners() >= 4 && Pace::of(word).releases % (limits::kCheckEvery / 4) == 0) return true;
   // Threads that lock once and leave would otherwise get up one by one. That can double the time of a barrier of 128.
-  return this_thread_slot().heat.get() == 0 && waiters.awake() < Waiters::kMostWaking &&
+  // It needs idle CPUs, of which spins that pay are a sign.
+  ThreadSlot& slot = this_thread_slot();
+  return slot.heat.get() == 0 && !SpinCredit(slot.lock_misses).is_spent() && waiters.awake() < Waiters::kMostWaking &&
          waiters.sleepers > 4 * waiters.waking;
 }
 
