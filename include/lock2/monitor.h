@@ -103,7 +103,7 @@ LOCK2_API int lock2_monitor_notify(lock2_monitor_t *monitor);
 LOCK2_API int lock2_monitor_notify_all(lock2_monitor_t *monitor);
 
 /* Takes back the record of every fat monitor that nobody holds, enters or waits on, and returns how many. It touches
- * no monitor. Nobody has to call it: at most LOCK2_MONITOR_IDLE_RECORDS records stay with such monitors. */
+ * no monitor. Nobody has to call it: only about LOCK2_MONITOR_IDLE_RECORDS records stay with such monitors. */
 LOCK2_API size_t lock2_monitor_deflate_idle(void);
 
 #define LOCK2_MONITOR_IDLE_RECORDS 64

@@ -149,8 +149,8 @@ class Wait {
     return seen;
   }
 
-  // Whether it is to be the first sleeper. There is normally one at a time. A cold thread that will ask for a hand-off
-  // may be a second, so that it does not wait for the turn of a hot thread that has the place.
+  // Whether it is to be the first sleeper. There is normally one at a time, but one that will ask for a hand-off may
+  // join another that has not asked.
   [[nodiscard]] bool sleeps_first(State seen) const {
     const bool is_next_to_ask =
         plan_.asks_in_sleep() && Waiters::of(word()).spinners() <= 1 && (rank_ == Rank::kAsker || !seen.has(kAsked));

@@ -84,7 +84,7 @@ class Presence {
       if (old == Role::kFirstSleeper) waiters.first_sleeps = 0;
       enter(waiters);
     });
-    // Releases notify only a queue of two or more.
+    // The common release notifies only a queue of two or more, and none may be coming.
     if (old == Role::kSpinner && after.spinners() != 0 && (after.spinners() == 1 || !State::of(word_).is_held())) {
       Notice(word_, after).send();
     }

@@ -89,10 +89,6 @@ class Entry {
     lock2_mutex_t& mutex = record.lock.mutex;
     const bool is_free = tries_ ? lock2_mutex_trylock_slow(&mutex) : try_lock_fast(mutex);
     if (const int error = is_free ? 0 : tries_ ? EBUSY : lock_slow(mutex, nullptr, {clock_, time_})) return error;
-    if (!record.has_name(monitor_)) {
-      record.release();
-      return kAgain;
-    }
     record.note_key();
     record.take_ownership(/*has_waited=*/!is_free);
     return 0;

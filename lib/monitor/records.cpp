@@ -123,6 +123,12 @@ void Record::release_slow() {
   if (is_spare()) try_deflate();
 }
 
+void Record::release_and_deflate() {
+  traffic.forget();
+  release();
+  try_deflate();
+}
+
 bool Record::adopt_or_release(const lock2_monitor_t& monitor) {
   const Mark held = Mark::in(displaced);
   if (held == Mark()) return false;

@@ -36,7 +36,7 @@ struct alignas(128) Record {
   Traffic traffic;
 
   alignas(64) const void* home;  // Set once, before any mark points here.
-  void* name;                    // The monitor's address. While it is attached, only its owner changes it, to null.
+  void* name;                    // The monitor's address. It does not change while the record is attached.
   lock2_cond_t wait_set;
   bool may_stay_idle;  // It is in the first table. Set with `home`.
   Inherited inherited_pins;
@@ -44,7 +44,6 @@ struct alignas(128) Record {
 
   static Record& of(Mark fat) { return fat.target<Record>(&tables); }
 
-  // Acquire: an owner that clears the name has released the monitor by that store.
   [[nodiscard]] bool has_name(const lock2_monitor_t& monitor) const { return load<kAcquire>(name) == &monitor; }
 
   // A record is named before it is swapped in, so the mark has to be read again once the record cannot change.
@@ -63,7 +62,7 @@ struct alignas(128) Record {
   }
 
   // Locks a free record without a pin. A deflation changes the mutex's key, so the CAS fails if the record has gone to
-  // another monitor since the check. Check again afterwards: the name may have been cleared, and the key can wrap.
+  // another monitor since the check. Check again afterwards, because the key can wrap.
   bool try_lock_unpinned(const lock2_monitor_t& monitor) {
     const std::uint32_t key = load<kAcquire>(free_key);
     return is_settled_in(monitor) && cas<kSeqCst>(lock.mutex.word.key, key, key | kLocked);
@@ -72,37 +71,31 @@ struct alignas(128) Record {
   // For a thread that has locked the mutex under a pin.
   void note_key() { store<kRelease>(free_key, State::of(lock.mutex.word).held_by(kFree).key); }
 
-  // For a thread that has locked the mutex, and has then found that the record is still the monitor's.
+  // For a thread that has locked the mutex, and knows that the record is the monitor's.
   void take_ownership(bool has_waited) {
     const std::uintptr_t self = lock2_thread_self();
     lock2_recursive_set_owner(&lock, self);
     traffic.note_entry(self, has_waited);
   }
 
-  // For the owner: releases the monitor, and leaves it thin if that is faster. Threads that wait to enter then find the
-  // name gone when they get the mutex, and start again.
-  void exit() {
-    if (traffic.favors_thin()) {
-      traffic.forget();
-      if (load<kRelaxed>(waiting) == 0) store<kRelease>(name, nullptr);
-    }
-    release();
-  }
+  // For the owner: releases the monitor, and tries to leave it thin if that is faster.
+  void exit() { traffic.favors_thin() ? release_and_deflate() : release(); }
 
   void release() {
     lock2_recursive_set_owner(&lock, 0);
     if (is_spare() || !lock2_word_release(&lock.mutex.word)) release_slow();
   }
 
-  // Out of line, so that an exit needs no stack frame.
+  // These are out of line, so that an exit needs no stack frame.
   void release_slow();
+  void release_and_deflate();
 
   // If the calling thread is the displaced holder, makes it the owner and returns true. If a biased holder has left,
   // releases for it. Call it under a pin that serves `monitor`.
   bool adopt_or_release(const lock2_monitor_t& monitor);
 
   // Whether the last thread to leave the record is to deflate it.
-  [[nodiscard]] bool is_spare() const { return !may_stay_idle || load<kRelaxed>(name) == nullptr; }
+  [[nodiscard]] bool is_spare() const { return !may_stay_idle; }
 
   // Returns whether it took the record from a monitor. Any thread may call it at any time.
   bool try_deflate();

@@ -3,11 +3,10 @@
  * Operations  a, b    Enter and exit monitor 0 or 1. The last to use monitor 0 frees it.
  *             n       Enter monitor 0 twice, and exit twice.
  *             t       Try to enter monitor 0, or enter it with a deadline that may pass.
- *             d       Deflate each idle record. Leaving a spare record does this too.
+ *             d       Deflate each idle record. An exit may do this too.
  * Options     biased, thin, fat    How the monitors start, if not fresh. With `fat`, monitor 0 has an idle record.
  *             unpinned             Any entry may lock a record without a pin. The model has no key to stop it from
  *                                  locking a record that has moved on, as if the key had wrapped around.
- *             thins                Any exit from a record may clear its name.
  *             suspends             Any revocation may suspend the bias, and any slow entry may resume it. */
 #define SHOW_STATE                                                                                 \
   printf(" marks %d %d hold %d watched %d displaced %d %d\n", mark[0], mark[1], hold, watched, \
@@ -100,8 +99,7 @@ inline from_fat() {
        if
        :: records[record].locked && OPERATION == 't' -> refused = true
        :: skip; !records[record].locked; records[record].locked = true;
-          entered = records[record].name == m || BUG(waiter_ignores_a_cleared_name) || BUG(ignores_the_name);
-          if :: entered -> records[record].owner = MINE :: else -> release(record) fi
+          records[record].owner = MINE; entered = true
        fi
      END;
      unpin(record);
@@ -157,9 +155,7 @@ inline exit() {
         END;
         if
         :: records[record].reentries > 0 -> records[record].reentries--
-        :: else ->
-           if :: OPTION(thins) -> STEP; records[record].name = NOBODY :: skip fi;
-           release(record)
+        :: else -> release(record)
         fi;
         break
      :: IS_THIN(seen) ->

@@ -84,6 +84,4 @@ BUGS = [
         "if (!bar_unpinned_entries(*this) || ", "if (", "unpinned_entry"),
     Bug("a deflation leaves the key as it was", "lib/monitor/records.cpp",
         "seen.after_wakeup()", "seen", "monitor_is_never_held"),
-    Bug("a waiter takes a record that has lost its name", "lib/monitor/monitor.cpp",
-        "if (!record.has_name(monitor_)) {", "if (false) {", "monitor_goes_thin"),
 ]

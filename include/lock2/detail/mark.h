@@ -26,8 +26,7 @@
  * attached only with no pin on it, and detached only with no pin and its mutex free. Detaching does not touch the
  * monitor: a fat mark whose record is detached or has another name means unlocked. The next thread to enter rewrites
  * that mark under a pin, so the record cannot have come back to this monitor in between. A thread that finds the mutex
- * free locks it with no pin, and checks afterwards that the record is still the monitor's. So does one that has waited,
- * because an owner may exit by clearing the record's name, if the monitor would be faster thin. */
+ * free locks it with no pin, and checks afterwards that the record is still the monitor's. */
 #ifndef LOCK2_DETAIL_MARK_H
 #define LOCK2_DETAIL_MARK_H
 

@@ -173,7 +173,7 @@ SCENARIO(monitor_is_never_held_by_a_thread_that_enters_another, kNothing) {
 }
 
 // Two threads that find the monitor free in turn make the next exit clear its record's name.
-SCENARIO(monitor_goes_thin_under_threads_that_wait_to_enter, kNothing) {
+SCENARIO(monitor_may_go_thin_only_when_nobody_waits_to_enter, kNothing) {
   Monitor monitor;
   monitor.make_fat();
   spawn([&] { monitor.use(); });
