@@ -67,8 +67,7 @@ inline bool count_release(Word& word) {
 void release_to_queue(Word& word, Waiters waiters, std::uint32_t parkings_seen, bool has_readers);
 
 // Releases an exclusive hold. `slow(is_checkpoint)` does so unless the waiters need nothing, which is most of the time
-// in a turn. All else is left to tail calls, which keeps that path short: an increment takes 6.5 ns, and took 7.2
-// without.
+// in a turn. All else is left to tail calls, which keeps that path short and saves a tenth of an increment.
 template <class Slow>
 void unlock2(Word& word, bool has_readers, Slow slow) {
   const Commons* known = known_commons.get();
