@@ -31,8 +31,9 @@ void drop_note(lock2_rwlock_t& rwlock, ReadNotes* notes) {
 }
 
 int fair_read_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
-  ReadNotes* notes = Reader().notes();
-  if (is_biased(rwlock) ? try_read_biased(rwlock, KnownReader(&rwlock).slot) : try_read_again(rwlock))
+  const Reader reader;
+  ReadNotes* notes = reader.notes();
+  if (is_biased(rwlock) ? try_read_biased(rwlock, reader.slot(&rwlock, /*may_add=*/true)) : try_read_again(rwlock))
     return note_hold(rwlock, notes, 0);
   return note_hold(rwlock, notes, read_lock(rwlock, Policy::kFair, deadline, may_hold(rwlock, notes)));
 }

@@ -18,10 +18,7 @@ namespace lock2::internal {
 // left when another thread unlocks, only lets it pass a writer. Only that thread uses them.
 class alignas(128) ReadNotes {
  public:
-  [[nodiscard]] bool has(const void* lock) const {
-    return first_ == lock || untracked_ != 0 ||
-           std::any_of(notes_.begin(), notes_.begin() + used_, [lock](const Note& note) { return note.lock == lock; });
-  }
+  [[nodiscard]] bool has(const void* lock) { return first_ == lock || untracked_ != 0 || find(lock) != nullptr; }
 
   // `remove` for the commonest case, of one hold at a time. Returns false in any other.
   [[nodiscard]] bool remove_first(const void* lock) {
