@@ -47,19 +47,24 @@ lock2_recorders = [
 
 # Optimising these, which are mostly their libraries' templates, doubles the time to build the command.
 command_plumbing = static_library('lock2_command_plumbing',
-  'cli/main.cpp', 'cli/comparison_json.cpp', 'cli/report_json.cpp',
+  'cli/main.cpp', 'cli/compare/comparison_json.cpp', 'cli/report_json.cpp',
   include_directories: internal_includes, dependencies: tools_deps,
   override_options: ['optimization=0', 'debug=false'])
 
 command_parts = static_library('lock2_command_parts',
   files(
-    'cli/binary.cpp', 'cli/check.cpp', 'cli/checker.cpp', 'cli/child.cpp', 'cli/compare.cpp', 'cli/comparison.cpp',
-    'cli/components.cpp', 'cli/contention.cpp', 'cli/contention_pprof.cpp', 'cli/contention_text.cpp',
-    'cli/contention_trace.cpp', 'cli/coverage.cpp', 'cli/deadlock.cpp', 'cli/demangle.cpp', 'cli/environment.cpp',
-    'cli/family.cpp', 'cli/findings.cpp', 'cli/findings_text.cpp', 'cli/live_process.cpp', 'cli/lock_names.cpp',
-    'cli/lock_order.cpp', 'cli/output.cpp', 'cli/processes.cpp', 'cli/profile.cpp', 'cli/program.cpp',
-    'cli/recording.cpp', 'cli/run.cpp', 'cli/signals.cpp', 'cli/snapshot.cpp', 'cli/statistics.cpp',
-    'cli/strays.cpp', 'cli/suppressions.cpp', 'cli/symbols.cpp', 'cli/text.cpp', 'cli/window.cpp'),
+    'cli/check/check.cpp', 'cli/check/checker.cpp', 'cli/check/components.cpp', 'cli/check/deadlock.cpp',
+    'cli/check/findings.cpp', 'cli/check/findings_text.cpp', 'cli/check/lock_order.cpp',
+    'cli/compare/compare.cpp', 'cli/compare/comparison.cpp', 'cli/compare/statistics.cpp',
+    'cli/profile/contention.cpp', 'cli/profile/contention_pprof.cpp', 'cli/profile/contention_text.cpp',
+    'cli/profile/contention_trace.cpp', 'cli/profile/lock_names.cpp', 'cli/profile/profile.cpp',
+    'cli/run/run.cpp',
+    'cli/shared/binary.cpp', 'cli/shared/child.cpp', 'cli/shared/coverage.cpp', 'cli/shared/demangle.cpp',
+    'cli/shared/environment.cpp', 'cli/shared/family.cpp', 'cli/shared/live_process.cpp', 'cli/shared/output.cpp',
+    'cli/shared/processes.cpp', 'cli/shared/program.cpp', 'cli/shared/recording.cpp', 'cli/shared/signals.cpp',
+    'cli/shared/snapshot.cpp', 'cli/shared/strays.cpp', 'cli/shared/suppressions.cpp', 'cli/shared/symbols.cpp',
+    'cli/shared/text.cpp', 'cli/shared/window.cpp',
+  ),
   include_directories: internal_includes, dependencies: tools_deps,
   cpp_args: [
     '-DLOCK2_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),

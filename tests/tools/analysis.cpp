@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "tools/cli/comparison.hpp"
-#include "tools/cli/demangle.hpp"
-#include "tools/cli/lock_order.hpp"
-#include "tools/cli/text.hpp"
+#include "tools/cli/check/lock_order.hpp"
+#include "tools/cli/compare/comparison.hpp"
+#include "tools/cli/shared/demangle.hpp"
+#include "tools/cli/shared/text.hpp"
 extern "C" {
 #include "suite.h"
 }

@@ -5,10 +5,10 @@
 #include <climits>
 #include <cstdio>
 
-#include "tools/cli/commands.hpp"
-#include "tools/cli/failure.hpp"
-#include "tools/cli/statistics.hpp"
-#include "tools/cli/text.hpp"
+#include "tools/cli/compare/statistics.hpp"
+#include "tools/cli/shared/commands.hpp"
+#include "tools/cli/shared/failure.hpp"
+#include "tools/cli/shared/text.hpp"
 
 namespace lock2::cli {
 namespace {

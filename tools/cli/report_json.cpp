@@ -1,9 +1,9 @@
 // The JSON forms of check and profile. They have every frame that was recorded, whatever --depth says.
 #include <sys/wait.h>
 
-#include "tools/cli/contention.hpp"
-#include "tools/cli/findings.hpp"
-#include "tools/cli/json.hpp"
+#include "tools/cli/check/findings.hpp"
+#include "tools/cli/profile/contention.hpp"
+#include "tools/cli/shared/json.hpp"
 
 namespace lock2::cli {
 namespace {
