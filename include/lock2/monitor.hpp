@@ -7,7 +7,6 @@
 
 #include <lock2/monitor.h>
 
-#include <functional>
 #include <lock2/detail/chrono.hpp>
 #include <lock2/guards.hpp>
 #include <utility>
@@ -91,7 +90,7 @@ class LOCK2_CAPABILITY("monitor") monitor {
 template <class Callable>
 decltype(auto) synchronized(monitor& object, Callable&& callable) {
   const lock_guard<monitor> held(object);
-  return std::invoke(std::forward<Callable>(callable));
+  return std::forward<Callable>(callable)();
 }
 
 }  // namespace lock2

@@ -1,5 +1,5 @@
 // The types of <mutex>, on lock2_mutex_t. All are constant-initialised and trivially destructible, so they work before
-// main and after it. None allocates, or throws an exception of its own. The calls that wait for a lock are still not
+// main and after it. None throws an exception of its own. The calls that wait for a lock are still not
 // noexcept, because asynchronous cancellation unwinds through them.
 #pragma once
 
@@ -10,10 +10,10 @@
 #include <lock2/once.h>
 #include <lock2/recursive.h>
 
-#include <functional>
 #include <lock2/detail/chrono.hpp>
 #include <lock2/detail/sections.hpp>
 #include <lock2/guards.hpp>
+#include <tuple>
 #include <utility>
 
 namespace lock2 {
@@ -154,7 +154,8 @@ template <class Callable, class... Arguments>
 void call_once(once_flag& flag, Callable&& callable, Arguments&&... arguments) {
   if (LOCK2_LIKELY(!lock2_once_begin(&flag.once_))) return;
   once_flag::attempt attempt{&flag.once_, false};
-  (void)std::invoke(std::forward<Callable>(callable), std::forward<Arguments>(arguments)...);
+  // This is std::invoke, without the time that <functional> takes to compile.
+  (void)std::apply(std::forward<Callable>(callable), std::forward_as_tuple(std::forward<Arguments>(arguments)...));
   attempt.succeeded = true;
 }
 

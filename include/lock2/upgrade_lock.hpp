@@ -5,7 +5,6 @@
 #include <lock2/detail/cxx17.hpp>
 #if LOCK2_HAS_CXX17
 
-#include <chrono>
 #include <lock2/guards.hpp>
 #include <utility>
 

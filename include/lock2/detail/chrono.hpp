@@ -6,8 +6,8 @@
 
 #include <lock2/deadline.h>
 
-#include <chrono>
 #include <limits>
+#include <mutex>  // Its timed calls need the durations and clocks. <chrono> would add calendars and formatting.
 #include <type_traits>
 
 namespace lock2::detail {

@@ -8,7 +8,7 @@
 #include <lock2/combine.h>
 
 #include <exception>
-#include <memory>
+#include <mutex>  // For std::addressof, which its guards use. <memory> is slow to compile.
 #include <new>
 #include <optional>
 #include <type_traits>
@@ -97,7 +97,11 @@ struct parcel {
 
   Result finish() {
 #if LOCK2_HAS_EXCEPTIONS
-    if (thrown != nullptr) std::rethrow_exception(*std::unique_ptr<std::exception_ptr>(thrown));
+    if (thrown != nullptr) {
+      const std::exception_ptr exception = *thrown;
+      delete thrown;
+      std::rethrow_exception(exception);
+    }
 #endif
     if constexpr (!std::is_void_v<Result>) return *std::launder(reinterpret_cast<Result*>(result));
   }
