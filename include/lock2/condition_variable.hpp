@@ -21,8 +21,8 @@ class condition_variable {
   condition_variable(const condition_variable&) = delete;
   condition_variable& operator=(const condition_variable&) = delete;
 
-  void notify_one() noexcept { lock2_cond_signal(&cond_); }
-  void notify_all() noexcept { lock2_cond_broadcast(&cond_); }
+  LOCK2_FORCE_INLINE void notify_one() noexcept { lock2_cond_signal(&cond_); }
+  LOCK2_FORCE_INLINE void notify_all() noexcept { lock2_cond_broadcast(&cond_); }
 
   void wait(std::unique_lock<mutex>& held) noexcept LOCK2_UNCHECKED { lock2_cond_wait(&cond_, mutex_of(held)); }
 

@@ -27,35 +27,39 @@ using std::unique_lock;
 template <class Mutex>
 class LOCK2_SCOPED lock_guard : public std::lock_guard<Mutex> {
  public:
-  explicit lock_guard(Mutex& lockable) LOCK2_ACQUIRES(lockable) : std::lock_guard<Mutex>(lockable) {}
-  lock_guard(Mutex& lockable, adopt_lock_t tag) LOCK2_REQUIRES(lockable) : std::lock_guard<Mutex>(lockable, tag) {}
-  ~lock_guard() LOCK2_RELEASES() {}
+  LOCK2_FORCE_INLINE explicit lock_guard(Mutex& lockable) LOCK2_ACQUIRES(lockable) : std::lock_guard<Mutex>(lockable) {}
+  LOCK2_FORCE_INLINE lock_guard(Mutex& lockable, adopt_lock_t tag) LOCK2_REQUIRES(lockable)
+      : std::lock_guard<Mutex>(lockable, tag) {}
+  LOCK2_FORCE_INLINE ~lock_guard() LOCK2_RELEASES() {}
 };
 
 // An attribute cannot expand a pack, so the analysis follows one or two mutexes only.
 template <class... Mutexes>
 class scoped_lock : public std::scoped_lock<Mutexes...> {
  public:
-  explicit scoped_lock(Mutexes&... lockable) : std::scoped_lock<Mutexes...>(lockable...) {}
-  explicit scoped_lock(adopt_lock_t tag, Mutexes&... lockable) : std::scoped_lock<Mutexes...>(tag, lockable...) {}
+  LOCK2_FORCE_INLINE explicit scoped_lock(Mutexes&... lockable) : std::scoped_lock<Mutexes...>(lockable...) {}
+  LOCK2_FORCE_INLINE explicit scoped_lock(adopt_lock_t tag, Mutexes&... lockable)
+      : std::scoped_lock<Mutexes...>(tag, lockable...) {}
 };
 
 template <class Mutex>
 class LOCK2_SCOPED scoped_lock<Mutex> : public std::scoped_lock<Mutex> {
  public:
-  explicit scoped_lock(Mutex& lockable) LOCK2_ACQUIRES(lockable) : std::scoped_lock<Mutex>(lockable) {}
-  explicit scoped_lock(adopt_lock_t tag, Mutex& lockable) LOCK2_REQUIRES(lockable)
+  LOCK2_FORCE_INLINE explicit scoped_lock(Mutex& lockable) LOCK2_ACQUIRES(lockable)
+      : std::scoped_lock<Mutex>(lockable) {}
+  LOCK2_FORCE_INLINE explicit scoped_lock(adopt_lock_t tag, Mutex& lockable) LOCK2_REQUIRES(lockable)
       : std::scoped_lock<Mutex>(tag, lockable) {}
-  ~scoped_lock() LOCK2_RELEASES() {}
+  LOCK2_FORCE_INLINE ~scoped_lock() LOCK2_RELEASES() {}
 };
 
 template <class A, class B>
 class LOCK2_SCOPED scoped_lock<A, B> : public std::scoped_lock<A, B> {
  public:
-  explicit scoped_lock(A& first, B& second) LOCK2_ACQUIRES(first, second) : std::scoped_lock<A, B>(first, second) {}
-  explicit scoped_lock(adopt_lock_t tag, A& first, B& second) LOCK2_REQUIRES(first, second)
+  LOCK2_FORCE_INLINE explicit scoped_lock(A& first, B& second) LOCK2_ACQUIRES(first, second)
+      : std::scoped_lock<A, B>(first, second) {}
+  LOCK2_FORCE_INLINE explicit scoped_lock(adopt_lock_t tag, A& first, B& second) LOCK2_REQUIRES(first, second)
       : std::scoped_lock<A, B>(tag, first, second) {}
-  ~scoped_lock() LOCK2_RELEASES() {}
+  LOCK2_FORCE_INLINE ~scoped_lock() LOCK2_RELEASES() {}
 };
 
 }  // namespace lock2

@@ -22,9 +22,11 @@ class LOCK2_CAPABILITY("monitor") monitor {
   monitor(const monitor&) = delete;
   monitor& operator=(const monitor&) = delete;
 
-  void lock() noexcept LOCK2_ACQUIRES() { abort_on(lock2_monitor_enter(&monitor_)); }
-  [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_monitor_try_enter(&monitor_); }
-  void unlock() noexcept LOCK2_RELEASES() { abort_on(lock2_monitor_exit(&monitor_)); }
+  LOCK2_FORCE_INLINE void lock() noexcept LOCK2_ACQUIRES() { abort_on(lock2_monitor_enter(&monitor_)); }
+  [[nodiscard]] LOCK2_FORCE_INLINE bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) {
+    return lock2_monitor_try_enter(&monitor_);
+  }
+  LOCK2_FORCE_INLINE void unlock() noexcept LOCK2_RELEASES() { abort_on(lock2_monitor_exit(&monitor_)); }
 
   template <class Rep, class Period>
   [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) LOCK2_TRY_ACQUIRES(true) {
@@ -63,7 +65,7 @@ class LOCK2_CAPABILITY("monitor") monitor {
   native_handle_type native_handle() noexcept { return &monitor_; }
 
  private:
-  static void abort_on(int error) noexcept {
+  LOCK2_FORCE_INLINE static void abort_on(int error) noexcept {
     if (LOCK2_LIKELY(error == 0)) return;
     if (error == EPERM) lock2_fatal("unlock, wait or notify on a monitor that this thread does not hold");
     lock2_fatal(error == EAGAIN ? "monitor locked too many times" : "no memory for a monitor's record");

@@ -27,9 +27,11 @@ class LOCK2_CAPABILITY("mutex") mutex {
   mutex(const mutex&) = delete;
   mutex& operator=(const mutex&) = delete;
 
-  void lock() LOCK2_ACQUIRES() { lock2_mutex_lock(&mutex_); }
-  [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_mutex_trylock(&mutex_); }
-  void unlock() noexcept LOCK2_RELEASES() { lock2_mutex_unlock(&mutex_); }
+  LOCK2_FORCE_INLINE void lock() LOCK2_ACQUIRES() { lock2_mutex_lock(&mutex_); }
+  [[nodiscard]] LOCK2_FORCE_INLINE bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) {
+    return lock2_mutex_trylock(&mutex_);
+  }
+  LOCK2_FORCE_INLINE void unlock() noexcept LOCK2_RELEASES() { lock2_mutex_unlock(&mutex_); }
 
   // Aborts with a message if nobody holds it. See held.h.
   void assert_held() const noexcept LOCK2_ASSERTS() { lock2_mutex_assert_held(&mutex_); }
@@ -98,13 +100,15 @@ class LOCK2_CAPABILITY("mutex") recursive_mutex {
   recursive_mutex(const recursive_mutex&) = delete;
   recursive_mutex& operator=(const recursive_mutex&) = delete;
 
-  void lock() LOCK2_ACQUIRES() {
+  LOCK2_FORCE_INLINE void lock() LOCK2_ACQUIRES() {
     if (LOCK2_UNLIKELY(lock2_recursive_lock(&mutex_) != 0)) lock2_fatal("recursive mutex locked too many times");
   }
 
-  [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_recursive_trylock(&mutex_); }
+  [[nodiscard]] LOCK2_FORCE_INLINE bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) {
+    return lock2_recursive_trylock(&mutex_);
+  }
 
-  void unlock() noexcept LOCK2_RELEASES() {
+  LOCK2_FORCE_INLINE void unlock() noexcept LOCK2_RELEASES() {
     if (LOCK2_UNLIKELY(lock2_recursive_unlock(&mutex_) != 0)) {
       lock2_fatal("unlock of a recursive mutex that this thread does not hold");
     }

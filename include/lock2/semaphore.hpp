@@ -27,14 +27,14 @@ class counting_semaphore {
   counting_semaphore(const counting_semaphore&) = delete;
   counting_semaphore& operator=(const counting_semaphore&) = delete;
 
-  void release(std::ptrdiff_t permits = 1) noexcept {
+  LOCK2_FORCE_INLINE void release(std::ptrdiff_t permits = 1) noexcept {
     if (LOCK2_UNLIKELY(lock2_semaphore_release(&semaphore_, detail::count_of(permits)) != 0)) {
       lock2_fatal("a semaphore was given more than 2,147,483,647 permits");
     }
   }
 
-  void acquire() noexcept { lock2_semaphore_acquire(&semaphore_); }
-  bool try_acquire() noexcept { return lock2_semaphore_try_acquire(&semaphore_); }
+  LOCK2_FORCE_INLINE void acquire() noexcept { lock2_semaphore_acquire(&semaphore_); }
+  LOCK2_FORCE_INLINE bool try_acquire() noexcept { return lock2_semaphore_try_acquire(&semaphore_); }
 
   template <class Rep, class Period>
   bool try_acquire_for(const std::chrono::duration<Rep, Period>& timeout) {

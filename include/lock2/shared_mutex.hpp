@@ -25,25 +25,27 @@ class LOCK2_CAPABILITY("shared_mutex") shared_mutex {
   shared_mutex(const shared_mutex&) = delete;
   shared_mutex& operator=(const shared_mutex&) = delete;
 
-  void lock() LOCK2_ACQUIRES() { lock2_rwlock_wrlock(&rwlock_); }
-  [[nodiscard]] bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) { return lock2_rwlock_trywrlock(&rwlock_); }
-  void unlock() noexcept LOCK2_RELEASES() { lock2_rwlock_wrunlock(&rwlock_); }
+  LOCK2_FORCE_INLINE void lock() LOCK2_ACQUIRES() { lock2_rwlock_wrlock(&rwlock_); }
+  [[nodiscard]] LOCK2_FORCE_INLINE bool try_lock() noexcept LOCK2_TRY_ACQUIRES(true) {
+    return lock2_rwlock_trywrlock(&rwlock_);
+  }
+  LOCK2_FORCE_INLINE void unlock() noexcept LOCK2_RELEASES() { lock2_rwlock_wrunlock(&rwlock_); }
 
-  void lock_shared() LOCK2_ACQUIRES_SHARED() { lock2_rwlock_rdlock(&rwlock_); }
-  [[nodiscard]] bool try_lock_shared() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {
+  LOCK2_FORCE_INLINE void lock_shared() LOCK2_ACQUIRES_SHARED() { lock2_rwlock_rdlock(&rwlock_); }
+  [[nodiscard]] LOCK2_FORCE_INLINE bool try_lock_shared() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {
     return lock2_rwlock_tryrdlock(&rwlock_);
   }
-  void unlock_shared() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_rdunlock(&rwlock_); }
+  LOCK2_FORCE_INLINE void unlock_shared() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_rdunlock(&rwlock_); }
 
   // These two abort with a message if the lock is not held. See held.h.
   void assert_held() const noexcept LOCK2_ASSERTS() { lock2_rwlock_assert_held(&rwlock_); }
   void assert_held_shared() const noexcept LOCK2_ASSERTS_SHARED() { lock2_rwlock_assert_read_held(&rwlock_); }
 
-  void lock_upgrade() LOCK2_ACQUIRES_SHARED() { lock2_rwlock_uplock(&rwlock_); }
-  [[nodiscard]] bool try_lock_upgrade() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {
+  LOCK2_FORCE_INLINE void lock_upgrade() LOCK2_ACQUIRES_SHARED() { lock2_rwlock_uplock(&rwlock_); }
+  [[nodiscard]] LOCK2_FORCE_INLINE bool try_lock_upgrade() noexcept LOCK2_TRY_ACQUIRES_SHARED(true) {
     return lock2_rwlock_tryuplock(&rwlock_);
   }
-  void unlock_upgrade() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_upunlock(&rwlock_); }
+  LOCK2_FORCE_INLINE void unlock_upgrade() noexcept LOCK2_RELEASES_SHARED() { lock2_rwlock_upunlock(&rwlock_); }
 
   // Waits for the other readers to leave, so the caller must hold no shared lock as well.
   void unlock_upgrade_and_lock() LOCK2_CONVERTS_TO_EXCLUSIVE() { lock2_rwlock_upgrade(&rwlock_); }

@@ -34,8 +34,13 @@ class lock_on : public Lock<renamed<Mutex>> {
   using mutex_type = Mutex;
 
   lock_on() noexcept = default;
+  lock_on(lock_on&&) noexcept = default;
+  lock_on& operator=(lock_on&&) noexcept = default;
+  LOCK2_FORCE_INLINE ~lock_on() = default;
+
   template <class... How>
-  explicit lock_on(Mutex& lockable, const How&... how) : base(static_cast<renamed<Mutex>&>(lockable), how...) {}
+  LOCK2_FORCE_INLINE explicit lock_on(Mutex& lockable, const How&... how)
+      : base(static_cast<renamed<Mutex>&>(lockable), how...) {}
 
   [[nodiscard]] Mutex* mutex() const noexcept { return base::mutex(); }
   Mutex* release() noexcept { return base::release(); }
@@ -63,10 +68,10 @@ using later = std::conditional_t<true, T, Later>;
     Lock() noexcept LOCK2_UNCHECKED = default;                                                          \
     Lock(Lock&&) noexcept LOCK2_UNCHECKED = default;                                                    \
     Lock& operator=(Lock&&) noexcept = default;                                                         \
-    ~Lock() LOCK2_RELEASES() = default;                                                                 \
+    LOCK2_FORCE_INLINE ~Lock() LOCK2_RELEASES() = default;                                              \
                                                                                                         \
     template <class T = void>                                                                           \
-    explicit Lock(reference<T> lockable) acquire(lockable) : base<T>(lockable) {}                       \
+    LOCK2_FORCE_INLINE explicit Lock(reference<T> lockable) acquire(lockable) : base<T>(lockable) {}    \
     template <class T = void>                                                                           \
     Lock(reference<T> lockable, adopt_lock_t tag) noexcept LOCK2_TSA(assume(lockable)) hold(lockable)   \
         : base<T>(lockable, tag) {}                                                                     \
@@ -78,15 +83,15 @@ using later = std::conditional_t<true, T, Later>;
         : base<Limit>(lockable, limit) {}                                                               \
                                                                                                         \
     template <class T = void>                                                                           \
-    void lock() acquire() {                                                                             \
+    LOCK2_FORCE_INLINE void lock() acquire() {                                                          \
       base<T>::lock();                                                                                  \
     }                                                                                                   \
     template <class T = void>                                                                           \
-    bool try_lock() try_acquire(true) {                                                                 \
+    LOCK2_FORCE_INLINE bool try_lock() try_acquire(true) {                                              \
       return base<T>::try_lock();                                                                       \
     }                                                                                                   \
     template <class T = void>                                                                           \
-    void unlock() LOCK2_RELEASES() {                                                                    \
+    LOCK2_FORCE_INLINE void unlock() LOCK2_RELEASES() {                                                 \
       base<T>::unlock();                                                                                \
     }                                                                                                   \
   };

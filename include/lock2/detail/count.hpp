@@ -11,7 +11,7 @@
 
 namespace lock2::detail {
 
-constexpr std::uint32_t count_of(std::ptrdiff_t count) noexcept {
+LOCK2_FORCE_INLINE constexpr std::uint32_t count_of(std::ptrdiff_t count) noexcept {
   if (static_cast<std::size_t>(count) > INT32_MAX) {
     lock2_fatal("a count for a semaphore, latch or barrier is not between 0 and 2,147,483,647");
   }
