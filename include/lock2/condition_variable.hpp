@@ -11,8 +11,8 @@
 
 namespace lock2 {
 
-// The waits take a unique_lock that holds a lock2::mutex. A wait that returns cv_status::timeout has consumed no
-// notification.
+// The waits take a unique_lock that holds a lock2::mutex. As the standard says, a wait returns cv_status::timeout if
+// its time has passed when it returns, even if it was notified too.
 class condition_variable {
  public:
   using native_handle_type = lock2_cond_t*;
@@ -60,19 +60,18 @@ class condition_variable {
     return held.mutex()->native_handle();
   }
 
-  // Returns whether it was notified. If cancellation could unwind out of it, `held` would unlock a mutex that another
-  // thread may hold, so it is noexcept.
-  bool sleep(std::unique_lock<mutex>& held, lock2_clock_t clock, const timespec& time) noexcept LOCK2_UNCHECKED {
-    return lock2_cond_wait_until(&cond_, mutex_of(held), clock, &time) == 0;
+  // If cancellation could unwind out of it, `held` would unlock a mutex that another thread may hold, so it is
+  // noexcept.
+  void sleep(std::unique_lock<mutex>& held, lock2_clock_t clock, const timespec& time) noexcept LOCK2_UNCHECKED {
+    (void)lock2_cond_wait_until(&cond_, mutex_of(held), clock, &time);
   }
 
   // If the sleep times out before the deadline has passed on its own clock, that is reported as a spurious wake-up.
   // Sleeping again here would miss a notification sent in between.
   template <class Deadline>
   cv_status wait_by(std::unique_lock<mutex>& held, const Deadline& deadline) {
-    const timespec time = deadline.end_of_sleep();
-    const bool notified = sleep(held, Deadline::clock, time);
-    return !notified && deadline.has_passed() ? cv_status::timeout : cv_status::no_timeout;
+    sleep(held, Deadline::clock, deadline.end_of_sleep());
+    return deadline.has_passed() ? cv_status::timeout : cv_status::no_timeout;
   }
 
   template <class Deadline, class Predicate>

@@ -1,4 +1,4 @@
-// std::condition_variable_any, on lock2_cond_t. It allocates nothing, and may be destroyed as soon as its last waiter
+// std::condition_variable_any, on lock2_cond_t. It may be destroyed as soon as its last waiter
 // has been notified.
 #pragma once
 
@@ -82,59 +82,53 @@ class condition_variable_any {
 
   template <class Lock, class Token, class Deadline, class Predicate>
   bool wait_by(Lock& held, const Token& token, const Deadline& deadline, Predicate& ready) {
-    for (bool is_over = false; !ready();) {
-      if (is_over || token.stop_requested()) return false;
-      is_over = wait_by(held, token, deadline) == cv_status::timeout;
+    while (!token.stop_requested()) {
+      if (ready()) return true;
+      if (wait_by(held, token, deadline) == cv_status::timeout) break;
     }
-    return true;
+    // Tested after the stop or the timeout, so that it sees whatever was published before.
+    return static_cast<bool>(ready());
   }
 
   template <class Lock, class Token, class Deadline>
   cv_status wait_by(Lock& held, const Token& token, const Deadline& deadline) {
-    const timespec time = deadline.end_of_sleep();
-    const bool notified = sleep(held, token, Deadline::clock, time) != ETIMEDOUT;
-    return !notified && deadline.has_passed() ? cv_status::timeout : cv_status::no_timeout;
+    sleep(held, token, Deadline::clock, deadline.end_of_sleep());
+    return deadline.has_passed() ? cv_status::timeout : cv_status::no_timeout;
   }
 
   // These two return with the lock held again. If that fails, the program ends, as the standard says.
   template <class Lock>
-  int sleep(Lock& held, unstoppable token, lock2_clock_t clock, const timespec& time) noexcept LOCK2_UNCHECKED {
-    const int error = unlock_and_sleep(held, token, clock, time);
+  void sleep(Lock& held, unstoppable token, lock2_clock_t clock, const timespec& time) noexcept LOCK2_UNCHECKED {
+    unlock_and_sleep(held, token, clock, time);
     held.lock();
-    return error;
   }
 
 #ifdef __cpp_lib_jthread
   template <class Lock>
-  int sleep(Lock& held, const stop_token& token, lock2_clock_t clock, const timespec& time) noexcept LOCK2_UNCHECKED {
-    int error = 0;
+  void sleep(Lock& held, const stop_token& token, lock2_clock_t clock, const timespec& time) noexcept LOCK2_UNCHECKED {
     stoppable_.add();
     {
       const stop_callback on_stop(token, [this] {
         const lock_guard after_any_entry(entry_);
         notify_all();
       });
-      error = unlock_and_sleep(held, token, clock, time);
+      unlock_and_sleep(held, token, clock, time);
     }
     stoppable_.done();
     held.lock();
-    return error;
   }
 #endif
 
   template <class Lock, class Token>
-  int unlock_and_sleep(Lock& held, const Token& token, lock2_clock_t clock, const timespec& time) LOCK2_UNCHECKED {
+  void unlock_and_sleep(Lock& held, const Token& token, lock2_clock_t clock, const timespec& time) LOCK2_UNCHECKED {
     auto unlock = [this, &held]() LOCK2_UNCHECKED {
       entry_.unlock();
       held.unlock();
     };
     entry_.lock();
-    if (token.stop_requested()) {
-      unlock();
-      return 0;
-    }
+    if (token.stop_requested()) return unlock();
     const auto call = [](void* function) { (*static_cast<decltype(unlock)*>(function))(); };
-    return lock2_cond_wait_any(&cond_, call, &unlock, nullptr, clock, &time);
+    (void)lock2_cond_wait_any(&cond_, call, &unlock, nullptr, clock, &time);
   }
 
   lock2_cond_t cond_ = LOCK2_COND_INIT;

@@ -76,11 +76,8 @@ class LOCK2_CAPABILITY("monitor") monitor {
     while (!ready()) {
       const timespec time = deadline.end_of_sleep();
       const int error = lock2_monitor_wait_until(&monitor_, Deadline::clock, &time);
-      if (error != ETIMEDOUT) {
-        abort_on(error);
-      } else if (deadline.has_passed()) {
-        return static_cast<bool>(ready());
-      }
+      if (error != ETIMEDOUT) abort_on(error);
+      if (deadline.has_passed()) return static_cast<bool>(ready());
     }
     return true;
   }

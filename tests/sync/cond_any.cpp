@@ -89,6 +89,49 @@ TEST(a_request_to_stop_ends_a_wait_whenever_it_comes) {
   }
 }
 
+// The work and the stop both come just after the predicate's first look.
+TEST(a_stopped_wait_sees_what_was_published_before_the_stop) {
+  lock2::mutex mutex;
+  lock2::unique_lock held(mutex);
+  Condition changed;
+  const auto sees_the_work = [](auto wait) {
+    lock2::stop_source source;
+    return wait(source.get_token(), [&] { return !source.request_stop(); });
+  };
+  assert_true(sees_the_work([&](auto token, auto ready) { return changed.wait(held, token, ready); }));
+  assert_true(sees_the_work([&](auto token, auto ready) { return changed.wait_for(held, token, 1h, ready); }));
+  assert_true(sees_the_work([&](auto token, auto ready) {
+    return changed.wait_until(held, token, std::chrono::system_clock::now() + 1h, ready);
+  }));
+}
+
+// The notification comes in time, but the waiter gets its mutex back only after the deadline.
+template <class AnyCondition, class Wait>
+void check_late_return(Wait wait) {
+  lock2::mutex mutex;
+  AnyCondition changed;
+  lock2::unique_lock held(mutex);
+  const Crowd notifier(1, [&](int) {
+    const lock2::lock_guard kept(mutex);
+    changed.notify_one();
+    lock2::this_thread::sleep_for(30ms);
+  });
+  const lock2::cv_status status = wait(changed, held, 20ms);
+  held.unlock();
+  assert_true(status == lock2::cv_status::timeout);
+}
+
+TEST(a_wait_that_returns_after_its_deadline_reports_a_timeout) {
+  const auto wait_for = [](auto& changed, auto& held, auto timeout) { return changed.wait_for(held, timeout); };
+  const auto wait_until = [](auto& changed, auto& held, auto timeout) {
+    return changed.wait_until(held, std::chrono::steady_clock::now() + timeout);
+  };
+  check_late_return<Condition>(wait_for);
+  check_late_return<Condition>(wait_until);
+  check_late_return<lock2::condition_variable>(wait_for);
+  check_late_return<lock2::condition_variable>(wait_until);
+}
+
 TEST(it_may_be_destroyed_right_after_the_notification) {
   for (int round = 0; round < 300; ++round) {
     alignas(Condition) static unsigned char memory[sizeof(Condition)];
@@ -121,6 +164,8 @@ int main() {
       CPP_CASE(a_broadcast_reaches_a_crowd),
       CPP_CASE(waits_keep_to_their_deadlines_and_return_holding_the_lock),
       CPP_CASE(a_request_to_stop_ends_a_wait_whenever_it_comes),
+      CPP_CASE(a_stopped_wait_sees_what_was_published_before_the_stop),
+      CPP_CASE(a_wait_that_returns_after_its_deadline_reports_a_timeout),
       CPP_CASE(it_may_be_destroyed_right_after_the_notification),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

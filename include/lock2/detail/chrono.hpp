@@ -76,8 +76,11 @@ class timeout_deadline {
   explicit timeout_deadline(const std::chrono::duration<Rep, Period>& timeout)
       : time_(lock2_deadline_after(clock, saturate<std::chrono::nanoseconds>(timeout).count())) {}
 
-  // It is on the clock of the sleep, and is asked only after a sleep has timed out.
-  [[nodiscard]] static bool has_passed() { return true; }
+  [[nodiscard]] bool has_passed() const {
+    const timespec now = lock2_deadline_after(clock, 0);
+    return now.tv_sec != time_.tv_sec ? now.tv_sec > time_.tv_sec : now.tv_nsec >= time_.tv_nsec;
+  }
+
   [[nodiscard]] timespec end_of_sleep() const { return time_; }
 
  private:

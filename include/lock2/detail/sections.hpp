@@ -42,9 +42,9 @@ bool test_predicate(void* ready) noexcept {
 }
 
 template <class Predicate>
-int await_once(lock2_mutex_t* mutex, Predicate& ready, lock2_clock_t clock, const timespec* time) noexcept {
+void await_once(lock2_mutex_t* mutex, Predicate& ready, lock2_clock_t clock, const timespec* time) noexcept {
   const std::size_t size = is_copied<Predicate> ? sizeof(Predicate) : 0;
-  return lock2_mutex_await_once(mutex, test_predicate<Predicate>, std::addressof(ready), size, nullptr, clock, time);
+  (void)lock2_mutex_await_once(mutex, test_predicate<Predicate>, std::addressof(ready), size, nullptr, clock, time);
 }
 
 template <class Predicate, class Deadline>
@@ -52,7 +52,8 @@ bool await_by(lock2_mutex_t* mutex, Predicate& ready, const Deadline& deadline) 
   for (bool is_late = false; !ready();) {
     if (is_late) return false;
     const timespec time = deadline.end_of_sleep();
-    is_late = await_once(mutex, ready, Deadline::clock, &time) != 0 && deadline.has_passed();
+    await_once(mutex, ready, Deadline::clock, &time);
+    is_late = deadline.has_passed();
   }
   return true;
 }
