@@ -41,10 +41,24 @@ class LOCK2_SCOPED upgrade_lock {
   }
 
   // Takes over the writer's mutex, and downgrades it.
-  explicit upgrade_lock(unique_lock<Mutex>&& writer) LOCK2_UNCHECKED : mutex_(writer.mutex()),
-                                                                       owns_(writer.owns_lock()) {
-    writer.release();
+  explicit upgrade_lock(unique_lock<Mutex>&& writer) LOCK2_UNCHECKED {
+    take_over(writer);
     if (owns_) mutex_->unlock_and_lock_upgrade();
+  }
+
+  // These three take over the reader's mutex if they can get the upgrade lock. If not, the reader keeps its lock.
+  upgrade_lock(shared_lock<Mutex>&& reader, try_to_lock_t /*tag*/) LOCK2_UNCHECKED {
+    if (!reader.owns_lock() || reader.mutex()->try_unlock_shared_and_lock_upgrade()) take_over(reader);
+  }
+
+  template <class Rep, class Period>
+  upgrade_lock(shared_lock<Mutex>&& reader, const std::chrono::duration<Rep, Period>& timeout) LOCK2_UNCHECKED {
+    if (!reader.owns_lock() || reader.mutex()->try_unlock_shared_and_lock_upgrade_for(timeout)) take_over(reader);
+  }
+
+  template <class Clock, class Duration>
+  upgrade_lock(shared_lock<Mutex>&& reader, const std::chrono::time_point<Clock, Duration>& time) LOCK2_UNCHECKED {
+    if (!reader.owns_lock() || reader.mutex()->try_unlock_shared_and_lock_upgrade_until(time)) take_over(reader);
   }
 
   upgrade_lock(upgrade_lock&& other) noexcept LOCK2_UNCHECKED { swap(other); }
@@ -113,6 +127,12 @@ class LOCK2_SCOPED upgrade_lock {
   }
 
   template <class Guard>
+  void take_over(Guard& guard) noexcept {
+    owns_ = guard.owns_lock();
+    mutex_ = guard.release();
+  }
+
+  template <class Guard>
   Guard hand_over() LOCK2_UNCHECKED {
     if (mutex_ == nullptr) return Guard();
     return owns_ ? Guard(*release(), adopt_lock) : Guard(*release(), defer_lock);
@@ -121,6 +141,11 @@ class LOCK2_SCOPED upgrade_lock {
   Mutex* mutex_ = nullptr;
   bool owns_ = false;
 };
+
+template <class Mutex>
+void swap(upgrade_lock<Mutex>& first, upgrade_lock<Mutex>& second) noexcept {
+  first.swap(second);
+}
 
 // Makes an upgrade_lock's hold exclusive. Its destructor downgrades the hold and gives it back to the upgrade_lock,
 // which is empty meanwhile.

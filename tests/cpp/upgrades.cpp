@@ -131,6 +131,35 @@ TEST(moving_between_guards_converts_the_hold) {
   ASSERT_HOLD(mutex, UNHELD);
 }
 
+// NOLINTBEGIN(bugprone-use-after-move): what is left in the shared_lock is the point.
+template <class Limit>
+void check_conversion_from_shared(const Limit& limit) {
+  Mutex mutex;
+  lock2::shared_lock<Mutex> reading(mutex);
+  lock2::upgrade_lock other(mutex);
+  lock2::upgrade_lock refused(std::move(reading), limit);
+  assert_true(reading && !refused && refused.mutex() == nullptr);
+  lock2::swap(other, refused);
+  assert_true(refused && !other);
+  refused.unlock();
+  ASSERT_HOLD(mutex, READ);
+  {
+    const lock2::upgrade_lock held(std::move(reading), limit);
+    assert_true(held && !reading && reading.mutex() == nullptr);
+    ASSERT_HOLD(mutex, UPGRADABLE);
+  }
+  const lock2::upgrade_lock deferred(lock2::shared_lock<Mutex>(mutex, lock2::defer_lock), limit);
+  assert_true(!deferred && deferred.mutex() == &mutex);
+  ASSERT_HOLD(mutex, UNHELD);
+}
+// NOLINTEND(bugprone-use-after-move)
+
+TEST(a_shared_lock_becomes_an_upgrade_lock_or_stays_as_it_was) {
+  check_conversion_from_shared(lock2::try_to_lock);
+  check_conversion_from_shared(1ms);
+  check_conversion_from_shared(Clock::now());
+}
+
 TEST(upgrade_to_unique_lock_is_exclusive_for_its_own_life) {
   lock2::shared_mutex mutex;
   lock2::upgrade_lock held(mutex);
@@ -166,6 +195,7 @@ int main() {
       CPP_CASE(a_shared_lock_nests_while_a_writer_waits),
       CPP_CASE(an_upgrade_lock_is_made_moved_and_released_as_a_unique_lock_is),
       CPP_CASE(moving_between_guards_converts_the_hold),
+      CPP_CASE(a_shared_lock_becomes_an_upgrade_lock_or_stays_as_it_was),
       CPP_CASE(upgrade_to_unique_lock_is_exclusive_for_its_own_life),
       CPP_CASE(misuse_of_an_upgrade_lock_aborts_with_a_message),
   };
