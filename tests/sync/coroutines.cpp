@@ -1,5 +1,6 @@
 #include <deque>
 #include <functional>
+#include <optional>
 
 #include "common.hpp"
 
@@ -151,6 +152,99 @@ TEST(a_destroyed_coroutine_leaves_the_line) {
   assert_true(log.empty() && semaphore.try_acquire());
 }
 
+TEST(a_coroutine_destroyed_after_its_wake_up_passes_it_on) {
+  lock2::mutex mutex;
+  lock2::counting_semaphore<> semaphore(0);
+  Scheduler scheduler;
+  std::string log;
+  mutex.lock();
+  std::optional<Task> doomed_locker = log_under_lock(mutex, scheduler, log, 'a');
+  std::optional<Task> doomed_taker = log_permit(semaphore, scheduler, log, 'b');
+  const Task next[] = {log_under_lock(mutex, scheduler, log, 'c'), log_permit(semaphore, scheduler, log, 'd')};
+  mutex.unlock();
+  semaphore.release();
+  doomed_locker.reset();
+  doomed_taker.reset();
+  scheduler.run_all();
+  assert_string_equal(log.c_str(), "cd");
+  assert_false(semaphore.try_acquire());
+}
+
+TEST(a_coroutine_may_be_destroyed_while_another_thread_wakes_it) {
+  constexpr int kRounds = 2000;
+  lock2::counting_semaphore<> semaphore(0);
+  lock2::binary_semaphore go(0);
+  const Crowd releaser(1, [&](int) {
+    for (int round = 0; round < kRounds; ++round) {
+      go.acquire();
+      semaphore.release();
+    }
+  });
+  for (int round = 0; round < kRounds; ++round) {
+    const auto scheduler = std::make_unique<Scheduler>();
+    std::string log;
+    {
+      const Task doomed = log_permit(semaphore, *scheduler, log, 'a');
+      go.release();
+      for (const int64_t start = now_ns(); now_ns() < start + int64_t{round} * 2;) {
+      }
+    }
+    if (round % 2 == 0) scheduler->run_all();
+    CHECK(log.empty() && semaphore.try_acquire_for(60s));
+  }
+}
+
+template <class AnyScheduler, class Duration>
+Task log_within(lock2::mutex& mutex, AnyScheduler& scheduler, std::string& log, Duration timeout) {
+  const auto held = co_await lock2::async_lock_for(mutex, scheduler, timeout);
+  log += held ? 'M' : 'm';
+}
+
+TEST(a_timeout_too_long_to_add_to_the_time_never_comes) {
+  lock2::mutex mutex;
+  Scheduler scheduler;
+  std::string log;
+  mutex.lock();
+  const Task tasks[] = {log_within(mutex, scheduler, log, std::chrono::hours::max()),
+                        log_within(mutex, scheduler, log, std::chrono::nanoseconds::max() - 1s),
+                        log_within(mutex, scheduler, log, std::chrono::duration<double>::max())};
+  assert_true(scheduler.timers.empty());
+  mutex.unlock();
+  scheduler.run_all();
+  assert_string_equal(log.c_str(), "MMM");
+}
+
+struct CancellingScheduler : Scheduler {
+  struct Timer {
+    void cancel() const { ++*cancellations; }
+    int* cancellations;
+  };
+
+  Timer post_after(std::chrono::nanoseconds delay, std::function<void()> task) {
+    Scheduler::post_after(delay, std::move(task));
+    return {&cancellations};
+  }
+
+  int cancellations = 0;
+};
+
+TEST(a_finished_or_destroyed_wait_cancels_its_timer_once) {
+  lock2::mutex mutex;
+  CancellingScheduler scheduler;
+  std::string log;
+  const Task at_once = log_within(mutex, scheduler, log, 1h);
+  mutex.lock();
+  const Task waiting = log_within(mutex, scheduler, log, 1h);
+  assert_int_equal(scheduler.cancellations, 0);
+  (void)log_within(mutex, scheduler, log, 1h);
+  assert_int_equal(scheduler.cancellations, 1);
+  mutex.unlock();
+  scheduler.run_all();
+  assert_string_equal(log.c_str(), "MM");
+  assert_int_equal(scheduler.timers.size(), 2);
+  assert_int_equal(scheduler.cancellations, 2);
+}
+
 Task count_up(lock2::mutex& mutex, Scheduler& scheduler, int& total, std::atomic<int>& unfinished) {
   for (int round = 0; round < 200; ++round) {
     const auto held = co_await lock2::async_lock(mutex, scheduler);
@@ -186,6 +280,10 @@ int main() {
       CPP_CASE(each_permit_resumes_one_coroutine),
       CPP_CASE(a_timed_wait_ends_at_its_timer_and_a_late_timer_does_nothing),
       CPP_CASE(a_destroyed_coroutine_leaves_the_line),
+      CPP_CASE(a_coroutine_destroyed_after_its_wake_up_passes_it_on),
+      CPP_CASE(a_coroutine_may_be_destroyed_while_another_thread_wakes_it),
+      CPP_CASE(a_timeout_too_long_to_add_to_the_time_never_comes),
+      CPP_CASE(a_finished_or_destroyed_wait_cancels_its_timer_once),
       CPP_CASE(coroutines_on_several_threads_share_a_mutex_with_a_thread),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
