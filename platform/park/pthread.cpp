@@ -1,4 +1,5 @@
 // Parking on a pthread mutex and condition variable, for systems such as macOS that have nothing simpler.
+#include <lock2/detail/base.h>
 #include <pthread.h>
 
 #include <new>
@@ -20,19 +21,20 @@ Event& event_of(Sema& sema) { return *std::launder(reinterpret_cast<Event*>(sema
 
 // macOS cannot set a condition variable's clock, and has a relative wait instead.
 #ifdef __APPLE__
-void create_cond(pthread_cond_t& cond) { pthread_cond_init(&cond, nullptr); }
+bool create_cond(pthread_cond_t& cond) { return pthread_cond_init(&cond, nullptr) == 0; }
 
 void wait_for(Event& event, Nanos nanos) {
   const timespec time = to_timespec(nanos);
   pthread_cond_timedwait_relative_np(&event.woken, &event.mutex, &time);
 }
 #else
-void create_cond(pthread_cond_t& cond) {
+bool create_cond(pthread_cond_t& cond) {
   pthread_condattr_t monotonic;
-  pthread_condattr_init(&monotonic);
-  pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-  pthread_cond_init(&cond, &monotonic);
+  if (pthread_condattr_init(&monotonic) != 0) return false;
+  const bool created =
+      pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC) == 0 && pthread_cond_init(&cond, &monotonic) == 0;
   pthread_condattr_destroy(&monotonic);
+  return created;
 }
 
 void wait_for(Event& event, Nanos nanos) {
@@ -76,10 +78,13 @@ class Hold {
 
 Parker parker() { return Parker::kPthread; }
 
+// On the BSDs these calls allocate, so they can fail. A lock call has no way to return that error.
 void semacreate(Sema& sema) {
+  const KeepErrno keep_errno;
   Event& event = *new (sema.storage) Event{};
-  pthread_mutex_init(&event.mutex, nullptr);
-  create_cond(event.woken);
+  if (pthread_mutex_init(&event.mutex, nullptr) != 0 || !create_cond(event.woken)) {
+    lock2_fatal("could not create the pthread mutex and condition variable that a thread sleeps on");
+  }
 }
 
 void semadestroy(Sema& sema) {
