@@ -19,7 +19,7 @@ internal_includes = include_directories('.', 'include')
 # The libraries need libc alone, so they are linked as C. Cancellation unwinds through them.
 lib_args = cpp.get_supported_arguments(
   '-fno-exceptions', '-fno-rtti', '-fno-threadsafe-statics', '-fno-semantic-interposition',
-  '-fasynchronous-unwind-tables', '-Wconversion', '-Wshadow',
+  '-fasynchronous-unwind-tables', '-ffunction-sections', '-fdata-sections', '-Wconversion', '-Wshadow',
   '-include' + meson.current_source_dir() / 'platform/libc_only.h')
 
 portable_sources = files(fs.read('sources.txt').split())
