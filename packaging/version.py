@@ -5,4 +5,7 @@ import re
 from pathlib import Path
 
 header = Path(__file__).resolve().parent.parent / "include/lock2/version.h"
-print(".".join(re.findall(r"^#define LOCK2_VERSION_[A-Z]+ (\d+)$", header.read_text(encoding="utf-8"), re.MULTILINE)))
+VERSION = ".".join(re.findall(r"^#define LOCK2_VERSION_[A-Z]+ (\d+)$", header.read_text(encoding="utf-8"), re.MULTILINE))
+
+if __name__ == "__main__":
+    print(VERSION)
