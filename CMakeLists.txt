@@ -57,7 +57,7 @@ set_target_properties(lock2 PROPERTIES
   POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF DEFINE_SYMBOL LOCK2_BUILDING_SHARED SOVERSION ${abi_version})
 if(NOT MSVC)
   target_compile_options(lock2 PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fasynchronous-unwind-tables
-    "-include${PROJECT_SOURCE_DIR}/platform/libc_only.h")
+    -ffunction-sections -fdata-sections "-include${PROJECT_SOURCE_DIR}/platform/libc_only.h")
 endif()
 if(BUILD_SHARED_LIBS AND NOT WIN32 AND NOT APPLE)
   target_compile_options(lock2 PRIVATE -fno-semantic-interposition)

@@ -12,6 +12,7 @@ HEADER = """\
 #define LOCK2_SINGLE_HEADER_H
 
 {c_api}
+/* Define LOCK2_C_API_ONLY to leave out the C++ API, and the standard headers that it includes. */
 #if defined(__cplusplus) && !defined(LOCK2_C_API_ONLY)
 #if (__cplusplus >= 201703L || (defined(_MSVC_LANG) && _MSVC_LANG >= 201703L))
 {cpp_api}
@@ -22,6 +23,7 @@ HEADER = """\
 """
 
 SOURCE = """\
+// Compile this with -ffunction-sections -fdata-sections, and --gc-sections drops the features that you do not use.
 #if __cplusplus < 202002L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 202002L)
 #error "compile lock2.cpp as C++20 (-std=c++20 or /std:c++20); code that only includes lock2.h needs C11 or C++17"
 #endif
@@ -39,7 +41,9 @@ SOURCE = """\
 #endif
 
 {libc_only}
+#ifndef LOCK2_C_API_ONLY
 #define LOCK2_C_API_ONLY
+#endif
 #define LOCK2_DEFINE_EXPORTS
 #include "lock2.h"
 

@@ -35,6 +35,21 @@ check_plugins() {
   ./host ./first.so ./second.so
 }
 
+# check_unused_is_dropped LIBRARY: with --gc-sections, a program that uses one mutex links no other kind of lock.
+check_unused_is_dropped() {
+  cc -I"$LOCK2/include" "$here/one_mutex.c" "$1" -Wl,--gc-sections -o one_mutex
+  ./one_mutex
+  nm one_mutex >linked
+  grep lock2_mutex_lock_slow linked
+  if grep -E ' lock2_(monitor|rwlock|semaphore|barrier|cond)_' linked; then fail "one mutex links the functions above"; fi
+}
+
+# install_from_conda_forge PACKAGE: installs it in ./tools.
+install_from_conda_forge() {
+  command -v micromamba || fail "this needs micromamba, to install conda-forge's $1"
+  micromamba create -q -y -p "$PWD/tools" -c conda-forge "$1"
+}
+
 # check_cmake_parent NAME [CMAKE OPTION...]: builds and runs a CMake project whose only language is C.
 check_cmake_parent() {
   cmake -G Ninja -S "$here/cmake_parent" -B "$1" "${@:2}"
