@@ -21,7 +21,7 @@ typedef struct lock2_hooks {
 } lock2_hooks_t;
 
 /* Installs `hooks` (null: none) and returns the previous ones. The struct is not copied, and a wait that began
- * under it ends under it, so it must outlive those waits. */
+ * under it ends under it, so it must outlive those waits. `lock2 profile` works whatever hooks are installed. */
 LOCK2_API const lock2_hooks_t *lock2_hooks_set(const lock2_hooks_t *hooks);
 
 LOCK2_END_C

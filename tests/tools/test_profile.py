@@ -103,10 +103,8 @@ class Profile(Case):
         self.assertRegex(self.profile("links_lock2", program=older), r"Not profiled: .*/older links lock2's own locks")
         self.assertNotIn("Not profiled", self.profile("links_lock2", "--ignore", "module: older", program=older))
 
-    def test_program_that_replaces_the_hooks_is_a_gap(self):
-        report = self.profile("sets_own_hooks")
-        self.assertIn("Not profiled: linked locks after the program called lock2_hooks_set", report)
-        self.assertNotIn("No thread had to wait", report)
+    def test_program_that_sets_its_own_hooks_is_still_profiled(self):
+        self.assertEqual([(row["name"], row["waits"]) for row in table(self.profile("sets_own_hooks"))], [("shop::linked", 1)])
 
     def test_waiting_for_a_condition_is_not_contention(self):
         self.assertIn("No thread had to wait", self.profile("condition"))

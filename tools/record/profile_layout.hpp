@@ -61,7 +61,6 @@ struct ProfileRecording {
   std::atomic<Nanos> since;
   std::atomic<bool> tracing;
   std::atomic<bool> has_glibc_locks;  // Some lock was set up as one of the kinds that stay glibc's.
-  std::atomic<bool> has_own_hooks;    // Some copy of lock2 has been given other hooks than the profiler's.
   std::array<OpenWait, 16384> open_waits;
   Figures figures;
   std::array<std::atomic<bool>, decltype(Common::modules)::kCapacity> hides_locks;  // See examine_program.

@@ -263,7 +263,6 @@ void wait_end(void* /*context*/, const void* lock, std::uint64_t token, bool acq
 void contended_release(void* /*context*/, const void* lock) {
   auto* recording = Session::get<ProfileRecording>();
   if (recording == nullptr) return;
-  if (lock == nullptr) return recording->has_own_hooks.store(true);  // See lock2_hooks_set.
   const Nanos time = time_if_recording(*recording);
   const Nanos delay = time != 0 ? Debt(lock).collect(time) : 0;
   const Id row = delay != 0 ? find_row(*recording, lock, Role::kHolder) : 0;
@@ -335,7 +334,7 @@ void end_waits_of_this_thread() {
 
 using namespace lock2::record;
 
-// Every copy of lock2 in the process starts with these hooks: the one in this library, and any that the program links.
+// Every copy of lock2 in the process calls these hooks: the one in this library, and any that the program links.
 LOCK2_RECORDER_EXPORT constinit const lock2_hooks_t lock2_preloaded_hooks = {wait_begin, wait_end, contended_release,
                                                                              nullptr};
 

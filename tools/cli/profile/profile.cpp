@@ -42,10 +42,6 @@ class Reporter {
     if (recording.has_glibc_locks) {
       profile.gaps.emplace_back("Not profiled: the program's robust, priority-protocol or process-shared locks.");
     }
-    if (recording.has_own_hooks) {
-      profile.gaps.emplace_back(
-          "Not profiled: linked locks after the program called lock2_hooks_set, unless its hooks pass the events on.");
-    }
     for (const Gap& gap : unprofiled_modules(recording)) {
       if (!suppressions_.covers_module(gap.module)) profile.gaps.push_back("Not profiled: " + gap.reason + ".");
     }
