@@ -12,6 +12,7 @@
 
 #include "bench/abseil_locks.hpp"
 #include "bench/classic.hpp"
+#include "bench/cores/models/swift_mutex.hpp"
 #include "bench/harness.hpp"
 #include "bench/pthread_locks.hpp"
 
@@ -136,12 +137,18 @@ struct Tbb {
   using RwLock = tbb::rw_mutex;
 };
 
+struct Swift {
+  static constexpr const char* kName = "swift";
+  using Mutex = cores::models::SwiftMutex;
+};
+
 struct Classic {
   static constexpr const char* kName = "classic";
   using Mutex = ClassicMutex;
 };
 
-using Families = std::tuple<Lock2C<Inlined>, Lock2Cpp, Lock2C<Exported<SharedLibrary>>,
-                            Lock2C<Exported<SemaphoreLibrary>>, Glibc, GlibcAdaptive, Abseil, Nsync, Tbb, Classic>;
+using Families =
+    std::tuple<Lock2C<Inlined>, Lock2Cpp, Lock2C<Exported<SharedLibrary>>, Lock2C<Exported<SemaphoreLibrary>>, Glibc,
+               GlibcAdaptive, Abseil, Nsync, Tbb, Swift, Classic>;
 
 }  // namespace lock2::bench

@@ -38,6 +38,10 @@ enum class Sleep : std::uint8_t { kWoken, kChanged, kTimedOut, kInterrupted };
 Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout);
 unsigned futexwakeup(const void* word, unsigned count);
 
+// If `from` holds `value`, wakes `wake` of its sleepers, moves the rest to the end of `to`'s queue and returns true.
+// Otherwise it does nothing and returns false. It never reads `to`.
+bool futexrequeue(const std::uint32_t* from, std::uint32_t value, unsigned wake, const void* to);
+
 // With the other back ends, each thread sleeps on a semaphore. A Sema is reused for many waits.
 struct Sema {
   alignas(16) unsigned char storage[128];

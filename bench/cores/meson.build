@@ -29,5 +29,6 @@ executable('simulate', library_sources,
 # The same workloads on the real machine and the real peers, for calibration.
 abseil = dependency('absl_synchronization')
 executable('native', 'native/contestants.cpp', 'native/costs.cpp', 'native/world.cpp', '../cpus.cpp', '../work.cpp',
-  root / 'platform/cpu.cpp', include_directories: includes, link_with: request,
+  root / 'platform/cpu.cpp', root / 'platform/park/futex.cpp', root / 'platform/posix/system_calls.cpp',
+  include_directories: includes, link_with: request,
   dependencies: [abseil, dependency('threads')])

@@ -4,7 +4,7 @@ import unittest
 from dataclasses import replace
 
 import report
-from points import MACHINES, SHAPES, Load, Point, sweep
+from points import GROUPS, MACHINES, SHAPES, WORKLOADS, Load, Point, sweep
 from runs import Figures, RunFailed, Runner, execute, request
 
 FAST = MACHINES["fast"]
@@ -46,6 +46,11 @@ class Simulator(unittest.TestCase):
         round_ns = 2000 / simulate("glibc", SHAPES["barrier"], 2, machine="sockets")["ops_per_us"]
         self.assertAlmostEqual(round_ns / MACHINES["sockets"].wake_latency, 1, delta=0.2)
 
+    def test_requeued_sleepers_are_woken_by_the_mutex_and_sleep_only_once(self) -> None:
+        requeued, woken = (simulate(name, SHAPES["barrier"], 32) for name in ("requeues", "glibc"))
+        self.assertLess(requeued["sleeps_per_op"], woken["sleeps_per_op"])
+        self.assertGreater(requeued["slowest_share"], 0.8)
+
     def test_a_broken_lock_fails_the_run(self) -> None:
         for contestant, message in (("admits-all", "two threads in"), ("wakes-nobody", "a hang")):
             with self.assertRaisesRegex(RunFailed, message):
@@ -68,8 +73,15 @@ class Models(unittest.TestCase):
         for figures in spinning:
             self.assertLess(figures["system_calls_per_op"], futex["system_calls_per_op"] / 2)
 
+    def test_slotted_readers_move_no_cache_lines(self) -> None:
+        self.assertEqual(simulate("slotted", SHAPES["reads-only"], 16)["transfers_per_op"], 0)
+
+    def test_swift_leaves_the_line_with_the_holder(self) -> None:
+        swift, adaptive = (simulate(name, SHAPES["tiny"], 2)["transfers_per_op"] for name in ("swift", "adaptive"))
+        self.assertLess(swift, adaptive / 2)
+
     def test_readers_overlap(self) -> None:
-        for name in ("glibc", "counter"):
+        for name in WORKLOADS["rwlock"].models:
             self.assertGreater(simulate(name, Load("rwlock", 10_000, 0, write_every=10**9), 16)["ops_per_us"], 1.4)
 
 
@@ -81,18 +93,20 @@ class RealMachine(unittest.TestCase):
 
 
 class Sweep(unittest.TestCase):
-    def test_every_contestant_ends_every_shape_and_every_target_is_judged(self) -> None:
-        points = sweep(1, ["sockets"], [8]) + [point for point in sweep(1, ["sockets"], [64]) if "1000" in point.name]
-        points += [point for point in sweep(1, ["sockets"], [16]) if point.name == "run-short"]
-        results = Runner(1, None, 2).run(sorted(points, key=lambda point: (point.name, point.load.cores)))
-        verdicts = [line for line in report.summary(results) if line.startswith(("met", "MISSED"))]
-        self.assertEqual(len(verdicts), 13, verdicts)
+    def test_every_contestant_ends_every_shape(self) -> None:
+        rows = list(report.summary(Runner(1, None, 2).run(sweep(1, ["sockets"], [8]))))
+        self.assertEqual(len([row for row in rows if "the best" in row]), len(GROUPS), rows)
 
-    def test_a_point_below_its_target_is_listed(self) -> None:
-        ratios = {Point(name, "fast", SHAPES[name]): ratio for name, ratio in (("short", 0.5), ("long", 8.0))}
-        verdict, listed = report.target("title", ratios, each=1)
-        self.assertRegex(verdict, "^MISSED.*mean 2.00, worst 0.50, 1 miss of 2")
-        self.assertIn("short", listed)
+    def test_the_summary_gives_means_and_the_worst_point_and_doubts_glibc_on_tiny_sections(self) -> None:
+        def figures(lock2: float) -> dict[str, Figures]:
+            models = {name: {"ops_per_us": 1.0, "cpus_busy": 8.0} for name in WORKLOADS["mutex"].models}
+            return models | {"swift": {"ops_per_us": 2, "cpus_busy": 8}, "lock2": {"ops_per_us": lock2, "cpus_busy": 4}}
+
+        rates = {"tiny": 16, "short": 0.5, "long": 8}
+        results = {Point(name, "slow", replace(SHAPES[name], cores=8)): figures(rate) for name, rate in rates.items()}
+        rows = list(report.summary(results))
+        self.assertIn("| mutex: futex | 2 | 2.00 | 4.00 | 0.50 | short (slow, 8 cores) |", rows)
+        self.assertIn("| mutex: the best | 3 | 2.00 | 4.00 | 0.25 | short (slow, 8 cores) |", rows)
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--group", type=names(GROUPS), metavar="NAMES", help=", ".join(GROUPS))
     add("--only", metavar="REGEX", help="the shapes whose names match")
     add("--quick", action="store_true", help="8 and 64 cores only, and no plot")
-    add("--summary", action="store_true", help="print the targets without the table")
+    add("--summary", action="store_true", help="print the means without the table")
     add("--plot", type=Path, metavar="FILE", help="default: build/cores/cores.svg")
     return parser
 

@@ -36,13 +36,13 @@ class Workload:
 
 
 WORKLOADS = {
-    "mutex": Workload("mutex", ("futex", "adaptive", "abseil", "mcs")),
-    "rwlock": Workload("rwlock", ("glibc", "counter")),
-    "queue": Workload("cond", ("glibc",)),
-    "pool": Workload("cond", ("glibc",)),
-    "barrier": Workload("cond", ("glibc",)),
-    "monitor": Workload("monitor", ("futex",)),
-    "run": Workload("run", ("futex", "mcs")),
+    "mutex": Workload("mutex", ("futex", "adaptive", "abseil", "swift", "mcs")),
+    "rwlock": Workload("rwlock", ("glibc", "counter", "slotted")),
+    "queue": Workload("cond", ("glibc", "abseil")),
+    "pool": Workload("cond", ("glibc", "abseil")),
+    "barrier": Workload("cond", ("glibc", "abseil")),
+    "monitor": Workload("monitor", ("futex", "swift")),
+    "run": Workload("run", ("futex", "swift", "mcs")),
     "phases": Workload("arrivals", ("glibc",)),
     "latches": Workload("arrivals", ("glibc",)),
 }

@@ -1,20 +1,24 @@
-"""The sweep's table, and how lock2 stands against each target."""
+"""The sweep's table, and how lock2 stands against each model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 from statistics import geometric_mean
 
 from points import Load, Point
 from runs import Figures, Results
 
-FEWEST_CORES = 8  # Targets apply from here up.
+FEWEST_CORES = 8  # The summary counts points from here up.
 SHORTEST_WAIT_US = 0.1  # Waits below this are the cost of the call, and count as equal.
-LISTED = 5
 
 
 def ratio(over: float, under: float) -> float:
     return max(over, 1e-6) / max(under, 1e-6)
+
+
+def is_too_slow(model: str, point: Point) -> bool:
+    """Calibration finds glibc's real mutex 2.5 times as fast as its model on tiny sections with slow cache lines."""
+    return model == "futex" and point.name.startswith("tiny") and point.machine != "fast"
 
 
 @dataclass(frozen=True)
@@ -33,8 +37,11 @@ class Standing:
     def against_glibc(self) -> float:
         return self.against(self.point.workload.models[0])
 
-    def against_best(self) -> float:
-        return min(map(self.against, self.point.workload.models))
+    def for_each_cpu(self, name: str) -> float:
+        return self.against(name) * ratio(self.figures[name]["cpus_busy"], self.figures["lock2"]["cpus_busy"])
+
+    def best(self) -> str:
+        return max(self.point.workload.models, key=self.rate)
 
     def p99_against_glibc(self) -> float:
         names = ("lock2", self.point.workload.models[0])
@@ -43,7 +50,7 @@ class Standing:
     def is_saturated(self) -> bool:
         """Whether even the best model does less than half of what the cores would do with no lock."""
         load = self.point.load
-        return max(map(self.rate, self.point.workload.models)) * max(load.cycle(), 1) < 500 * load.cores
+        return self.rate(self.best()) * max(load.cycle(), 1) < 500 * load.cores
 
 
 def standings(results: Results) -> list[Standing]:
@@ -88,62 +95,32 @@ def sweep_table(results: Results) -> Iterator[str]:
             line += f" |{first['p99_wait_us']:8.1f}{first['worst_wait_us']:9.0f}"
             line += f"{first['slowest_share']:6.2f}{first['cpus_busy']:7.1f}"
             if standing := complete.get(point):
-                line += f" |{standing.against_glibc():7.2f}{standing.against_best():7.2f}"
+                line += f" |{standing.against_glibc():7.2f}{standing.against(standing.best()):7.2f}"
                 line += f"{standing.p99_against_glibc():10.2f}" + " saturated" * standing.is_saturated()
             yield line
 
 
-def target(title: str, ratios: dict[Point, float], each: float = 0, mean: float = 0, most: float = 0) -> Iterator[str]:
-    """`each` is the least that any point may have, `most` the most, and `mean` the least geometric mean."""
-    if not ratios:
-        return
-    ranked = sorted(ratios, key=ratios.__getitem__, reverse=bool(most))
-    missed = [point for point in ranked if ratios[point] < each or (most and ratios[point] > most)]
-    average = geometric_mean(ratios.values())
-    wanted = [f"each {each:g} or more" * bool(each), f"each {most:g} or less" * bool(most)]
-    wanted.append(f"mean {mean:g}" * bool(mean))
-    yield (
-        f"{'MISSED' if missed or average < mean else 'met':7}{title} ({', '.join(filter(None, wanted))}): "
-        f"geometric mean {average:.2f}, worst {ratios[ranked[0]]:.2f}, "
-        + f"{len(missed)} miss of " * bool(each or most)
-        + f"{len(ranked)} points"
-    )
-    for point in (ranked if average < mean else missed)[:LISTED]:
-        yield f"{ratios[point]:14.2f}  {point}"
+def comparison(title: str, pairs: list[tuple[Standing, str]]) -> str:
+    """A row of the summary, from each point and the model that lock2 meets there."""
+    ratios = {standing.point: standing.against(model) for standing, model in pairs}
+    for_each_cpu = geometric_mean(standing.for_each_cpu(model) for standing, model in pairs)
+    worst = min(ratios, key=ratios.__getitem__)
+    means = f"{geometric_mean(ratios.values()):.2f} | {for_each_cpu:.2f}"
+    return f"| {title} | {len(pairs)} | {means} | {ratios[worst]:.2f} | {worst} |"
 
 
 def summary(results: Results) -> Iterator[str]:
+    """lock2's throughput over each model's, and over that of the best model at each point."""
+    yield "| Simulated: lock2 over | Points | Mean | For each CPU | Worst | Where |"
+    yield "|---|--:|--:|--:|--:|---|"
     judged = [standing for standing in standings(results) if standing.point.load.cores >= FEWEST_CORES]
-
-    def group(name: str) -> list[Standing]:
-        return [standing for standing in judged if standing.point.workload.group == name]
-
-    def ratios(chosen: list[Standing], figure: Callable[[Standing], float]) -> dict[Point, float]:
-        return {standing.point: figure(standing) for standing in chosen}
-
-    mutex = group("mutex")
-    saturated = [standing for standing in mutex if standing.is_saturated()]
-    tiny = [standing for standing in mutex if standing.point.name.startswith("tiny")]
-    yield from target("mutex against futex", ratios(mutex, Standing.against_glibc), each=1)
-    yield from target("mutex p99 wait against futex", ratios(mutex, Standing.p99_against_glibc), most=2)
-    yield from target("saturated mutex against futex", ratios(saturated, Standing.against_glibc), mean=1.5)
-    yield from target("saturated mutex against the best model", ratios(saturated, Standing.against_best), mean=0.9)
-    yield from target("tiny section against the best model", ratios(tiny, Standing.against_best), each=3)
-
-    rare = [standing for standing in group("rwlock") if standing.point.load.write_every >= 1000]
-    mixed = [standing for standing in group("rwlock") if standing.point.load.write_every < 1000]
-    growth = {
-        more.point: ratio(more.rate("lock2"), fewer.rate("lock2"))
-        for fewer, more in pairwise(rare)
-        if (fewer.point.name, fewer.point.machine) == (more.point.name, more.point.machine)
-    }
-    at_64 = {standing.point: standing.against("counter") for standing in rare if standing.point.load.cores == 64}
-    yield from target("rare writes against the next fewer cores", growth, each=1)
-    yield from target("rare writes against counter on 64 cores", at_64, each=5)
-    yield from target("other rwlock mixes against the best model", ratios(mixed, Standing.against_best), each=0.9)
-    yield from target("condition against glibc", ratios(group("cond"), Standing.against_glibc), each=1, mean=2)
-    yield from target("monitor against futex", ratios(group("monitor"), Standing.against_glibc), each=0.95)
-    combined = [standing for standing in group("run") if standing.point.load.cores >= 16]
-    yield from target("run against futex, from 16 cores", ratios(combined, Standing.against_glibc), each=3)
-    yield from target("run against mcs, from 16 cores", ratios(combined, lambda one: one.against("mcs")), each=2)
-    yield from target("barrier and latch against glibc", ratios(group("arrivals"), Standing.against_glibc), each=2)
+    for group, members in groupby(judged, lambda standing: standing.point.workload.group):
+        chosen = list(members)
+        for model in chosen[0].point.workload.models:
+            pairs = [(standing, model) for standing in chosen]
+            trusted = [pair for pair in pairs if not is_too_slow(model, pair[0].point)]
+            if trusted:
+                yield comparison(f"{group}: {model}", trusted)
+            if trusted != pairs:
+                yield comparison(f"{group}: {model}, with the points where it is too slow", pairs)
+        yield comparison(f"{group}: the best", [(standing, standing.best()) for standing in chosen])

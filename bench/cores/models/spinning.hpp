@@ -1,6 +1,7 @@
-// Two locks that never sleep. They run unchanged on the real machine.
+// Locks that never sleep. They run unchanged on the real machine.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "bench/cores/models/steps.hpp"
@@ -83,6 +84,45 @@ class CounterRwlock {
   static void back_off(Word round) { round <= 4 ? procyield(1U << round) : osyield(); }
 
   Word word_;
+};
+
+// Each reader counts itself in a cache line of its own. A writer raises a flag, and waits for those lines to empty.
+class SlottedRwlock {
+ public:
+  void lock() {
+    do {
+      await_zero(writer_);
+    } while (!cas(writer_, 0, 1));
+    for (const Slot& slot : std::span(slots_.data(), load(slots_used_))) await_zero(slot.readers);
+  }
+
+  void unlock() { store(writer_, 0); }
+
+  void lock_shared() {
+    const Word mine = self() % kSlots;
+    if (load(slots_used_) <= mine) update(slots_used_, [mine](Word used) { return std::max(used, mine + 1); });
+    for (;; unlock_shared()) {
+      await_zero(writer_);
+      fetch_add(slots_[mine].readers, 1);
+      if (load(writer_) == 0) return;
+    }
+  }
+
+  void unlock_shared() { fetch_add(slots_[self() % kSlots].readers, -1U); }
+
+ private:
+  static constexpr Word kSlots = 128;
+
+  struct alignas(128) Slot {
+    Word readers;
+  };
+
+  static void await_zero(const Word& word) {
+    while (const Word seen = load(word)) watch(word, seen, kForever);
+  }
+
+  Word writer_, slots_used_;
+  std::array<Slot, kSlots> slots_;
 };
 
 }  // namespace lock2::cores::models
