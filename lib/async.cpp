@@ -2,9 +2,8 @@
 // that the wait loop asks for, and goes straight on to the sleep with no timer.
 #include <lock2/async.h>
 
-#include "lib/mutex.hpp"
+#include "lib/mutex/mutex.hpp"
 #include "lib/request.hpp"
-#include "lib/semaphore.hpp"
 
 namespace lock2::internal {
 namespace {
@@ -21,32 +20,42 @@ void tell(lock2_async_t& async, std::uint32_t news) {
 // The futex word is at the very start of a lock2_async_t, so the two have the same address.
 void resume_async(void* futex) { tell(*static_cast<lock2_async_t*>(futex), kResumed); }
 
-// A mutex waiter's timed sleep covers an unlock whose plain store is still in another CPU's store buffer. A barrier
-// drains those buffers instead, and so does a short sleep. A semaphore is released by a CAS, and needs neither.
-void skip_nap(const MutexGate& /*gate*/) {
+// A mutex waiter's nap covers an unlock whose plain store is still in another CPU's store buffer. A barrier drains
+// those buffers instead, and so does a short sleep. A semaphore is released by a CAS, and needs neither.
+void skip_nap(const lock2_mutex_t& /*mutex*/) {
   if (!LOCK2_SINGLE_THREADED() && !(platform::has_process_barrier() && platform::process_barrier())) nap(kGrace);
 }
-void skip_nap(const SemaphoreGate& /*gate*/) {}
+void skip_nap(const lock2_semaphore_t& /*semaphore*/) {}
 
-template <Gate G>
-int step_async(lock2_async_t& async, G gate, bool is_first) {
+// With `has_expired` it may pass waiters.
+bool try_at_once(lock2_mutex_t& mutex, bool has_expired) {
+  return try_take(mutex.key, has_expired ? kReservations : 0);
+}
+bool try_at_once(lock2_semaphore_t& semaphore, bool has_expired) {
+  return has_expired ? lock2_semaphore_try_slow(&semaphore) : try_without_waiting(semaphore, {}) == 0;
+}
+
+template <class Object>
+int step_async(lock2_async_t& async, Object& object, bool is_first) {
   std::uint32_t& futex = async.request.futex;
+  const auto has_expired = [&futex] { return (load<kAcquire>(futex) & kExpired) != 0; };
   if (is_first) {
-    if ((load<kAcquire>(futex) & kExpired) != 0) return try_take(gate, Rank::kAny) ? 0 : ETIMEDOUT;
-    if (try_take(gate, Rank::kNewcomer)) return 0;
+    const bool is_late = has_expired();
+    if (try_at_once(object, is_late)) return 0;
+    if (is_late) return ETIMEDOUT;
   }
-  Request<G>& request =
-      is_first ? Request<G>::start(async.request, gate, {}, resume_async) : Request<G>::in(async.request);
+  auto& request =
+      is_first ? Request<Object>::start(async.request, object, {}, resume_async) : Request<Object>::in(async.request);
   for (;; is_first = false) {
     if (!is_first) request.end_sleep();
-    if ((load<kAcquire>(futex) & kExpired) != 0) return request.give_up();
+    if (has_expired()) return request.give_up();
     if (request.step() == 0) return 0;
     if (!request.is_in_line()) {
       async.notify(async.context);
       return EINPROGRESS;
     }
     if (request.timeout().kind != Timeout::Kind::kNever) {
-      skip_nap(gate);
+      skip_nap(object);
     } else if (cas<kAcqRel>(futex, 0, kAwaitsNotice)) {
       return EINPROGRESS;
     }
@@ -58,11 +67,8 @@ int step_async(lock2_async_t& async, G gate, bool is_first) {
 
 int lock2_async_step_slow(lock2_async_t* async, bool is_first) {
   using namespace lock2::internal;
-  if (async->mutex != nullptr) return step_async(*async, MutexGate(*async->mutex), is_first);
-  const SemaphoreGate gate(*async->semaphore);
-  const int result = step_async(*async, gate, is_first);
-  if (result == 0) gate.pass_on();
-  return result;
+  return async->mutex != nullptr ? step_async(*async, *async->mutex, is_first)
+                                 : step_async(*async, *async->semaphore, is_first);
 }
 
 void lock2_async_expire_slow(lock2_async_t* async) { lock2::internal::tell(*async, lock2::internal::kExpired); }

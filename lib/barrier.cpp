@@ -1,7 +1,7 @@
 // The barrier. Its last arrival leaves the phase with nothing pending, runs the completion, and then starts the next.
 #include <lock2/barrier.h>
 
-#include "lib/core/phase.hpp"
+#include "lib/phase.hpp"
 
 lock2_arrival_t lock2_barrier_arrive_slow(lock2_barrier_t* barrier, std::uint32_t count) {
   using namespace lock2::internal;

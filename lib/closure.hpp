@@ -19,6 +19,12 @@ class Closure {
     if (size != 0) std::memcpy(copy_, argument, size);
   }
 
+  // Whether the two are sure to give the same result. Both have to have been set with `size`.
+  [[nodiscard]] bool is_same_as(const Closure& other, std::size_t size) const {
+    if (function_ != other.function_) return false;
+    return size == 0 ? argument_ == other.argument_ : std::memcmp(copy_, other.copy_, size) == 0;
+  }
+
   void copy_back(void* argument, std::size_t size) const {
     if (size != 0) std::memcpy(argument, copy_, size);
   }

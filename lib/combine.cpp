@@ -6,10 +6,12 @@
 // its offer is withdrawn, and a holder gives its last answer after the release.
 #include <lock2/combine.h>
 
-#include "lib/core/park.hpp"
 #include "lib/events.hpp"
-#include "lib/mutex.hpp"
-#include "lib/policy/plan.hpp"
+#include "lib/mutex/mutex.hpp"
+#include "lib/offers.hpp"
+#include "lib/park/park.hpp"
+#include "lib/policy/tickets.hpp"
+#include "lib/policy/turnstile.hpp"
 #include "lib/retry.hpp"
 #include "platform/abandon.hpp"
 
@@ -18,9 +20,6 @@ namespace {
 
 // A holder starts no further round of offers after this long.
 constexpr Nanos kLongestService = 50 * kMicrosecond;
-
-// An offer stands for this much longer for each one ahead of it.
-constexpr Nanos kSpinPerOffer = 2 * kMicrosecond;
 
 // The more offers there are, the less often a waiter looks at its own. The cache line then stays with the holder from
 // its claim to its answer.
@@ -33,9 +32,10 @@ std::uint32_t offer_time(Nanos now) { return static_cast<std::uint32_t>(now >> 1
 
 constexpr unsigned kOfferProbes = 4;
 
-Offers::Board& board_of(const lock2_mutex_t& mutex) {
-  return commons().offers.boards[spread<Offers::kBoardBits>(reinterpret_cast<std::uintptr_t>(&mutex))];
-}
+// Only for use once they are mapped.
+Offers& offers() { return *commons().offers.get(); }
+
+Offers::Board& board_of(const lock2_mutex_t& mutex) { return offers().boards[spread<Offers::kBoardBits>(&mutex)]; }
 
 // A holder claims only offers with its own token. So a forked child does not claim its parent's. The token also changes
 // every 18 minutes, long before an old offer's time wraps around and looks recent again.
@@ -46,7 +46,7 @@ std::uint64_t offer_token(const lock2_mutex_t& mutex, Nanos now) {
 // Returns null if the offers that this thread hashes to are in use.
 Offer* take_offer() {
   for (unsigned probe = 0; probe < kOfferProbes; ++probe) {
-    Offer& offer = commons().offers.all[(spread<Offers::kBits>(lock2_thread_self()) + probe) % Offers::kCount];
+    Offer& offer = offers().all[(spread<Offers::kBits>(lock2_thread_self()) + probe) % Offers::kCount];
     if (cas<kAcquire>(offer.state, Offer::kUnused, Offer::kPrivate)) return &offer;
   }
   return nullptr;
@@ -63,7 +63,7 @@ class Offering {
     if (take_mutex()) return EINPROGRESS;
     const Nanos place = post();
     const Nanos crowd = load<kRelaxed>(board_of(mutex_).crowd);
-    Spin spin(spin_up_to(kSpin + (place + crowd) * kSpinPerOffer));
+    Spin spin(spin_time() + std::min<Nanos>(place + crowd, 96) * spin_time() / 8);
     // The holder may leave without serving it. The first in line looks for that often, and the others seldom.
     const Nanos interval = (place + crowd + 1) * kPollPerPlace;
     for (Nanos looked_at = 0; !is_answered() && spin.pause(crowd * kPollPerOffer);) {
@@ -94,19 +94,18 @@ class Offering {
     return load<kRelaxed>(offer_.state) == token_ && cas<kAcquire>(offer_.state, token_, Offer::kPrivate);
   }
 
-  // If the mutex is held, it sends the unlock to the slow path, where the offers are served.
+  // Either way it sends the next unlock to the slow path, where the offers are served.
   bool take_mutex() {
-    const MutexGate gate(mutex_);
-    const State seen = gate.look(/*is_last=*/false);
-    if (MutexGate::access(seen, Rank::kNewcomer) == Access::kOpen) return gate.take(seen);
-    if (!seen.has(kContended)) seen.replace(gate.word(), seen.with(kContended));
+    const Key seen = Key::in(mutex_.key);
+    if (seen.is_open_to(0)) return seen.take(mutex_.key, kOffered);
+    if (!seen.has(kOffered)) seen.replace(mutex_.key, seen.with(kOffered));
     return false;
   }
 
   // Opens the offer, and returns about how many are ahead. An addition, unlike a CAS, cannot fail among many waiters.
   unsigned post() {
     store<kRelease>(offer_.state, token_);
-    const auto index = static_cast<std::size_t>(&offer_ - commons().offers.all.data());
+    const auto index = static_cast<std::size_t>(&offer_ - offers().all.data());
     Offers::Board& board = board_of(mutex_);
     const std::uint64_t bit = std::uint64_t{1} << index % 64;
     const std::uint64_t before = lock2_atomic_add_u64(&board.bits[index / 64], bit) - bit;
@@ -119,7 +118,7 @@ class Offering {
     store<kSeqCst>(offer_.state, Offer::kAsleep);
     for (const Timeout timeout :
          {Timeout{Timeout::Kind::kMonotonic, platform::now(Timeout::Kind::kMonotonic) + kNap}, Timeout{}}) {
-      if (outwait_phase(offer_.answer, 0, nullptr, 0, timeout)) return;
+      if (sleep_out_phase(offer_.answer, 0, nullptr, timeout)) return;
     }
   }
 
@@ -132,9 +131,11 @@ class Offering {
 // Returns as Offering::wait does.
 int offer_section(lock2_mutex_t& mutex, lock2_section_t section, void* argument, std::size_t size) {
   // A lone waiter does better to take the mutex, or turns at it.
-  if (Waiters::of(mutex.word).spinners() == 0 && load<kRelaxed>(board_of(mutex).crowd) == 0) return EAGAIN;
-  SpinCredit credit(this_thread_slot().lock_misses);
-  Offer* offer = credit.allows_spin() && lock2_spin_get().nanoseconds != 0 ? take_offer() : nullptr;
+  const bool is_alone = Ticket::spinners_in(mutex.hints.tickets) == 0 && Turnstile(mutex.hints.turnstile).is_open();
+  if ((is_alone ? commons().offers.get() : commons().offers.get_or_map()) == nullptr) return EAGAIN;
+  if (is_alone && load<kRelaxed>(board_of(mutex).crowd) == 0) return EAGAIN;
+  SpinCredit credit = SpinCredit::for_locks();
+  Offer* offer = credit.allows_spin() && spin_time() != 0 ? take_offer() : nullptr;
   if (offer == nullptr) return EAGAIN;
   const WaitEvent event(&mutex);
   offer->section.set(section, argument, size);
@@ -179,7 +180,7 @@ class Service {
     for (std::size_t word = 0; word < taken.bits.size(); ++word) {
       for (std::uint64_t bits = taken.bits[word]; bits != 0 && served_ < LOCK2_RUN_MAX_SERVED; bits &= bits - 1) {
         const std::size_t index = word * 64 + static_cast<std::size_t>(std::countr_zero(bits));
-        serve_one(commons().offers.all[index % Offers::kCount]);
+        serve_one(offers().all[index % Offers::kCount]);
       }
     }
     return served_ - before;
@@ -201,7 +202,7 @@ class Service {
   static void answer(Offer& offer, bool has_run) {
     store<kRelease>(Phase::bits_of(offer.answer), Phase::after(0, has_run ? 1 : 0).bits());
     LOCK2_COMPILER_FENCE();
-    if (load<kRelaxed>(offer.state) == Offer::kAsleep) unpark(&offer.answer.key, kAll);
+    if (load<kRelaxed>(offer.state) == Offer::kAsleep) fence_and_unpark(&offer.answer.key, kAll);
   }
 
   Offers::Board& board_;
@@ -212,6 +213,7 @@ class Service {
 };
 
 bool has_offers(const lock2_mutex_t& mutex) {
+  if (commons().offers.get() == nullptr) return false;
   const auto& words = board_of(mutex).bits;
   return std::any_of(words.begin(), words.end(), [](const std::uint64_t& bits) { return load<kRelaxed>(bits) != 0; });
 }

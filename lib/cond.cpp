@@ -1,19 +1,17 @@
 #include "lib/cond.hpp"
 
+#include <lock2/cond_any.h>
+
 #include <bit>
 
-#include "lib/mutex.hpp"
-#include "lib/policy/plan.hpp"
+#include "lib/policy/heat.hpp"
 
 namespace lock2::internal {
 namespace {
 
-// The longest that a first waiter spins for a signal. With more threads than CPUs, the signaller may be waiting for
-// this one: at 20 µs a bounded queue took half as long again.
-constexpr Nanos kCondSpin = 5 * kMicrosecond;
-
+// A condition's `signals` and `waiters`, which change together. A batch is the waiters since the count was last 0.
 struct CondState {
-  static CondState of(lock2_cond_t& cond) { return std::bit_cast<CondState>(load<kAcquire>(bits_of(cond))); }
+  static CondState of(lock2_cond_t& cond) { return std::bit_cast<CondState>(load<kSeqCst>(bits_of(cond))); }
 
   bool replace(lock2_cond_t& cond, CondState next) const {
     return cas<kSeqCst>(bits_of(cond), std::bit_cast<std::uint64_t>(*this), std::bit_cast<std::uint64_t>(next));
@@ -21,157 +19,152 @@ struct CondState {
 
   static std::uint64_t& bits_of(lock2_cond_t& cond) { return reinterpret_cast<std::uint64_t&>(cond); }
 
-  // Whether the last signal was a broadcast to many. The waiters since then allow for a Relay.
-  [[nodiscard]] bool is_crowded() const { return signals % 2 != 0; }
+  // The condition's `mutex` is set once, by its first waiter. This bit says that a later one had another lock, so that
+  // nobody may be requeued. It is part of `signals`, so that raising it also fails a requeue that is under way.
+  static constexpr std::uint32_t kManyLocks = 1;
+  static constexpr std::uint32_t kSignal = 2;
 
-  // Waiters sleep on this count, which goes up by two, and whose low bit is is_crowded. It starts at a random value, so
-  // that memory that has been freed and reused under a waiter does not look like a condition that is yet to be
-  // signalled.
+  // Waiters sleep on this count.
   std::uint32_t signals;
 
-  // Signallers count it down, so it may include waiters that have timed out. Once full, it stays so until a broadcast.
+  // Signallers count it down, and whoever brings it to 0 wakes everybody. So it only has to be above 0 while anybody
+  // waits. It may include waiters that have timed out, and it stops at a limit.
   std::uint32_t waiters : 30;
 
-  // The first waiter spins on its bucket's `spinner`, where it has put the token of `signals`.
-  std::uint32_t has_spinner : 1;
+  // The batch has one waiter, which may be spinning on its Spot.
+  std::uint32_t is_single : 1;
 
-  // A signaller has lowered `waiters` to zero, and may have stopped before its wake-up call. After that call the
-  // condition may be freed, so it cannot clear this bit. It writes a receipt to the bucket's `spinner` instead, and the
-  // next thread that finds the receipt clears the bit.
-  std::uint32_t owes_wakeup : 1;
+  // Some of the batch have a deadline. In a mutex's queue they could time out although they were signalled in time.
+  std::uint32_t is_timed : 1;
 };
 
-constexpr std::uint32_t kMostWaiters = (1U << 30) - 1;
+// Where a waiter spins, since it must not touch the condition. Each copy of the library has its own: a signaller that
+// finds no token makes a wake-up call instead.
+struct alignas(64) Spot {
+  std::uint64_t spinner;   // The token of the value that it waits on, plus one once it has been signalled.
+  std::uint64_t requeued;  // The token of a broadcast whose first waiter has yet to wake.
+};
 
-std::uint64_t receipt(const void* cond, std::uint32_t signals) { return token(cond, signals) + 1; }
+constinit std::array<Spot, std::size_t{1} << limits::kSpotBits> spots{};
 
-// Applies what other threads left in the bucket because they could no longer touch the condition: a signaller's
-// receipt, and the token of a waiter that has timed out.
-CondState updated(const lock2_cond_t& cond, CondState state) {
-  Commons::Bucket& bucket = bucket_of(&cond);
-  if (state.owes_wakeup != 0 && load<kAcquire>(bucket.spinner) == receipt(&cond, state.signals)) state.owes_wakeup = 0;
-  // With no signal since it came, that waiter is still counted.
-  const std::uint64_t own = token(&cond, state.signals);
-  const bool may_lower = state.waiters != 0 && state.waiters != kMostWaiters;
-  if (may_lower && load<kAcquire>(bucket.timed_out) == own && cas<kAcquire>(bucket.timed_out, own, 0)) --state.waiters;
-  if (state.waiters == 0) state.has_spinner = 0;
-  return state;
-}
+Spot& spot_of(const std::uint32_t& signals) { return spots[spread<limits::kSpotBits>(&signals)]; }
+
+// A waiter that times out cannot lower the count, so its thread's next wait on that condition takes the same place.
+std::uint16_t name_of(const std::uint32_t& signals) { return static_cast<std::uint16_t>(spread<16>(&signals) | 1); }
 
 void signal(lock2_cond_t& cond, bool all) {
   CondState before{};
   CondState after{};
-  for (bool done = false; !done;) {
-    const CondState seen = CondState::of(cond);
-    after = before = updated(cond, seen);
-    if (before.waiters != 0 || before.owes_wakeup != 0) {
-      const bool is_crowded = all && (before.is_crowded() || before.waiters >= limits::kCrowd);
-      after.signals = (before.signals | 1) + (is_crowded ? 2 : 1);
-      if (all) after.waiters = 0;
-      if (after.waiters != 0 && after.waiters != kMostWaiters) --after.waiters;
-      after.has_spinner = 0;
-      if (after.waiters == 0) after.owes_wakeup = 1;
-    }
-    done = seen.replace(cond, after);
-  }
-  if (after.signals == before.signals) return;
+  const void* key = nullptr;
+  do {
+    after = before = CondState::of(cond);
+    if (before.waiters == 0) return;
+    key = load<kRelaxed>(cond.mutex);
+    after.signals += CondState::kSignal;
+    if (all || --after.waiters == 0) after = {after.signals, 0, 0, 0};
+  } while (!before.replace(cond, after));
 
-  std::uint64_t& spinner = bucket_of(&cond).spinner;
-  const bool wakes_all = after.waiters == 0;
-  // The spinner may have stopped. So telling it replaces the wake-up call only if it is the one waiter.
-  const bool is_alone = before.waiters == 1 && before.owes_wakeup == 0 && before.is_crowded() == after.is_crowded();
-  const bool told = before.has_spinner != 0 &&
-                    cas<kSeqCst>(spinner, token(&cond, before.signals), is_alone ? receipt(&cond, after.signals) : 0);
-  if (told && is_alone) return;
-
-  Relay relay(&cond);
-  if (all && before.is_crowded() && before.owes_wakeup == 0 && relay.offer(before.waiters)) {
-    unpark_ms(&cond, kAll);
-    relay.wake_share();
-  } else {
-    // One wake-up could go to a sleeper that a relay has yet to reach, or to the M of a thread that was jumped out of a
-    // semaphore's wait.
-    const bool may_miss = before.is_crowded() || platform::parker() == platform::Parker::kSemaphore;
-    unpark(&cond, wakes_all || may_miss ? kAll : 1);
+  const std::uint32_t& signals = cond.signals;
+  const std::uint64_t spinner = token(&signals, before.signals);
+  if (before.is_single != 0 && cas<kAcqRel>(spot_of(signals).spinner, spinner, spinner + 1)) return;
+  // A broadcast is mostly made with the mutex held, and threads that woke into a held mutex would only sleep again.
+  if (all && before.waiters >= limits::kCrowd && before.is_timed == 0 &&
+      (before.signals & CondState::kManyLocks) == 0) {
+    store<kRelaxed>(spot_of(signals).requeued, token(&signals, 0));
+    return requeue(&signals, after.signals, static_cast<const std::uint32_t*>(key));
   }
-  // The receipt must not push out the token of a waiter that has come since.
-  const std::uint64_t found = load<kRelaxed>(spinner);
-  if (wakes_all && found != token(&cond, after.signals)) cas<kRelease>(spinner, found, receipt(&cond, after.signals));
+  unpark(&signals, after.waiters == 0 ? kAll : 1);
 }
+
+// Returns whether `key` is the condition's one mutex.
+bool binds(lock2_cond_t& cond, const std::uint32_t* key) {
+  if (load<kRelaxed>(cond.mutex) == nullptr) cas<kRelaxed>(cond.mutex, nullptr, const_cast<std::uint32_t*>(key));
+  return key != nullptr && load<kRelaxed>(cond.mutex) == key;
+}
+
+// A waiter of an earlier condition at this address, or of this one before it was restored from a copy, may be about to
+// sleep on an old value. So a new condition starts anywhere, and each batch a random way further on.
+std::uint32_t start_of_batch(std::uint32_t signals) {
+  const Nanos now = platform::spin_clock();
+  return signals + (1 + (signals == 0 ? jitter<30>(now) : jitter<10>(now))) * CondState::kSignal;
+}
+
+struct AnyLock {
+  static const std::uint32_t* key() { return nullptr; }
+  static int retake(std::uint32_t /*carried*/) { return 0; }
+
+  [[nodiscard]] int release() const {
+    unlock(argument);
+    return 0;
+  }
+
+  void (*unlock)(void*);
+  void* argument;
+};
 
 }  // namespace
 
-CondWait::CondWait(lock2_cond_t& cond, const lock2_waiter_t* waiter)
-    : signals_(cond.wakeups), parking_(waiter), relay_(&cond) {
-  // Where threads wait for each other, turns end early and the lock lies idle.
-  cool_down();
-  parking_.prepare(signals_);
-  const SpinCredit credit(this_thread_slot().cond_misses);
-  // When it tries again after misses, the signaller is probably asleep and has to wake up first.
-  const Nanos spin_time = parking_.is_thread() && credit.allows_spin()
-                              ? spin_up_to(credit.is_spent() ? 2 * kSpin : kCondSpin).nanoseconds
-                              : 0;
-  for (;;) {
-    const CondState seen = CondState::of(cond);
-    CondState next = updated(cond, seen);
-    if (next.signals == 0 && next.waiters == 0) {
-      next.signals =
-          static_cast<std::uint32_t>(spread<30>(static_cast<std::uintptr_t>(platform::spin_clock()))) * 4 + 2;
-    }
-    seen_ = next.signals;
-    is_crowded_ = next.is_crowded() && !parking_.uses_m();
-    spin_time_ = next.waiters == 0 ? spin_time : 0;
-    if (spin_time_ != 0 && !parking_.uses_m()) {
-      next.has_spinner = 1;
-      store<kRelease>(bucket_of(&cond).spinner, token(&cond, seen_));
-    }
-    if (next.waiters != kMostWaiters) ++next.waiters;
-    if (seen.replace(cond, next)) return;
-  }
+CondWait::CondWait(lock2_cond_t& cond, const std::uint32_t* key, const lock2_waiter_t* waiter, const Deadline& deadline)
+    : signals_(cond.signals), key_(key), parking_(waiter) {
+  Heat::cool_down();
+  parking_.join(signals_);
+  if (!parking_.uses_m() && !binds(cond, key)) key_ = nullptr;
+  Hint<std::uint16_t>& timed_out_on = this_thread_slot().timed_out_on;
+  const bool has_place = timed_out_on.get() == name_of(signals_);
+  if (has_place) timed_out_on.set(0);
+  CondState seen{};
+  CondState next{};
+  do {
+    next = seen = CondState::of(cond);
+    is_first_ = seen.waiters == 0;
+    if (is_first_) next.signals = start_of_batch(seen.signals);
+    if (key_ == nullptr) next.signals |= CondState::kManyLocks;
+    if (is_first_ || (!has_place && seen.waiters < limits::kMostCondWaiters)) ++next.waiters;
+    next.is_single = is_first_ && !parking_.uses_m() ? 1 : 0;
+    if (deadline.is_set()) next.is_timed = 1;
+  } while (!seen.replace(cond, next));
+  seen_ = next.signals;
+  is_first_ = is_first_ && parking_.is_thread();
+  if (next.is_single != 0) store<kRelaxed>(spot_of(signals_).spinner, token(&signals_, seen_));
 }
 
 bool CondWait::spin() {
-  SpinCredit credit(this_thread_slot().cond_misses);
-  if (spin_time_ == 0) {
-    credit.record_skip();
+  if (!is_first_) return false;
+  if (parking_.uses_m()) {
+    spin_for_event([this] { return parking_.is_woken(); });
     return false;
   }
-  std::uint64_t& spinner = bucket_of(&signals_).spinner;
+  std::uint64_t& spinner = spot_of(signals_).spinner;
   const std::uint64_t own = token(&signals_, seen_);
-  const auto has_news = [&] { return parking_.uses_m() ? parking_.is_woken() : load<kAcquire>(spinner) != own; };
-  Spin spin(spin_up_to(spin_time_));
-  while (!has_news() && spin.pause()) {
-  }
-  const bool won = has_news() || (!parking_.uses_m() && !cas<kSeqCst>(spinner, own, 0));
-  credit.record(won);
-  // If the token was only pushed out, the sleep tells whether there was a signal.
-  const bool signalled = won && !parking_.uses_m() && load<kAcquire>(spinner) == receipt(&signals_, seen_ + 2);
-  if (signalled) count(Counter::kNotifications);
-  return signalled;
+  spin_for_event([&] { return load<kRelaxed>(spinner) != own; });
+  // If another condition's waiter has pushed the token out, the sleep tells whether there was a signal.
+  if (load<kAcquire>(spinner) == own && cas<kAcquire>(spinner, own, 0)) return false;
+  return load<kAcquire>(spinner) == own + 1 && end(Sleep::kChanged);
 }
 
-bool CondWait::sleep(const Deadline& deadline) {
-  count(Counter::kParks);
-  Sleep how = is_crowded_ ? parking_.sleep(seen_, deadline.or_after(kNap)) : Sleep::kInterrupted;
-  if (how == Sleep::kInterrupted || how == Sleep::kTimedOut) {
-    if (is_crowded_) relay_.bar();
-    do {
-      how = parking_.sleep(seen_, deadline.timeout());
-    } while (how == Sleep::kInterrupted);
-    if (is_crowded_) relay_.unbar();
-  }
+Sleep CondWait::sleep(Timeout timeout) {
+  if (key_ != nullptr && !parking_.uses_m()) carried_ = kSleeping;
+  const Sleep how = parking_.sleep(seen_, timeout, key_);
+  if (how != Sleep::kWoken) carried_ = 0;
+  return how;
+}
+
+bool CondWait::end(Sleep how) {
   if (how == Sleep::kTimedOut && !parking_.leave()) {
-    store<kRelease>(bucket_of(&signals_).timed_out, token(&signals_, seen_));
+    this_thread_slot().timed_out_on.set(name_of(signals_));
     return false;
   }
-  count(Counter::kNotifications);
-  note_wakeup();
+  count(OtherCounter::kNotifications);
+  std::uint64_t& requeued = spot_of(signals_).requeued;
+  const std::uint64_t own = token(&signals_, 0);
+  if (carried_ != 0 && load<kRelaxed>(requeued) == own && cas<kRelaxed>(requeued, own, 0)) carried_ |= kCrowd;
   return true;
 }
 
 void CondWait::cancel() {
+  const std::uint64_t own = token(&signals_, seen_);
+  if (is_first_) cas<kAcquire>(spot_of(signals_).spinner, own, 0);
   if (platform::futexsleep(&signals_, seen_, {Timeout::Kind::kRelative, 0}) != Sleep::kTimedOut) unpark(&signals_, 1);
-  if (relay_.take_share()) relay_.wake_share();
 }
 
 }  // namespace lock2::internal
@@ -184,15 +177,14 @@ int lock2_cond_wait_slow(lock2_cond_t* cond, lock2_mutex_t* mutex, const lock2_w
                          const timespec* deadline) {
   using namespace lock2::internal;
   const Deadline until(clock, deadline);
-  if (!until.is_valid()) return EINVAL;
-  CondWait wait(*cond, waiter);
-  unlock(*mutex);
-  const bool signalled = wait.spin() || wait.sleep(until);
-  lock(*mutex, waiter);
-  if (wait.relay().take_share()) {
-    unlock(*mutex);
-    wait.relay().wake_share();
-    lock(*mutex, waiter);
-  }
-  return signalled ? 0 : ETIMEDOUT;
+  return until.is_valid() ? wait_on(*cond, PlainLock{*mutex, waiter}, waiter, until, spin_or_sleep) : EINVAL;
+}
+
+int lock2_cond_wait_any_slow(lock2_cond_t* cond, void (*unlock)(void*), void* argument, const lock2_waiter_t* waiter,
+                             lock2_clock_t clock, const timespec* deadline) {
+  using namespace lock2::internal;
+  const Deadline until(clock, deadline);
+  if (until.is_valid()) return wait_on(*cond, AnyLock{unlock, argument}, waiter, until, spin_or_sleep);
+  unlock(argument);
+  return EINVAL;
 }

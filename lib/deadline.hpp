@@ -13,6 +13,7 @@ class Deadline {
   Deadline(lock2_clock_t clock, const timespec* time);
 
   [[nodiscard]] bool is_valid() const { return valid_; }
+  [[nodiscard]] bool is_set() const { return timeout_.kind != platform::Timeout::Kind::kNever; }
   [[nodiscard]] bool has_passed() const { return is_set() && platform::now(timeout_.kind) >= timeout_.nanos; }
   [[nodiscard]] platform::Timeout timeout() const { return timeout_; }
 
@@ -20,8 +21,6 @@ class Deadline {
   [[nodiscard]] platform::Timeout or_after(platform::Nanos nap) const;
 
  private:
-  [[nodiscard]] bool is_set() const { return timeout_.kind != platform::Timeout::Kind::kNever; }
-
   platform::Timeout timeout_;
   bool valid_ = true;
 };

@@ -9,28 +9,37 @@
 
 namespace lock2::internal::limits {
 
-// The commons.
-inline constexpr unsigned kBucketBits = 8;
-inline constexpr unsigned kSpinLines = 1024;
-inline constexpr unsigned kReaderBits = 12;
-inline constexpr unsigned kRows = 256;
+// Parking.
+inline constexpr unsigned kSleeperBits = 9;
+inline constexpr unsigned kLineBits = 12;
 inline constexpr std::uint32_t kFirstChunk = 64;
-inline constexpr unsigned kOfferBits = 8;
-inline constexpr unsigned kBoardBits = 6;
-
-// An unlock looks at the clock once in this many releases.
-inline constexpr std::uint32_t kCheckEvery = 128;
 
 // A trial's measurement needs this much time and this many releases.
-inline constexpr unsigned kTrialMicroseconds = 100;
-inline constexpr std::uint32_t kTrialReleases = 128;
-inline constexpr unsigned kTrialBits = 8;
+inline constexpr unsigned kTrialMicroseconds = 200;
+inline constexpr std::uint32_t kTrialReleases = 32;
 
-// A broadcast to this many waiters is relayed. For fewer that does not pay: a barrier of 8 takes a third longer.
-inline constexpr std::uint32_t kCrowd = 12;
+// A waiter that finds this many spinning goes to the turnstile. More would burn CPUs, and pass the lock on no sooner.
+inline constexpr unsigned kMostSpinners = 8;
 
-// How many waiters a relay keeps on their way at once.
-inline constexpr unsigned kRelayWidth = 16;
+// A broadcast to this many waiters is requeued. The first unlock after it then wakes kFanOut of them.
+inline constexpr std::uint32_t kCrowd = 4;
+inline constexpr unsigned kFanOut = 8;
+inline constexpr std::uint32_t kMostCondWaiters = 4095;
+inline constexpr unsigned kSpotBits = 8;
+
+// The table of read holds. lib/rwlock/readers.hpp says what each is for.
+inline constexpr unsigned kGroups = 30;
+inline constexpr unsigned kRowsInGroup = 4;
+inline constexpr unsigned kRowLength = 8;
+inline constexpr unsigned kOverflowLength = 16384;
+inline constexpr unsigned kWindowLength = 32;
+
+// A semaphore's waiter asks for a hand-off once it has been woken in vain this many times.
+inline constexpr unsigned kMostLosses = 8;
+
+// Combining.
+inline constexpr unsigned kOfferBits = 8;
+inline constexpr unsigned kBoardBits = 6;
 
 // Monitors. lib/monitor says what each is for.
 inline constexpr unsigned kRevocationBurst = 64;

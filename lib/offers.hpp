@@ -4,7 +4,7 @@
 #include <array>
 
 #include "lib/closure.hpp"
-#include "lib/core/phase.hpp"
+#include "lib/phase.hpp"
 
 namespace lock2::internal {
 

@@ -1,7 +1,7 @@
 // Waiting for something that sends no wake-up: by spinning at first, then in naps that let other threads run.
 #pragma once
 
-#include "lib/core/park.hpp"
+#include "lib/park/park.hpp"
 #include "lib/policy/spin.hpp"
 
 namespace lock2::internal {
@@ -9,8 +9,8 @@ namespace lock2::internal {
 template <class Predicate>
 void retry_until(Predicate done) {
   if (done()) return;
-  Spin spin(spin_up_to(kMoment));
-  for (Nanos duration = kSpin; !done();) {
+  Spin spin(spin_time() / 8);
+  for (Nanos duration = kDefaultSpin; !done();) {
     if (spin.pause()) continue;
     nap(duration);
     duration = std::min(2 * duration, kNap);

@@ -1,99 +1,131 @@
 #include "lib/semaphore.hpp"
 
-#include "lib/core/lock.hpp"
-#include "lib/core/unlock.hpp"
+#include <bit>
+
+#include "lib/assert.hpp"
+#include "lib/events.hpp"
+#include "lib/policy/heat.hpp"
 
 namespace lock2::internal {
 namespace {
 
-std::uint32_t take_surplus(lock2_semaphore_t& semaphore) { return lock2_atomic_swap_u32(&semaphore.surplus, 0); }
+struct Counts {
+  static Counts of(lock2_semaphore_t& semaphore) { return std::bit_cast<Counts>(load<kSeqCst>(bits_of(semaphore))); }
 
-// Adds the permits, after which the semaphore may be freed. Returns the state before.
-State deposit(lock2_semaphore_t& semaphore, std::uint32_t permits, Release& release) {
-  const std::uint32_t holder = release.wake_successor(count_release(semaphore.word));
-  for (std::uint32_t flag = 0;;) {
-    const State seen = State::of(semaphore.word);
-    // All of this release went to the surplus, and the flags have been emptied since. Nobody else would move it in.
-    if (permits == 0 && seen.readers() == 0) permits = take_surplus(semaphore);
-    const std::uint32_t room = LOCK2_SEMAPHORE_ROOM - seen.readers();
-    if (permits > room) {
-      add<kSeqCst>(semaphore.surplus, permits - room);
-      permits = room;
-      flag = kHasSurplus;
-    }
-    const State next = release.waking_readers(seen).with_readers(seen.readers() + permits).with(flag).without(kAsked);
-    const bool opens = seen.readers() == 0 && permits != 0;
-    if (seen.replace(semaphore.word, opens ? next.held_by(holder) : next)) return seen;
+  bool replace(lock2_semaphore_t& semaphore, Counts next) const {
+    return cas<kSeqCst>(bits_of(semaphore), std::bit_cast<std::uint64_t>(*this), std::bit_cast<std::uint64_t>(next));
   }
-}
 
-void release_permits(lock2_semaphore_t& semaphore, std::uint32_t permits) {
-  if (permits == 0) return;
-  Word& word = semaphore.word;
-  Release release(word);
-  const State before = deposit(semaphore, permits, release);
-  release.finish(/*has_readers=*/false);
-  if (permits > 1 && before.has(kSleeping)) unpark(&word.key, permits - 1);
+  static std::uint64_t& bits_of(lock2_semaphore_t& semaphore) { return reinterpret_cast<std::uint64_t&>(semaphore); }
+
+  [[nodiscard]] bool is_open_to_newcomers() const { return permits > (hands_off != 0 ? sleepers : 0U); }
+
+  std::uint32_t permits;
+  std::uint32_t sleepers : 31;
+  std::uint32_t hands_off : 1;
+};
+
+// `is_newcomer`: it leaves alone the permits that are kept for sleepers.
+bool try_take(lock2_semaphore_t& semaphore, bool is_newcomer) {
+  for (;;) {
+    const Counts seen = Counts::of(semaphore);
+    if (is_newcomer ? !seen.is_open_to_newcomers() : seen.permits == 0) return false;
+    Counts next = seen;
+    --next.permits;
+    if (seen.replace(semaphore, next)) return true;
+  }
 }
 
 }  // namespace
 
-// A zeroed semaphore has no permit, yet its key says free. This corrects the key.
-State SemaphoreGate::look(bool /*is_last*/) const {
+int try_without_waiting(lock2_semaphore_t& semaphore, const Deadline& deadline) {
+  if (try_take(semaphore, /*is_newcomer=*/true)) return 0;
+  if (deadline.is_valid() && !deadline.has_passed()) return EINPROGRESS;
+  return try_take(semaphore, /*is_newcomer=*/false) ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
+}
+
+int SemaphoreWait::acquire() {
+  Heat::cool_down();
+  if (parking_.is_thread() && spin_for_event([this] { return try_take(semaphore_, /*is_newcomer=*/true); })) return 0;
+  int result = 0;
+  while ((result = step()) == EINPROGRESS) woke(parking_.sleep(asleep_on_, timeout()));
+  return result;
+}
+
+int SemaphoreWait::step() {
   for (;;) {
-    const State seen = State::of(word());
-    if (seen.readers() != 0 || seen.is_held()) return seen;
-    seen.replace(word(), seen.held_by(kLocked));
+    const Counts seen = Counts::of(semaphore_);
+    if (has_slept_ ? seen.permits != 0 : seen.is_open_to_newcomers()) {
+      if (try_to_end(/*gives_up=*/false)) return 0;
+      continue;
+    }
+    if (deadline_.has_passed()) return give_up();
+    Counts next = seen;
+    if (!is_counted_) ++next.sleepers;
+    if (losses_ >= limits::kMostLosses) next.hands_off = 1;
+    if (!seen.replace(semaphore_, next)) continue;
+    is_counted_ = true;
+    ends_hand_off_ = losses_ >= limits::kMostLosses;
+    asleep_on_ = seen.permits;
+    if (parking_.prepare(semaphore_.permits, asleep_on_)) return EINPROGRESS;
+    has_slept_ = true;
   }
 }
 
-bool SemaphoreGate::take(State seen) const {
-  const State next = seen.with_readers(seen.readers() - 1).without(kAsked);
-  if (next.readers() != 0) return seen.replace(word(), next.held_by(kFree));
-  if (!seen.replace(word(), next.held_by(kLocked).without(kHasSurplus))) return false;
-  if (seen.has(kHasSurplus)) release_permits(*semaphore_, take_surplus(*semaphore_));
-  return true;
+void SemaphoreWait::woke(Sleep how) {
+  has_slept_ = true;
+  if (how == Sleep::kWoken && losses_++ != 0) count(Counter::kFutileWakeups);
+  // The waiters that this permit was kept for have not come.
+  if (how == Sleep::kTimedOut && asleep_on_ != 0 && Counts::of(semaphore_).permits != 0) ends_hand_off_ = true;
 }
 
-// A release that is still under way sees the alert and wakes somebody. One that is over has left its permit in sight.
-void SemaphoreGate::pass_on() const {
-  if (!State::of(word()).has(kSleeping | kReadersSleeping)) return;
-  alert_unlocks(word());
-  const std::uint32_t permits = State::of(word()).readers();
-  if (permits == 0) return;
-  Release release(word());
-  release.wake_successor(/*is_checkpoint=*/false);
-  State::update(word(), [&release](State seen) { return release.waking_readers(seen); });
-  release.finish(/*has_readers=*/false);
-  // If each woken thread wakes two more, many sleepers are up after a few rounds.
-  if (permits > 1 && State::of(word()).has(kSleeping)) unpark(&word().key, 1);
+int SemaphoreWait::give_up() { return try_to_end(/*gives_up=*/true) ? 0 : ETIMEDOUT; }
+
+// Takes a permit if there is one, and returns whether it did. With a permit, or if it `gives_up`, it leaves the count.
+bool SemaphoreWait::try_to_end(bool gives_up) {
+  // An M leaves its line first, so that it cannot take a wake-up that comes with a later permit.
+  parking_.leave();
+  for (;;) {
+    const Counts seen = Counts::of(semaphore_);
+    if (seen.permits == 0 && !gives_up) return false;
+    Counts next = seen;
+    if (seen.permits != 0) --next.permits;
+    LOCK2_ASSERT(!is_counted_ || seen.sleepers != 0);
+    if (is_counted_) --next.sleepers;
+    if (ends_hand_off_) next.hands_off = 0;
+    if (seen.replace(semaphore_, next)) return seen.permits != 0;
+  }
 }
 
 }  // namespace lock2::internal
 
 bool lock2_semaphore_try_slow(lock2_semaphore_t* semaphore) {
-  using namespace lock2::internal;
-  SemaphoreGate gate(*semaphore);
-  return try_take(gate, Rank::kAny);
+  return lock2::internal::try_take(*semaphore, /*is_newcomer=*/false);
 }
 
 int lock2_semaphore_wait_slow(lock2_semaphore_t* semaphore, const lock2_waiter_t* waiter, lock2_clock_t clock,
                               const timespec* deadline) {
   using namespace lock2::internal;
-  SemaphoreGate gate(*semaphore);
-  if (try_take(gate, Rank::kNewcomer)) return 0;
-  // Nobody holds a semaphore, so there is no turn to wait out.
-  cool_down();
-  const int error = lock2::internal::lock2(gate, waiter, {clock, deadline});
-  if (error == 0) gate.pass_on();
+  if (try_take(*semaphore, /*is_newcomer=*/true)) return 0;
+  const Deadline until(clock, deadline);
+  if (const int result = try_without_waiting(*semaphore, until); result != EINPROGRESS) return result;
+  const WaitEvent event(semaphore, WaitKind::kSemaphore);
+  const int error = SemaphoreWait(*semaphore, waiter, until).acquire();
+  event.end(/*acquired=*/error == 0);
   return error;
 }
 
 int lock2_semaphore_release_slow(lock2_semaphore_t* semaphore, std::uint32_t permits) {
   using namespace lock2::internal;
-  const std::uint64_t present =
-      std::uint64_t{State::of(semaphore->word).readers()} + load<kRelaxed>(semaphore->surplus);
-  if (present + permits > LOCK2_SEMAPHORE_MAX) return EOVERFLOW;
-  release_permits(*semaphore, permits);
+  Counts seen{};
+  Counts next{};
+  do {
+    next = seen = Counts::of(*semaphore);
+    if (permits > LOCK2_SEMAPHORE_MAX - seen.permits) return EOVERFLOW;
+    next.permits += permits;
+  } while (!seen.replace(*semaphore, next));
+  if (permits == 0 || seen.permits >= seen.sleepers) return 0;
+  report_contended_release(semaphore);
+  unpark(&semaphore->permits, permits);
   return 0;
 }

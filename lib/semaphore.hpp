@@ -1,41 +1,51 @@
-// The semaphore: the mutex's word and wait loop, with a count of permits where a rwlock counts its readers.
+// The semaphore: a count of permits, on which waiters sleep, and a count of those waiters. They change together.
 //
-// It is kLocked while it has no permit, so a release changes the key just as an unlock does. Where a mutex would be
-// reserved or handed off, only the last permit is. Permits that do not fit in the flags wait in `surplus`, with the
-// flag kHasSurplus set. Whoever takes the last permit in the flags moves those in.
+// Of the counted waiters, at least as many are awake as there are permits, or else all of them. A release keeps that so
+// by waking one for each permit that it adds, until there are as many permits as waiters. A waiter that vanishes stays
+// counted, which costs needless wake-up calls.
+//
+// A waiter that keeps losing its permit to running threads raises `hands_off` until it has one. Meanwhile the permits
+// go to the sleepers, oldest first. It is a hint: a thread that a permit is kept from takes it after kGrace.
 #pragma once
 
 #include <lock2/semaphore.h>
 
-#include "lib/mutex.hpp"
+#include <cerrno>
+
+#include "lib/park/park.hpp"
+#include "lib/policy/tuning.hpp"
 
 namespace lock2::internal {
 
-inline constexpr std::uint32_t kHasSurplus = LOCK2_FLAG_SURPLUS;
-static_assert(kHasSurplus == kWriterWaits, "the one flag that the wait loop and Release leave alone");
-
-class SemaphoreGate {
+// One call that waits for a permit. Its steps are those of a LockWait.
+class SemaphoreWait {
  public:
-  static constexpr bool kWakesAll = false;
-  static constexpr bool kHasFirstSleeper = true;
+  SemaphoreWait(lock2_semaphore_t& semaphore, const lock2_waiter_t* waiter, const Deadline& deadline)
+      : semaphore_(semaphore), deadline_(deadline), parking_(waiter) {}
 
-  explicit SemaphoreGate(lock2_semaphore_t& semaphore) : semaphore_(&semaphore) {}
+  int acquire();
 
-  [[nodiscard]] Word& word() const { return semaphore_->word; }
-  [[nodiscard]] State look(bool is_last) const;
-  static Access access(State seen, Rank rank) {
-    return seen.readers() == 0 ? Access::kHeld : seen.readers() == 1 ? MutexGate::access(seen, rank) : Access::kOpen;
-  }
-  [[nodiscard]] bool take(State seen) const;
-  static std::uint32_t demand(State /*seen*/) { return 0; }
-  static void give_up() {}
+  int step();
+  [[nodiscard]] Timeout timeout() const { return asleep_on_ == 0 ? deadline_.timeout() : deadline_.or_after(kGrace); }
+  void woke(Sleep how);
+  int give_up();
 
-  // For a waiter that leaves with a permit. Several releases may have woken nobody because it was awake, so it wakes
-  // others for their permits.
-  void pass_on() const;
+  Parking& parking() { return parking_; }
 
  private:
-  lock2_semaphore_t* semaphore_;
+  bool try_to_end(bool gives_up);
+
+  lock2_semaphore_t& semaphore_;
+  Deadline deadline_;
+  Parking parking_;
+  std::uint32_t asleep_on_ = 0;  // The count of permits.
+  unsigned losses_ = 0;
+  bool is_counted_ = false;
+  bool has_slept_ = false;
+  bool ends_hand_off_ = false;
 };
+
+// As try_without_waiting for a mutex.
+int try_without_waiting(lock2_semaphore_t& semaphore, const Deadline& deadline);
 
 }  // namespace lock2::internal

@@ -22,6 +22,11 @@ enum class Counter : std::uint8_t {
   kSuccessfulSpins,
   kFailedSpins,
   kRescues,
+  kCount,
+};
+
+// The rest of them, which a program that has only mutexes does not link.
+enum class OtherCounter : std::uint8_t {
   kNotifications,
   kEmptyNotifications,
   kInflations,
@@ -29,6 +34,9 @@ enum class Counter : std::uint8_t {
   kRevocations,
   kCount,
 };
+
+template <class Name>
+using Counters = std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Name::kCount)>;
 
 // A value that any race may spoil.
 template <class T>
@@ -41,16 +49,18 @@ class Hint {
   std::atomic<T> value_{};
 };
 
-struct alignas(128) ThreadSlot {
-  Hint<Nanos> left_at;          // When the thread last left a slow path, with a lock or giving one up.
-  Hint<Nanos> woke_at;          // When it last woke on a condition.
-  Hint<const void*> last_lock;  // That it waited for.
-  Hint<unsigned> heat;          // See policy/plan.cpp.
-  // A SpinCredit for each way of waiting.
-  Hint<unsigned> lock_misses;
-  Hint<unsigned> cond_misses;
-  Hint<unsigned> yield_misses;
-  std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Counter::kCount)> counters{};
+struct alignas(64) ThreadSlot {
+  // See policy/heat.hpp.
+  Hint<std::uint32_t> left_at;
+  Hint<std::uint32_t> last_lock;
+  Hint<std::uint8_t> heat;
+
+  // A SpinCredit for each kind of wait.
+  Hint<std::uint16_t> lock_credit;
+  Hint<std::uint16_t> event_credit;
+
+  Hint<std::uint16_t> timed_out_on;  // See cond.cpp.
+  Counters<Counter> counters{};
 };
 
 // Fibonacci hashing: addresses a fixed stride apart, as thread stacks and arrays of locks are, spread evenly.
@@ -59,13 +69,26 @@ std::size_t spread(std::uintptr_t address) {
   return static_cast<std::size_t>((address * std::uint64_t{0x9e3779b97f4a7c15}) >> (64 - bits));
 }
 
+template <unsigned bits>
+std::size_t spread(const void* address) {
+  return spread<bits>(reinterpret_cast<std::uintptr_t>(address));
+}
+
+// A number of `bits` bits that is random enough for jitter.
+template <unsigned bits>
+std::uint32_t jitter(Nanos now) {
+  return static_cast<std::uint32_t>(spread<bits>(static_cast<std::uintptr_t>(now)));
+}
+
 inline constexpr unsigned kThreadSlotBits = 8;
 extern std::array<ThreadSlot, std::size_t{1} << kThreadSlotBits> thread_slots;
 
 inline ThreadSlot& this_thread_slot() { return thread_slots[spread<kThreadSlotBits>(lock2_thread_self())]; }
 
-inline void count(Counter counter, std::uint64_t amount = 1) {
-  this_thread_slot().counters[static_cast<std::size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
+inline void count(Counter counter) {
+  this_thread_slot().counters[static_cast<std::size_t>(counter)].fetch_add(1, std::memory_order_relaxed);
 }
+
+void count(OtherCounter counter);
 
 }  // namespace lock2::internal

@@ -1,7 +1,7 @@
 // The wait group, and so the latch. Each time that the count comes to 0, a phase ends.
 #include <lock2/wait_group.h>
 
-#include "lib/core/phase.hpp"
+#include "lib/phase.hpp"
 
 void lock2_wait_group_add_slow(lock2_wait_group_t* group, std::int64_t delta) {
   using namespace lock2::internal;

@@ -141,6 +141,4 @@ void* share_with_copies(std::size_t bytes, std::uint32_t format) {
   return beacon.memory.compare_exchange_strong(earlier, memory) ? memory : earlier;
 }
 
-bool replaces_libc() { return false; }
-
 }  // namespace lock2::platform

@@ -99,7 +99,4 @@ void report(const char* message);
 // Returns the same zeroed memory to every copy in the process that passes the same `format`, or null if there is none.
 void* share_with_copies(std::size_t bytes, std::uint32_t format);
 
-// Whether this copy is the preload, which may make only glibc's system calls and must wake threads in glibc's order.
-bool replaces_libc();
-
 }  // namespace lock2::platform

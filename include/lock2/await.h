@@ -29,7 +29,7 @@ LOCK2_API int lock2_mutex_await_slow(lock2_mutex_t *mutex, lock2_predicate_t pre
 LOCK2_HELPER int lock2_mutex_await_once(lock2_mutex_t *mutex, lock2_predicate_t predicate, void *argument, size_t size,
                                         const lock2_waiter_t *waiter, lock2_clock_t clock,
                                         const struct timespec *deadline) {
-  lock2_word_check(&mutex->word, LOCK2_KEY_LOCKED, "await with an unlocked mutex");
+  LOCK2_CHECK(lock2_key_is_held(&mutex->key), "await with an unlocked mutex");
   LOCK2_TSAN_DIVERT(waiter);
   LOCK2_TSAN_BEFORE_UNLOCK(mutex, 0);
   LOCK2_TSAN_AFTER_UNLOCK(mutex, 0);

@@ -44,7 +44,7 @@ LOCK2_HELPER void lock2_run_end(lock2_mutex_t *mutex) LOCK2_UNCHECKED { lock2_mu
 #else
 LOCK2_HELPER bool lock2_run_begin(lock2_mutex_t *mutex) {
   lock2_note_unchecked();
-  return lock2_word_acquire(&mutex->word);
+  return lock2_key_acquire(&mutex->key);
 }
 
 LOCK2_HELPER int lock2_run_offer(lock2_mutex_t *mutex, lock2_section_t section, void *argument, size_t size,
@@ -53,7 +53,7 @@ LOCK2_HELPER int lock2_run_offer(lock2_mutex_t *mutex, lock2_section_t section, 
 }
 
 LOCK2_HELPER void lock2_run_end(lock2_mutex_t *mutex) {
-  if (LOCK2_UNLIKELY(!lock2_word_release(&mutex->word))) lock2_mutex_serve_slow(mutex);
+  if (LOCK2_UNLIKELY(!lock2_mutex_release(mutex, 0))) lock2_mutex_serve_slow(mutex);
 }
 #endif
 

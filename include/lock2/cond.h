@@ -11,12 +11,13 @@ LOCK2_BEGIN_C
 
 /* lib/cond.cpp explains the fields. */
 typedef struct LOCK2_ALIGNED(8) lock2_cond {
-  uint32_t wakeups;
+  uint32_t signals;
   uint32_t waiters;
+  void *mutex;
 } lock2_cond_t;
 
 #define LOCK2_COND_INIT \
-  { 0, 0 }
+  { 0, 0, LOCK2_NULL }
 
 /* The out-of-line halves of the calls below. */
 LOCK2_API void lock2_cond_signal_slow(lock2_cond_t *cond);
@@ -45,7 +46,7 @@ LOCK2_INLINE void lock2_cond_broadcast(lock2_cond_t *cond) {
 /* As lock2_cond_wait_until, but sleeps through `waiter` (null: blocks the thread), for the mutex too. */
 LOCK2_INLINE int lock2_cond_wait_with(lock2_cond_t *cond, lock2_mutex_t *mutex, const lock2_waiter_t *waiter,
                                       lock2_clock_t clock, const struct timespec *deadline) LOCK2_REQUIRES(mutex) {
-  lock2_word_check(&mutex->word, LOCK2_KEY_LOCKED, "condition wait with an unlocked mutex");
+  LOCK2_CHECK(lock2_key_is_held(&mutex->key), "condition wait with an unlocked mutex");
   LOCK2_TSAN_DIVERT(waiter);
   LOCK2_TSAN_BEFORE_UNLOCK(mutex, 0);
   LOCK2_TSAN_AFTER_UNLOCK(mutex, 0);
@@ -56,7 +57,8 @@ LOCK2_INLINE int lock2_cond_wait_with(lock2_cond_t *cond, lock2_mutex_t *mutex, 
 }
 
 /* Releases `mutex`, which the caller holds, and waits to be woken. Returns 0, or ETIMEDOUT or EINVAL (see
- * deadline.h), always holding `mutex` again. A wait that times out has consumed no signal. */
+ * deadline.h), always holding `mutex` again. A wait that times out has consumed no signal. One whose deadline has
+ * already passed times out. */
 LOCK2_INLINE int lock2_cond_wait_until(lock2_cond_t *cond, lock2_mutex_t *mutex, lock2_clock_t clock,
                                        const struct timespec *deadline) LOCK2_REQUIRES(mutex) {
   return lock2_cond_wait_with(cond, mutex, LOCK2_NULL, clock, deadline);

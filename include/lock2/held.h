@@ -25,13 +25,13 @@ LOCK2_HELPER bool lock2_may_hold(const void *lock, bool shared) {
 }
 
 LOCK2_INLINE void lock2_mutex_assert_held(const lock2_mutex_t *mutex) LOCK2_ASSERTS(mutex) {
-  if (lock2_word_holder(&mutex->word) != LOCK2_KEY_LOCKED) lock2_fatal("assert_held: nobody holds the mutex");
+  if (!lock2_key_is_held(&mutex->key)) lock2_fatal("assert_held: nobody holds the mutex");
   if (!lock2_may_hold(mutex, false)) lock2_fatal("assert_held: another thread holds the mutex");
 }
 
 /* The write lock. */
 LOCK2_INLINE void lock2_rwlock_assert_held(const lock2_rwlock_t *rwlock) LOCK2_ASSERTS(rwlock) {
-  if ((lock2_word_holder(&rwlock->word) & LOCK2_KEY_LOCKED) == 0) lock2_fatal("assert_held: the rwlock has no writer");
+  if (!lock2_rwlock_is_written(rwlock)) lock2_fatal("assert_held: the rwlock has no writer");
   if (!lock2_may_hold(rwlock, false)) lock2_fatal("assert_held: another thread is the rwlock's writer");
 }
 

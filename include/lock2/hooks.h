@@ -15,7 +15,7 @@ typedef struct lock2_hooks {
   /* That wait is over, with the lock or without. Not called if the wait is cancelled or jumped out of. */
   void (*wait_end)(void *context, const void *lock, uint64_t token, bool acquired);
   /* The caller has just released `lock` to a waiter that slept or asked for it. The lock may be freed already.
-   * It runs before the wake-up, except for a sleeper of over 4 ms. It may also run for a waiter that has timed out. */
+   * It runs before the wake-up. It may also run for a waiter that has timed out. */
   void (*contended_release)(void *context, const void *lock);
   void *context;
 } lock2_hooks_t;

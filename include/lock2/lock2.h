@@ -20,8 +20,10 @@
 #include <lock2/recursive.h>
 #include <lock2/rwlock.h>
 #include <lock2/semaphore.h>
+#include <lock2/small_mutex.h>
 #include <lock2/spin.h>
 #include <lock2/version.h>
+#include <lock2/wait.h>
 #include <lock2/wait_group.h>
 #include <lock2/waiter.h>
 

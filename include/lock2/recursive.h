@@ -19,8 +19,8 @@ typedef struct lock2_recursive {
 #define LOCK2_RECURSIVE_MAX_DEPTH UINT32_MAX
 
 /* Whether the calling thread holds it. */
-LOCK2_INLINE bool lock2_recursive_held(const lock2_recursive_t *mutex) {
-  return (uintptr_t)lock2_atomic_load_ptr_explicit(&mutex->owner, LOCK2_RELAXED) == lock2_thread_self();
+LOCK2_FAST bool lock2_recursive_held(const lock2_recursive_t *mutex) {
+  return (uintptr_t)LOCK2_PRIMITIVE_LOAD(ptr, &mutex->owner, LOCK2_RELAXED) == lock2_thread_self();
 }
 
 /* How many times the calling thread holds it. */
@@ -28,18 +28,18 @@ LOCK2_INLINE uint32_t lock2_recursive_depth(const lock2_recursive_t *mutex) {
   return lock2_recursive_held(mutex) ? mutex->reentries + 1 : 0;
 }
 
-LOCK2_HELPER void lock2_recursive_set_owner(lock2_recursive_t *mutex, uintptr_t owner) {
-  lock2_atomic_store_ptr_explicit(&mutex->owner, (void *)owner, LOCK2_RELAXED);
+LOCK2_ATOMIC_INLINE void lock2_recursive_set_owner(lock2_recursive_t *mutex, uintptr_t owner) {
+  LOCK2_PRIMITIVE_STORE(ptr, &mutex->owner, (void *)owner, LOCK2_RELAXED);
 }
 
-LOCK2_HELPER int lock2_recursive_reenter(lock2_recursive_t *mutex) {
+LOCK2_ATOMIC_INLINE int lock2_recursive_reenter(lock2_recursive_t *mutex) {
   if (LOCK2_UNLIKELY(mutex->reentries == LOCK2_RECURSIVE_MAX_DEPTH - 1)) return EAGAIN;
   mutex->reentries++;
   return 0;
 }
 
 /* Returns 0 holding it once more, or EAGAIN at LOCK2_RECURSIVE_MAX_DEPTH. */
-LOCK2_INLINE int lock2_recursive_lock(lock2_recursive_t *mutex) LOCK2_UNCHECKED {
+LOCK2_FAST int lock2_recursive_lock(lock2_recursive_t *mutex) LOCK2_UNCHECKED {
   if (lock2_recursive_held(mutex)) return lock2_recursive_reenter(mutex);
   lock2_mutex_lock(&mutex->mutex);
   lock2_recursive_set_owner(mutex, lock2_thread_self());
@@ -64,7 +64,7 @@ LOCK2_INLINE int lock2_recursive_lock_until(lock2_recursive_t *mutex, lock2_cloc
 }
 
 /* Undoes one lock. Returns 0, or EPERM and changes nothing if the calling thread does not hold it. */
-LOCK2_INLINE int lock2_recursive_unlock(lock2_recursive_t *mutex) LOCK2_UNCHECKED {
+LOCK2_FAST int lock2_recursive_unlock(lock2_recursive_t *mutex) LOCK2_UNCHECKED {
   if (LOCK2_UNLIKELY(!lock2_recursive_held(mutex))) return EPERM;
   if (mutex->reentries != 0) {
     mutex->reentries--;

@@ -1,28 +1,53 @@
 /* The reader/writer lock. Zeroed memory is an unlocked one, and it needs no destroy call. Readers and writers
  * take turns, and a thread that holds a read lock may take it again while a writer waits. Any thread may undo a lock.
- * While writes are rare, readers write only to memory of their own.
+ * Between writes, readers write only to memory of their own.
  *
  * An upgradable lock is a read lock that one thread holds at a time, beside plain readers. Its holder can make it a
  * write lock with no other writer in between. */
 #ifndef LOCK2_RWLOCK_H
 #define LOCK2_RWLOCK_H
 
-#include <lock2/deadline.h>
-#include <lock2/detail/rwlock_steps.h>
-#include <lock2/detail/tsan.h>
+#include <lock2/mutex.h>
 
 LOCK2_BEGIN_C
 
-#define LOCK2_RWLOCK_INIT \
-  { LOCK2_WORD_INIT, LOCK2_NULL, 0, 0 }
+/* lib/rwlock/rwlock.hpp explains the fields. */
+typedef struct LOCK2_CAPABILITY("rwlock") lock2_rwlock {
+  lock2_mutex_t writers;
+  uint64_t readers;
+  uint32_t writes;
+  uint32_t swept;
+  uint32_t drainer;
+  uint32_t untracked;
+} lock2_rwlock_t;
 
-/* Read locks held at once, beyond which a deadline form returns EAGAIN and lock2_rwlock_rdlock aborts. */
+#define LOCK2_RWLOCK_INIT \
+  { LOCK2_MUTEX_INIT, 0, 0, 0, 0, 0 }
+
+/* The out-of-line halves of the calls below. The rest of this block is not part of the API either. */
+enum { LOCK2_RWLOCK_READ, LOCK2_RWLOCK_WRITE, LOCK2_RWLOCK_UPGRADABLE, LOCK2_RWLOCK_UPGRADE };
+LOCK2_API void lock2_rwlock_rdlock_slow(lock2_rwlock_t *rwlock);
+LOCK2_API void lock2_rwlock_wrlock_slow(lock2_rwlock_t *rwlock);
+LOCK2_API bool lock2_rwlock_try_slow(lock2_rwlock_t *rwlock, int step);
+LOCK2_API int lock2_rwlock_wait_slow(lock2_rwlock_t *rwlock, int step, lock2_clock_t clock,
+                                     const struct timespec *deadline);
+LOCK2_API bool lock2_rwlock_rdunlock_slow(lock2_rwlock_t *rwlock);
+LOCK2_API void lock2_rwlock_wrunlock_slow(lock2_rwlock_t *rwlock);
+LOCK2_API void lock2_rwlock_downgrade_slow(lock2_rwlock_t *rwlock, bool upgradable);
+LOCK2_API bool lock2_rwlock_is_written(const lock2_rwlock_t *rwlock);
+LOCK2_API bool lock2_rwlock_is_upgradable(const lock2_rwlock_t *rwlock);
+
+#define LOCK2_CONVERTS_TO_EXCLUSIVE(...) LOCK2_TSA(release_shared_capability(__VA_ARGS__)) LOCK2_ACQUIRES(__VA_ARGS__)
+#define LOCK2_CONVERTS_TO_SHARED(...) LOCK2_TSA(release_capability(__VA_ARGS__)) LOCK2_ACQUIRES_SHARED(__VA_ARGS__)
+
+/* Read locks that may be held at once. Not far beyond it, a deadline form returns EAGAIN and lock2_rwlock_rdlock
+ * aborts. */
 #define LOCK2_RWLOCK_MAX_READERS 16000000U
 
 /* Waits until it holds a read lock. */
-LOCK2_INLINE void lock2_rwlock_rdlock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHARED(rwlock) {
+LOCK2_FAST void lock2_rwlock_rdlock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHARED(rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ);
-  if (!lock2_rwlock_rdlock_fast(rwlock)) lock2_rwlock_rdlock_slow(rwlock);
+  lock2_rwlock_rdlock_slow(rwlock);
   LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ, true);
 }
 
@@ -30,7 +55,7 @@ LOCK2_INLINE void lock2_rwlock_rdlock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHA
  * keep out a thread that is one of those. */
 LOCK2_INLINE bool lock2_rwlock_tryrdlock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUIRES_SHARED(true, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY);
-  const bool acquired = lock2_rwlock_rdlock_fast(rwlock) || lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_READ);
+  const bool acquired = lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_READ);
   LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY, acquired);
   return acquired;
 }
@@ -39,17 +64,16 @@ LOCK2_INLINE bool lock2_rwlock_tryrdlock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUI
 LOCK2_INLINE int lock2_rwlock_rdlock_until(lock2_rwlock_t *rwlock, lock2_clock_t clock, const struct timespec *deadline)
     LOCK2_TRY_ACQUIRES_SHARED(0, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | (deadline ? LOCK2_TSAN_TRY : 0));
-  const int error =
-      lock2_rwlock_rdlock_fast(rwlock) ? 0 : lock2_rwlock_wait_slow(rwlock, LOCK2_RWLOCK_READ, clock, deadline);
+  const int error = lock2_rwlock_wait_slow(rwlock, LOCK2_RWLOCK_READ, clock, deadline);
   LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY, error == 0);
   return error;
 }
 
-/* Releases one read lock. Unless NDEBUG is defined, a lock that plainly has no reader aborts with a message. */
-LOCK2_INLINE void lock2_rwlock_rdunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES_SHARED(rwlock) {
+/* Releases one read lock. Unless NDEBUG is defined, a lock with no reader aborts with a message. */
+LOCK2_FAST void lock2_rwlock_rdunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES_SHARED(rwlock) {
   LOCK2_TSAN_BEFORE_UNLOCK(rwlock, LOCK2_TSAN_READ);
-  lock2_word_check(&rwlock->word, LOCK2_KEY_SHARED, "read unlock of a rwlock with no reader");
-  if (!lock2_rwlock_rdunlock_fast(rwlock)) lock2_rwlock_rdunlock_slow(rwlock);
+  const bool had_reader = lock2_rwlock_rdunlock_slow(rwlock);
+  LOCK2_CHECK(had_reader, "read unlock of a rwlock with no reader");
   LOCK2_TSAN_AFTER_UNLOCK(rwlock, LOCK2_TSAN_READ);
 }
 
@@ -57,36 +81,35 @@ LOCK2_INLINE void lock2_rwlock_rdunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES_S
 LOCK2_INLINE int lock2_rwlock_wrlock_until(lock2_rwlock_t *rwlock, lock2_clock_t clock, const struct timespec *deadline)
     LOCK2_TRY_ACQUIRES(0, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, deadline ? LOCK2_TSAN_TRY : 0);
-  const int error = LOCK2_LIKELY(lock2_word_acquire(&rwlock->word))
-                        ? 0
-                        : lock2_rwlock_wait_slow(rwlock, LOCK2_RWLOCK_WRITE, clock, deadline);
+  const int error = lock2_rwlock_wait_slow(rwlock, LOCK2_RWLOCK_WRITE, clock, deadline);
   LOCK2_TSAN_AFTER_LOCK(rwlock, deadline ? LOCK2_TSAN_TRY : 0, error == 0);
   return error;
 }
 
 /* Waits until it holds the write lock. */
-LOCK2_INLINE void lock2_rwlock_wrlock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES(rwlock) {
-  (void)lock2_rwlock_wrlock_until(rwlock, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
+LOCK2_FAST void lock2_rwlock_wrlock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES(rwlock) {
+  LOCK2_TSAN_BEFORE_LOCK(rwlock, 0);
+  lock2_rwlock_wrlock_slow(rwlock);
+  LOCK2_TSAN_AFTER_LOCK(rwlock, 0, true);
 }
 
 /* Takes the write lock if nobody holds the lock or is taking it, and returns whether it did. */
 LOCK2_INLINE bool lock2_rwlock_trywrlock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUIRES(true, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_TRY);
-  const bool acquired =
-      lock2_word_cas(&rwlock->word, LOCK2_ACQUIRE) || lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_WRITE);
+  const bool acquired = lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_WRITE);
   LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_TRY, acquired);
   return acquired;
 }
 
 /* Releases the write lock. Unless NDEBUG is defined, a lock with no writer aborts with a message. */
-LOCK2_INLINE void lock2_rwlock_wrunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES(rwlock) {
+LOCK2_FAST void lock2_rwlock_wrunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES(rwlock) {
   LOCK2_TSAN_BEFORE_UNLOCK(rwlock, 0);
-  lock2_word_check(&rwlock->word, LOCK2_KEY_LOCKED, "write unlock of a rwlock with no writer");
-  if (LOCK2_UNLIKELY(!lock2_word_release(&rwlock->word))) lock2_rwlock_wrunlock_slow(rwlock);
+  LOCK2_CHECK(lock2_rwlock_is_written(rwlock), "write unlock of a rwlock with no writer");
+  lock2_rwlock_wrunlock_slow(rwlock);
   LOCK2_TSAN_AFTER_UNLOCK(rwlock, 0);
 }
 
-/* Returns 0 holding the upgradable lock, or ETIMEDOUT, EINVAL (see deadline.h) or EAGAIN without it. */
+/* Returns 0 holding the upgradable lock, or ETIMEDOUT or EINVAL (see deadline.h) without it. */
 LOCK2_INLINE int lock2_rwlock_uplock_until(lock2_rwlock_t *rwlock, lock2_clock_t clock, const struct timespec *deadline)
     LOCK2_TRY_ACQUIRES_SHARED(0, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_UPGRADABLE | (deadline ? LOCK2_TSAN_TRY : 0));
@@ -97,9 +120,7 @@ LOCK2_INLINE int lock2_rwlock_uplock_until(lock2_rwlock_t *rwlock, lock2_clock_t
 
 /* Waits until it holds the upgradable lock. */
 LOCK2_INLINE void lock2_rwlock_uplock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHARED(rwlock) {
-  if (lock2_rwlock_uplock_until(rwlock, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL) != 0) {
-    lock2_fatal("too many read locks on one rwlock");
-  }
+  (void)lock2_rwlock_uplock_until(rwlock, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
 }
 
 /* Takes the upgradable lock if nobody holds it and a read lock could be taken, and returns whether it did. */
@@ -113,7 +134,7 @@ LOCK2_INLINE bool lock2_rwlock_tryuplock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUI
 /* Makes the upgradable lock, which the caller holds, a plain read lock. */
 LOCK2_INLINE void lock2_rwlock_downgrade_upgradable(lock2_rwlock_t *rwlock) LOCK2_REQUIRES_SHARED(rwlock) {
   LOCK2_TSAN_BEGIN_IGNORE(rwlock);
-  lock2_word_check(&rwlock->word, LOCK2_KEY_UPGRADABLE, "use of an upgradable lock that nobody holds");
+  LOCK2_CHECK(lock2_rwlock_is_upgradable(rwlock), "use of an upgradable lock that nobody holds");
   LOCK2_TSAN_KEEP_READ(rwlock);
   lock2_rwlock_downgrade_slow(rwlock, false);
   LOCK2_TSAN_END_IGNORE(rwlock);
@@ -121,8 +142,13 @@ LOCK2_INLINE void lock2_rwlock_downgrade_upgradable(lock2_rwlock_t *rwlock) LOCK
 
 /* Releases the upgradable lock. */
 LOCK2_INLINE void lock2_rwlock_upunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES_SHARED(rwlock) {
-  lock2_rwlock_downgrade_upgradable(rwlock);
-  lock2_rwlock_rdunlock(rwlock);
+  LOCK2_TSAN_BEGIN_IGNORE(rwlock);
+  LOCK2_CHECK(lock2_rwlock_is_upgradable(rwlock), "use of an upgradable lock that nobody holds");
+  LOCK2_TSAN_KEEP_READ(rwlock);
+  LOCK2_TSAN_END_IGNORE(rwlock);
+  LOCK2_TSAN_BEFORE_UNLOCK(rwlock, LOCK2_TSAN_READ);
+  lock2_rwlock_wrunlock_slow(rwlock);
+  LOCK2_TSAN_AFTER_UNLOCK(rwlock, LOCK2_TSAN_READ);
 }
 
 /* Makes the upgradable lock, which the caller holds, a write lock once the other readers have left. The caller must
@@ -130,7 +156,7 @@ LOCK2_INLINE void lock2_rwlock_upunlock(lock2_rwlock_t *rwlock) LOCK2_RELEASES_S
 LOCK2_INLINE int lock2_rwlock_upgrade_until(lock2_rwlock_t *rwlock, lock2_clock_t clock,
                                             const struct timespec *deadline) LOCK2_UNCHECKED {
   LOCK2_TSAN_BEFORE_UNLOCK(rwlock, LOCK2_TSAN_UPGRADE | LOCK2_TSAN_READ);
-  lock2_word_check(&rwlock->word, LOCK2_KEY_UPGRADABLE, "use of an upgradable lock that nobody holds");
+  LOCK2_CHECK(lock2_rwlock_is_upgradable(rwlock), "use of an upgradable lock that nobody holds");
   LOCK2_TSAN_AFTER_UNLOCK(rwlock, LOCK2_TSAN_READ);
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_UPGRADE | (deadline ? LOCK2_TSAN_TRY : 0));
   const int error = lock2_rwlock_wait_slow(rwlock, LOCK2_RWLOCK_UPGRADE, clock, deadline);
@@ -151,7 +177,7 @@ LOCK2_INLINE bool lock2_rwlock_tryupgrade(lock2_rwlock_t *rwlock) LOCK2_UNCHECKE
 
 LOCK2_HELPER void lock2_rwlock_downgrade_to(lock2_rwlock_t *rwlock, bool upgradable) {
   LOCK2_TSAN_BEFORE_UNLOCK(rwlock, 0);
-  lock2_word_check(&rwlock->word, LOCK2_KEY_LOCKED, "downgrade of a rwlock with no writer");
+  LOCK2_CHECK(lock2_rwlock_is_written(rwlock), "downgrade of a rwlock with no writer");
   LOCK2_TSAN_AFTER_UNLOCK(rwlock, 0);
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY);
   lock2_rwlock_downgrade_slow(rwlock, upgradable);

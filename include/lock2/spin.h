@@ -1,6 +1,8 @@
-/* How long a waiter spins before it sleeps. One schedule serves every lock of this copy of the library. The
- * environment variable LOCK2_SPIN sets it at start-up. It is an upper bound: a thread skips spins while its recent ones
- * have not paid. The default is 200us, and with that time most waits spin for only 20 us. */
+/* How long a waiter spins behind one holder before it sleeps. The default is 16 us. The library's other spins are in
+ * proportion to that time: docs/api.md lists them. A thread skips spins while its recent ones have not paid.
+ *
+ * One schedule serves every lock of this copy of the library. The environment variable LOCK2_SPIN sets it at start-up.
+ */
 #ifndef LOCK2_SPIN_H
 #define LOCK2_SPIN_H
 

@@ -130,7 +130,7 @@ LOCK2_HELPER int lock2_uring_lock_until(lock2_uring_t *request, lock2_mutex_t *m
                                         const struct timespec *deadline) {
   if (request->ring == LOCK2_NULL) return EBADF;
   if (request->completion_due) return EALREADY;
-  const bool was_free = lock2_word_acquire(&mutex->word);
+  const bool was_free = lock2_key_acquire(&mutex->key);
   return lock2_uring_follow(request, mutex,
                             was_free ? 0 : lock2_request_start(&request->request, mutex, clock, deadline));
 }

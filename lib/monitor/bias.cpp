@@ -90,7 +90,7 @@ bool BiasedHold::enter_with_fence(lock2_monitor_t& monitor) const {
 }
 
 bool BiasedHold::revoke(lock2_monitor_t& monitor) const {
-  if (Mark::pointing(Tag::kBiased, &bias_).replace(monitor.mark, revoking())) count(Counter::kRevocations);
+  if (Mark::pointing(Tag::kBiased, &bias_).replace(monitor.mark, revoking())) count(OtherCounter::kRevocations);
   const bool seen_outside = !is_mine() && load<kSeqCst>(bias_.suspension) == kSuspended && !is_inside();
   if (!is_mine() && !seen_outside) {
     store<kSeqCst>(hold_.watched, 1);

@@ -1,7 +1,9 @@
 // The slow paths of enter, exit, wait and notify. Each reads the mark, takes one step for its state, and starts again
 // if that step lost a race or only changed the state.
+#include "lib/cond.hpp"
 #include "lib/monitor/bias.hpp"
 #include "lib/monitor/records.hpp"
+#include "lib/mutex/lock2.hpp"
 #include "lib/retry.hpp"
 
 static_assert(sizeof(lock2_monitor_t) == 8);
@@ -55,7 +57,7 @@ class Entry {
   // A thin monitor is cheaper to pass between threads than a fat one, so a contender spins for a moment first.
   Step outwait(Mark held) {
     if (const int error = refusal()) return error;
-    for (Spin spin(spin_up_to(kMoment)); spin.pause(kThinPoll);) {
+    for (Spin spin(spin_time() / 8); spin.pause(kThinPoll);) {
       const Mark seen = Mark::in(monitor_.mark);
       if (seen.tag() != Tag::kThin) return kAgain;
       if (seen == Mark::unlocked() && take_thin(monitor_, seen)) return 0;
@@ -87,7 +89,7 @@ class Entry {
 
   Step lock_pinned(Record& record) const {
     lock2_mutex_t& mutex = record.lock.mutex;
-    const bool is_free = tries_ ? lock2_mutex_trylock_slow(&mutex) : try_lock_fast(mutex);
+    const bool is_free = try_take(mutex.key, tries_ ? kReservations : 0);
     if (const int error = is_free ? 0 : tries_ ? EBUSY : lock_slow(mutex, nullptr, {clock_, time_})) return error;
     record.note_key();
     record.take_ownership(/*has_waited=*/!is_free);
@@ -169,13 +171,23 @@ LOCK2_NOINLINE int exit_any(lock2_monitor_t& monitor) {
   }
 }
 
+// The upper bits of a record's key name no awaiter.
+struct RecordLock : PlainLock {
+  [[nodiscard]] int release() const {
+    lock2_count_release(&mutex.hints);
+    unlock2(mutex.key, &mutex.hints);
+    return 0;
+  }
+};
+
 int wait_on(Record& record, lock2_clock_t clock, const timespec* deadline) {
   const Pin pin(record);
   const std::uint32_t reentries = load<kRelaxed>(record.lock.reentries);
   store<kRelaxed>(record.lock.reentries, 0);
   lock2_recursive_set_owner(&record.lock, 0);
   store<kRelaxed>(record.waiting, load<kRelaxed>(record.waiting) + 1);
-  const int error = lock2_cond_wait_slow(&record.wait_set, &record.lock.mutex, nullptr, clock, deadline);
+  const int error = internal::wait_on(record.wait_set, RecordLock{{record.lock.mutex, nullptr}}, nullptr,
+                                      {clock, deadline}, spin_or_sleep);
   store<kRelaxed>(record.waiting, load<kRelaxed>(record.waiting) - 1);
   lock2_recursive_set_owner(&record.lock, lock2_thread_self());
   store<kRelaxed>(record.lock.reentries, reentries);
@@ -205,7 +217,7 @@ int notify(lock2_monitor_t& monitor, void (*signal)(lock2_cond_t*)) {
   if (mark.tag() == Tag::kFat && load<kRelaxed>(Record::of(mark).waiting) != 0) {
     signal(&Record::of(mark).wait_set);
   } else {
-    count(Counter::kEmptyNotifications);
+    count(OtherCounter::kEmptyNotifications);
   }
   return 0;
 }

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "lib/monitor/bias.hpp"
+#include "lib/mutex/lock2.hpp"
 
 namespace lock2::internal::monitor {
 
@@ -36,8 +37,8 @@ std::span<Record> mapped_table_at(std::size_t level) {
 
 // Fails if the mutex is held. Otherwise it changes the key, which stops any unpinned entry that is under way.
 bool bar_unpinned_entries(Record& record) {
-  const State seen = State::of(record.lock.mutex.word);
-  return !seen.is_held() && seen.replace(record.lock.mutex.word, seen.after_wakeup());
+  const Key seen = Key::in(record.lock.mutex.key);
+  return !seen.has(kHeld) && seen.replace(record.lock.mutex.key, seen.with_upper(seen.upper() + 1));
 }
 
 void clear_bits(Record& record, std::uint64_t bits) {
@@ -119,7 +120,7 @@ void become_owner(Record& record, std::uint32_t reentries) {
 }  // namespace
 
 void Record::release_slow() {
-  unlock(lock.mutex);
+  unlock2(lock.mutex.key, &lock.mutex.hints);
   if (is_spare()) try_deflate();
 }
 
@@ -151,7 +152,7 @@ bool Record::adopt_or_release(const lock2_monitor_t& monitor) {
 bool Record::try_deflate() {
   const std::uint64_t idle = lock2_atomic_load_u64(&state);
   const std::uint64_t deflating = idle | kDeflating | kUntouched;
-  if (idle >= kPin || (idle & (kAttached | kDeflating)) != kAttached || State::of(lock.mutex.word).is_held() ||
+  if (idle >= kPin || (idle & (kAttached | kDeflating)) != kAttached || Key::in(lock.mutex.key).has(kHeld) ||
       !lock2_atomic_cas_u64(&state, idle, deflating)) {
     return false;
   }
@@ -160,7 +161,7 @@ bool Record::try_deflate() {
     return false;
   }
   if ((idle & kCounted) == 0) return false;
-  count(Counter::kDeflations);
+  count(OtherCounter::kDeflations);
   return true;
 }
 
@@ -175,10 +176,10 @@ bool inflate(lock2_monitor_t& monitor, Mark held) {
   const Mark seen = Mark::in(monitor.mark);
   if (seen.is_thin_and_held()) held = seen;
   // An old mark that points to this very record is valid again now. With any other, the record is still private.
-  if (seen == held && lock2_mutex_trylock_slow(&record->lock.mutex)) {
+  if (seen == held && try_take(record->lock.mutex.key, kReservations)) {
     held.store_in(record->displaced);
     if (held.replace(monitor.mark, Mark::pointing(Tag::kFat, record))) {
-      count(Counter::kInflations);
+      count(OtherCounter::kInflations);
       lock2_atomic_add_u64(&record->state, Record::kCounted);
       record->adopt_or_release(monitor);
     } else {

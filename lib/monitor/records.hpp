@@ -8,7 +8,7 @@
 #include "lib/monitor/inherited.hpp"
 #include "lib/monitor/mark.hpp"
 #include "lib/monitor/traffic.hpp"
-#include "lib/mutex.hpp"
+#include "lib/mutex/mutex.hpp"
 
 namespace lock2::internal::monitor {
 
@@ -32,7 +32,7 @@ struct alignas(128) Record {
   lock2_recursive_t lock;   // Only a thread itself writes its name as the owner.
   std::uint64_t displaced;  // The thin or revoking mark of a holder that has yet to adopt the lock, or 0.
   std::uint32_t waiting;    // Threads in a wait call.
-  std::uint32_t free_key;   // A recent key of the mutex, as if free. Reading the key just after an unlock costs 3 ns.
+  std::uint32_t free_key;   // A recent key of the mutex, as if idle. Reading the key just after an unlock costs 3 ns.
   Traffic traffic;
 
   alignas(64) const void* home;  // Set once, before any mark points here.
@@ -61,15 +61,15 @@ struct alignas(128) Record {
            is_in(monitor);
   }
 
-  // Locks a free record without a pin. A deflation changes the mutex's key, so the CAS fails if the record has gone to
-  // another monitor since the check. Check again afterwards, because the key can wrap.
+  // Locks a free record without a pin. A deflation raises the upper bits of the mutex's key, so the CAS fails if the
+  // record has gone to another monitor since the check. Check again afterwards, because the key can wrap.
   bool try_lock_unpinned(const lock2_monitor_t& monitor) {
     const std::uint32_t key = load<kAcquire>(free_key);
-    return is_settled_in(monitor) && cas<kSeqCst>(lock.mutex.word.key, key, key | kLocked);
+    return is_settled_in(monitor) && cas<kSeqCst>(lock.mutex.key, key, key | kHeld);
   }
 
   // For a thread that has locked the mutex under a pin.
-  void note_key() { store<kRelease>(free_key, State::of(lock.mutex.word).held_by(kFree).key); }
+  void note_key() { store<kRelease>(free_key, Key{}.with_upper(Key::in(lock.mutex.key).upper()).bits); }
 
   // For a thread that has locked the mutex, and knows that the record is the monitor's.
   void take_ownership(bool has_waited) {
@@ -83,7 +83,9 @@ struct alignas(128) Record {
 
   void release() {
     lock2_recursive_set_owner(&lock, 0);
-    if (is_spare() || !lock2_word_release(&lock.mutex.word)) release_slow();
+    if (!lock2_count_release(&lock.mutex.hints) || is_spare() ||
+        !lock2_key_release(&lock.mutex.key, load<kRelaxed>(free_key)))
+      release_slow();
   }
 
   // These are out of line, so that an exit needs no stack frame.

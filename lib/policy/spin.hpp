@@ -14,58 +14,26 @@ inline bool is_within(Nanos start, Nanos limit, Nanos now = platform::spin_clock
   return static_cast<std::uint64_t>(now - start) < static_cast<std::uint64_t>(limit);
 }
 
-// Spins for `limit` at most, and for no longer than the schedule in force.
-inline lock2_spin_t spin_up_to(Nanos limit) {
-  return {static_cast<std::uint32_t>(std::min<Nanos>(lock2_spin_get().nanoseconds, limit)), 0, 0, 0};
-}
-
-inline bool has_default_schedule() { return lock2_spin_get().nanoseconds == kDefaultSpin; }
-
-// The schedule for a waiter that takes no turn.
-inline lock2_spin_t plain_spin() {
-  lock2_spin_t schedule = lock2_spin_get();
-  if (has_default_schedule()) schedule.nanoseconds = kSpin;
-  return schedule;
-}
+// The time of the schedule in force. Every other spin is in proportion to it.
+inline Nanos spin_time() { return lock2_spin_get().nanoseconds; }
 
 // One pass through a schedule: Go's active_spin with procyield, then its passive_spin with osyield.
 class Spin {
  public:
   explicit Spin(const lock2_spin_t& schedule, Nanos now = platform::spin_clock()) : left_(schedule), began_(now) {}
+  explicit Spin(Nanos time, Nanos now = platform::spin_clock())
+      : Spin({static_cast<std::uint32_t>(time), 0, 0, 0}, now) {}
 
   [[nodiscard]] bool is_off() const { return (left_.nanoseconds | left_.rounds | left_.yields) == 0; }
   [[nodiscard]] bool has_yielded() const { return has_yielded_; }
-  [[nodiscard]] Nanos now() const { return now_; }
+  [[nodiscard]] Nanos time() const { return left_.nanoseconds; }
   [[nodiscard]] Nanos elapsed() const { return now_ - began_; }
 
-  // Allows kSpin from now, within the schedule in force.
-  void extend() {
-    if (has_time()) left_.nanoseconds = std::max(left_.nanoseconds, spin_up_to(elapsed() + kSpin).nanoseconds);
-  }
+  // Makes the time last until at least `total` from the start.
+  void extend_to(Nanos total) { left_.nanoseconds = std::max(left_.nanoseconds, static_cast<std::uint32_t>(total)); }
 
   // Waits one round, of `duration` if the schedule goes by time. Returns false if none is left.
-  bool pause(Nanos duration = 0) {
-    if (has_time()) {
-      const Nanos from = now_;
-      do {
-        platform::procyield(1);
-        now_ = platform::spin_clock();
-      } while (has_time() && is_within(from, duration, now_));
-      return true;
-    }
-    if (left_.rounds != 0) {
-      --left_.rounds;
-      platform::procyield(left_.pauses);
-    } else if (left_.yields != 0) {
-      --left_.yields;
-      has_yielded_ = true;
-      platform::osyield();
-    } else {
-      return false;
-    }
-    now_ = platform::spin_clock();
-    return true;
-  }
+  bool pause(Nanos duration = 0);
 
  private:
   [[nodiscard]] bool has_time() const { return is_within(began_, left_.nanoseconds, now_); }
@@ -76,45 +44,71 @@ class Spin {
   bool has_yielded_ = false;
 };
 
-// Between tries at a CAS that many threads are making at once. Without it, each success costs a miss for each of them.
-class Backoff {
- public:
-  [[nodiscard]] unsigned losses() const { return losses_; }
-
-  // Records a lost CAS, and from the second on waits for a random time that grows with the losses. Returns false.
-  bool lose() {
-    if (losses_++ == 0) return false;
-    Spin spin(spin_up_to(kMoment << 2));
-    const Nanos longest = 32 << std::min(losses_, 7U);
-    spin.pause(static_cast<Nanos>(spread<16>(static_cast<std::uintptr_t>(spin.now()))) * longest >> 16);
-    return false;
-  }
-
- private:
-  unsigned losses_ = 0;
-};
-
 // Whether a thread's spins have paid lately. They do not where the thread that it waits for needs its CPU, which no
 // count of CPUs could tell. Each miss doubles the number of spins that it then skips, and each win quarters it.
 class SpinCredit {
  public:
-  explicit SpinCredit(Hint<unsigned>& state) : state_(state) {}
+  static SpinCredit for_locks() { return SpinCredit(this_thread_slot().lock_credit); }
+  static SpinCredit for_events() { return SpinCredit(this_thread_slot().event_credit); }
 
   [[nodiscard]] bool is_spent() const { return misses() > 2; }
   [[nodiscard]] bool allows_spin() const { return state_.get() < kSkip; }
 
-  void record_skip() { state_.set(state_.get() - (allows_spin() ? 0 : kSkip)); }
-  void record(bool won) {
+  // Returns true if this spin is one to skip.
+  bool skips() {
+    if (allows_spin()) return false;
+    state_.set(static_cast<std::uint16_t>(state_.get() - kSkip));
+    return true;
+  }
+
+  // A win that was not `telling` says nothing about longer spins, and earns nothing.
+  void record(bool won, bool is_telling = true) {
+    count(won ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
+    if (won && !is_telling) return;
     const unsigned next = won ? misses() - std::min(misses(), 2U) : std::min(misses() + 1, 14U);
-    state_.set(next + (won ? 0 : (1U << next) / 8 * kSkip));
+    state_.set(static_cast<std::uint16_t>(next + (won ? 0 : (1U << next) / 8 * kSkip)));
   }
 
  private:
   static constexpr unsigned kSkip = 16;
 
+  explicit SpinCredit(Hint<std::uint16_t>& state) : state_(state) {}
   [[nodiscard]] unsigned misses() const { return state_.get() % kSkip; }
 
-  Hint<unsigned>& state_;
+  Hint<std::uint16_t>& state_;
 };
+
+// Spins until `done()`, and returns whether it came. It is for a lock that a running thread should soon release. Each
+// look costs the holder a cache miss, so the looks come further and further apart.
+template <class Done>
+bool spin_for_holder(Done done) {
+  SpinCredit credit = SpinCredit::for_locks();
+  Spin spin(lock2_spin_get());
+  if (spin.is_off() || credit.skips()) return false;
+  bool won = done();
+  while (!won && spin.pause(spin.elapsed() / 4)) won = done();
+  credit.record(won && !spin.has_yielded(), /*is_telling=*/spin.elapsed() > kMoment);
+  return won;
+}
+
+// The same for a wait for work, which looks once in `interval()`. It is shorter, because the thread that would bring
+// the work may need this CPU. But after misses that thread is probably asleep, and the spin has to outlast its wake-up.
+// `others` more threads have to act first, each of which adds to the time.
+template <class Done, class Interval>
+bool spin_for_event(Done done, std::uint32_t others, Interval interval) {
+  SpinCredit credit = SpinCredit::for_events();
+  const Nanos time = spin_time();
+  if (time == 0 || credit.skips()) return false;
+  Spin spin((credit.is_spent() ? time * 5 / 2 : time / 3) + time / 8 * std::min(others, 128U));
+  bool won = done();
+  while (!won && spin.pause(interval())) won = done();
+  credit.record(won);
+  return won;
+}
+
+template <class Done>
+bool spin_for_event(Done done) {
+  return spin_for_event(done, 0, [] { return Nanos{0}; });
+}
 
 }  // namespace lock2::internal

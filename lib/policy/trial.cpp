@@ -1,71 +1,71 @@
+// Time is cut into windows, and each gives a `period`: the logarithm of the time from one release to the next. The way
+// that won last is kept for some windows. Then the other way gets two: one to settle in, and one that is measured.
 #include "lib/policy/trial.hpp"
 
-namespace lock2::internal {
+#include <algorithm>
+
+#include "lib/policy/pace.hpp"
+
+namespace lock2::internal::trial {
 namespace {
 
-// A measurement needs this much time and this many releases, and is void if it takes much longer.
-constexpr Nanos kShortestTrial = limits::kTrialMicroseconds * kMicrosecond;
-constexpr std::uint32_t kFewestReleases = limits::kTrialReleases;
-constexpr Nanos kLongestTrial = kNap;
+constexpr unsigned kTickBits = 13;
+constexpr std::uint32_t kTickMask = 0xfff;
 
-// The way that wins again is kept for longer each time, up to this many measurements.
-constexpr unsigned kLongestStay = 64;
+// How many windows the winner is kept for.
+constexpr std::uint32_t kNewWinnerStays = 8;
+constexpr std::uint32_t kOldWinnerStays = 40;
 
-constexpr unsigned kTrialBits = limits::kTrialBits;
-constinit std::array<Trial, std::size_t{1} << kTrialBits> trials;
+// A period has 16 steps for each doubling of the time, from 1 ns.
+constexpr std::uint32_t period_of(Nanos time, std::uint32_t releases) {
+  const auto sixteenths = static_cast<std::uint32_t>(std::max<Nanos>(16 * time / releases, 17));
+  const auto doublings = static_cast<std::uint32_t>(std::bit_width(sixteenths)) - 5;
+  return std::min(16 * doublings + (sixteenths >> doublings) - 16, 255U);
+}
+
+Nanos window_length(TurnstileWord seen, Nanos now) {
+  return (now - (Nanos{seen.began} << kTickBits)) & ((Nanos{kTickMask + 1} << kTickBits) - 1);
+}
+
+// With long sections, a thread that waits out a turn sleeps and frees its CPU, so competing has to be 30% faster.
+// Elsewhere a tie goes to competing, which keeps waits short.
+bool turns_win(std::uint32_t in_turns, std::uint32_t competing) {
+  return competing > period_of(kMoment, 1) ? in_turns < competing + 6 : in_turns + 2 < competing;
+}
+
+TurnstileWord after_window(TurnstileWord word, std::uint32_t period) {
+  const bool has_turns = word.takes_turns != 0;
+  if (word.windows_left >= 2 || word.period == 0) {
+    word.period = period & 0xff;
+    word.windows_left = (std::max<std::uint32_t>(word.windows_left, 2) - 1) & 0x3f;
+    if (word.windows_left == 1) word.takes_turns = has_turns ? 0 : 1;
+  } else if (word.windows_left == 1) {
+    word.windows_left = 0;
+  } else {
+    const bool turns = has_turns ? turns_win(period, word.period) : turns_win(word.period, period);
+    word.windows_left = turns == has_turns ? kNewWinnerStays : kOldWinnerStays;
+    word.takes_turns = turns ? 1 : 0;
+  }
+  return word;
+}
 
 }  // namespace
 
-Trial& Trial::of(const Word& word) { return trials[spread<kTrialBits>(reinterpret_cast<std::uintptr_t>(&word))]; }
-
-bool Trial::is_running(const Word& word, Nanos now) {
-  return of(word).lock_.get() == &word && is_within(of(word).began_.get(), kLongestTrial, now);
+bool is_running(const lock2_hints_t& hints, Nanos now) {
+  const TurnstileWord seen = TurnstileWord::in(hints.turnstile);
+  return seen.period != 0 && window_length(seen, now) < kNap;
 }
 
-const Trial* Trial::advance(const Word& word, Nanos now) {
-  Trial& trial = of(word);
-  if (trial.lock_.get() == nullptr || !is_within(trial.began_.get(), kLongestTrial, now)) {
-    if (trial.lock_.get() != &word) {
-      trial.lock_.set(&word);
-      trial.turns_.set(false);
-      trial.stay_.set(1);
-      trial.left_.set(1);
-    }
-    trial.begin(word, now);
-  }
-  if (trial.lock_.get() != &word) return nullptr;
-  const Nanos elapsed = now - trial.began_.get();
-  if (elapsed < kShortestTrial) return &trial;
-  const std::uint32_t releases = (Pace::of(word).releases - trial.releases_.get()) % Pace::kReleases;
-  if (releases < kFewestReleases) return &trial;
-  trial.begin(word, now);
-  trial.judge(static_cast<std::uint32_t>(kPeriodScale * elapsed / releases));
-  return &trial;
+void judge(lock2_hints_t& hints, Nanos now) {
+  Pace pace(hints.pace);
+  const TurnstileWord seen = TurnstileWord::in(hints.turnstile);
+  const Nanos length = window_length(seen, now);
+  const bool has_enough = pace.releases() >= limits::kTrialReleases;
+  if (length < limits::kTrialMicroseconds * kMicrosecond || (!has_enough && length < kNap)) return;
+  // A window that took very long had a pause in it, and is not counted.
+  TurnstileWord next = has_enough && length < 2 * kNap ? after_window(seen, period_of(length, pace.releases())) : seen;
+  next.began = static_cast<std::uint32_t>(now >> kTickBits) & kTickMask;
+  if (seen.replace(hints.turnstile, next)) pace.reset_releases();
 }
 
-void Trial::begin(const Word& word, Nanos now) {
-  began_.set(now);
-  releases_.set(Pace::of(word).releases);
-}
-
-void Trial::judge(std::uint32_t period) {
-  if (left_.get() != 0) {
-    left_.set(left_.get() - 1);
-    period_.set(period);
-    if (left_.get() == 0) turns_.set(!turns_.get());
-    is_settled_.set(false);
-    return;
-  }
-  // The first measurement of the other way is skipped, since most waiters in it were planned the old way.
-  if (!is_settled_.get()) return is_settled_.set(true);
-  // With long sections, a thread that waits out a turn sleeps and frees its CPU. So there, competing wins only if it is
-  // 1.5 times as fast. Elsewhere a tie goes to competing: threads that wait out turns on another lock make it a tie.
-  const std::uint32_t competing = turns_.get() ? period_.get() : period;
-  const std::uint32_t in_turns = turns_.get() ? period : period_.get();
-  const bool turns_win = in_turns < (has_long_sections() ? competing + competing / 2 : competing - competing / 8);
-  stay_.set(turns_win == turns_.get() ? 2 : std::min(4 * stay_.get(), kLongestStay));
-  left_.set(stay_.get());
-  turns_.set(turns_win);
-}
-
-}  // namespace lock2::internal
+}  // namespace lock2::internal::trial

@@ -15,21 +15,32 @@ using internal::CondWait;
 using internal::Deadline;
 using platform::unless_abandoned;
 
-// The mutex of a wait, of any kind. As in glibc, a recursive one gives up one level only.
+// The mutex of a wait, of any kind, for internal::wait_on. As in glibc, a recursive one gives up one level only.
 class LentMutex {
  public:
   explicit LentMutex(pthread_mutex_t* mutex) : mutex_(mutex), held_(load<kRelaxed>(view(mutex).owner) == thread_id()) {}
+
+  // A waiter that keeps a level of the mutex would wait for itself in its queue.
+  [[nodiscard]] const std::uint32_t* key() const {
+    const Mutex& mutex = view(mutex_);
+    return mutex.is_ours() && !(mutex.is_recursive() && (!held_ || mutex.depth > 1)) ? &mutex.core.key : nullptr;
+  }
 
   [[nodiscard]] int release() const {
     count_user(1);
     return pthread_mutex_unlock(mutex_);
   }
 
-  // The mutex's error, such as EOWNERDEAD, outranks the wait's `result`.
-  [[nodiscard]] int retake(int result) const {
-    const int error = pthread_mutex_lock(mutex_);
+  // Only a waiter that had a `key` carries flags.
+  [[nodiscard]] int retake(std::uint32_t carried) const {
+    const auto relock = [&] {
+      internal::lock(view(mutex_).core, nullptr, carried);
+      return view(mutex_).own(thread_id());
+    };
+    const int error =
+        carried != 0 ? observe_lock(mutex_, Access::kMutex, Blocking::kForever, relock) : pthread_mutex_lock(mutex_);
     count_user(~0U);
-    return error != 0 ? error : result;
+    return error;
   }
 
  private:
@@ -57,34 +68,23 @@ bool sleep_cancellably(CondWait& wait, const Deadline& deadline) {
   const std::uint32_t before = cancellation_word();
   int type = PTHREAD_CANCEL_DEFERRED;
   pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-  const bool signalled = wait.sleep(deadline);
+  internal::Sleep how = internal::Sleep::kInterrupted;
+  while (how == internal::Sleep::kInterrupted) how = wait.sleep(deadline.timeout());
   pthread_setcanceltype(type, &type);
   if (cancellation_word() != before) await_cancellation_signal();
-  return signalled;
+  return wait.end(how);
 }
 
-int wait_on_ours(Cond& cond, LentMutex mutex, const Deadline& deadline) {
-  CondWait wait(cond.core, nullptr);
-  if (const int error = mutex.release(); error != 0) {
-    wait.cancel();
-    return error;
-  }
-  const bool signalled = unless_abandoned(
-      [&] {
-        pthread_testcancel();
-        return wait.spin() || sleep_cancellably(wait, deadline);
-      },
-      [&] {
-        wait.cancel();
-        (void)mutex.retake(0);
-      });
-  const int result = mutex.retake(signalled ? 0 : ETIMEDOUT);
-  internal::Relay& relay = wait.relay();
-  if (!relay.take_share()) return result;
-  // A mutex that has reported an error has to stay as it is.
-  const bool released = result == 0 && mutex.release() == 0;
-  relay.wake_share();
-  return released ? mutex.retake(0) : result;
+int wait_on_ours(Cond& cond, const LentMutex& mutex, const Deadline& deadline) {
+  // With the mutex held, as a clean-up handler expects.
+  pthread_testcancel();
+  return internal::wait_on(cond.core, mutex, nullptr, deadline, [&mutex](CondWait& wait, const Deadline& until) {
+    return unless_abandoned([&] { return wait.spin() || sleep_cancellably(wait, until); },
+                            [&] {
+                              wait.cancel();
+                              (void)mutex.retake(wait.carried());
+                            });
+  });
 }
 
 int call_glibc_wait(pthread_cond_t* cond, pthread_mutex_t* mutex, clockid_t clock, const timespec* time) {
@@ -99,7 +99,8 @@ int wait_through_proxy(pthread_cond_t* cond, LentMutex mutex, clockid_t clock, c
   }
   const auto finish = [&](int result = 0) {
     proxy::leave();
-    return mutex.retake(result);
+    const int error = mutex.retake(0);
+    return error != 0 ? error : result;
   };
   return finish(unless_abandoned([&] { return call_glibc_wait(cond, stand_in, clock, time); }, finish));
 }

@@ -26,6 +26,13 @@ struct [[gnu::may_alias]] Mutex {
   [[nodiscard]] bool is_error_checking() const { return (kind & kTypeBits) == PTHREAD_MUTEX_ERRORCHECK; }
   [[nodiscard]] bool checks_owner() const { return is_recursive() || is_error_checking(); }
 
+  // For the thread that has just locked `core`. Returns 0.
+  int own(std::uint32_t thread) {
+    store<kRelaxed>(owner, thread);
+    if (is_recursive()) depth = 1;
+    return 0;
+  }
+
   std::uint32_t glibc_word;
   std::uint32_t depth;       // Recursive only. The owner's.
   std::uint32_t owner;       // Atomic. The kernel's id of the thread that locked it, or 0.
@@ -36,7 +43,7 @@ struct [[gnu::may_alias]] Mutex {
 };
 
 struct [[gnu::may_alias]] Rwlock {
-  // The field lies over `core.epoch`, which is never 1.
+  // The field lies over `core.swept`, which is never 1.
   [[nodiscard]] bool is_ours() const {
     return __atomic_load_n(&reinterpret_cast<const pthread_rwlock_t*>(this)->__data.__shared, __ATOMIC_RELAXED) != 1;
   }
@@ -44,7 +51,6 @@ struct [[gnu::may_alias]] Rwlock {
   lock2_rwlock_t core;
   std::uint32_t writer;  // Atomic. The kernel's id of the thread that write-locked it, or 0.
   std::uint32_t spare;
-  std::uint64_t unused;
   std::uint32_t kind;
 };
 
@@ -55,7 +61,7 @@ static_assert(sizeof(Mutex) <= sizeof(pthread_mutex_t));
 static_assert(offsetof(Mutex, depth) == offsetof(pthread_mutex_t, __data.__count));
 static_assert(offsetof(Mutex, owner) == offsetof(pthread_mutex_t, __data.__owner));
 static_assert(offsetof(Mutex, kind) == offsetof(pthread_mutex_t, __data.__kind));
-static_assert(offsetof(Rwlock, core.epoch) == offsetof(pthread_rwlock_t, __data.__shared));
+static_assert(offsetof(Rwlock, core.swept) == offsetof(pthread_rwlock_t, __data.__shared));
 static_assert(offsetof(Rwlock, kind) == offsetof(pthread_rwlock_t, __data.__flags));
 static_assert(LOCK2_CLOCK_REALTIME == CLOCK_REALTIME && LOCK2_CLOCK_MONOTONIC == CLOCK_MONOTONIC);
 

@@ -1,6 +1,7 @@
 // pthread_mutex_*: owners, recursion and glibc's errors around the mutex.
-#include "lib/mutex.hpp"
+#include "lib/mutex/mutex.hpp"
 
+#include "lib/mutex/lock2.hpp"
 #include "lib/preload/observer.hpp"
 
 namespace lock2::preload {
@@ -8,19 +9,14 @@ namespace {
 
 constexpr std::uint32_t kMaxDepth = ~0U;
 
-bool is_held(const Mutex& mutex) { return lock2_word_holder(&mutex.core.word) == internal::kLocked; }
+bool is_held(const Mutex& mutex) { return lock2_key_is_held(&mutex.core.key); }
 
 bool is_owner(const Mutex& mutex, std::uint32_t thread) { return load<kRelaxed>(mutex.owner) == thread; }
 
-int own(Mutex& mutex, std::uint32_t thread) {
-  store<kRelaxed>(mutex.owner, thread);
-  if (mutex.is_recursive()) mutex.depth = 1;
-  return 0;
-}
-
 // As in glibc, only the plain lock call leaves out the atomic instruction in a process with one thread. The others
 // exclude even other processes.
-bool try_lock_atomically(lock2_mutex_t& mutex) { return lock2_word_cas(&mutex.word, internal::kAcquire); }
+bool try_lock_plainly(lock2_mutex_t& mutex) { return lock2_key_acquire(&mutex.key); }
+bool try_lock_atomically(lock2_mutex_t& mutex) { return lock2_key_cas(&mutex.key); }
 
 // `slow` ends the call if the mutex is neither free nor the caller's to enter again.
 template <auto fast, auto slow, class... Arguments>
@@ -44,14 +40,14 @@ template <auto fast, auto slow, class... Arguments>
   const timespec long_ago{};
   const int error =
       internal::lock_slow(mutex.core, nullptr, {clock, time != nullptr && time->tv_sec < 0 ? &long_ago : time});
-  return error == 0 ? own(mutex, thread_id()) : error;
+  return error == 0 ? mutex.own(thread_id()) : error;
 }
 
 [[gnu::noinline]] int try_again(Mutex& mutex) {
-  return lock2_mutex_trylock_slow(&mutex.core) ? own(mutex, thread_id()) : EBUSY;
+  return lock2_key_try_slow(&mutex.core.key) ? mutex.own(thread_id()) : EBUSY;
 }
 
-int lock(Mutex& mutex) { return acquire<internal::try_lock_fast, wait>(mutex, CLOCK_REALTIME, nullptr); }
+int lock(Mutex& mutex) { return acquire<try_lock_plainly, wait>(mutex, CLOCK_REALTIME, nullptr); }
 
 // Programs poll with this, and a failed CAS would take the line from the holder each time.
 int try_lock(Mutex& mutex) {
@@ -65,7 +61,7 @@ int clock_lock(Mutex& mutex, clockid_t clock, const timespec* time) {
 int timed_lock(Mutex& mutex, const timespec* time) { return clock_lock(mutex, CLOCK_REALTIME, time); }
 
 [[gnu::noinline]] int unlock_contended(Mutex& mutex) {
-  lock2_mutex_unlock_slow(&mutex.core);
+  internal::unlock2(mutex.core.key, &mutex.core.hints);
   return 0;
 }
 
@@ -75,7 +71,7 @@ int timed_lock(Mutex& mutex, const timespec* time) { return clock_lock(mutex, CL
     if (mutex.is_recursive() && --mutex.depth != 0) return 0;
   }
   store<kRelaxed>(mutex.owner, 0);
-  return lock2_word_release(&mutex.core.word) ? 0 : unlock_contended(mutex);
+  return lock2_mutex_release(&mutex.core, 0) ? 0 : unlock_contended(mutex);
 }
 
 int destroy(Mutex& mutex) {

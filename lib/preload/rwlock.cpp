@@ -41,36 +41,30 @@ int timed_read(Rwlock& rwlock, const timespec* time) { return clock_read(rwlock,
 
 int timed_write(Rwlock& rwlock, const timespec* time) { return clock_write(rwlock, CLOCK_REALTIME, time); }
 
-[[gnu::always_inline]] inline bool try_read_fast(Rwlock& rwlock) {
-  return internal::is_biased(rwlock.core)
-             ? internal::try_read_biased(rwlock.core, internal::KnownReader(&rwlock.core).slot)
-             : lock2_rwlock_rdlock_fast(&rwlock.core) || internal::try_read_again(rwlock.core);
-}
-
 [[gnu::always_inline]] inline int read_lock(Rwlock& rwlock) {
-  return try_read_fast(rwlock) ? 0 : timed_read(rwlock, nullptr);
+  return internal::try_read_fast(rwlock.core) ? 0 : timed_read(rwlock, nullptr);
 }
 
 [[gnu::always_inline]] inline int write_lock(Rwlock& rwlock) {
-  return lock2_word_acquire(&rwlock.core.word) ? own(rwlock, 0) : timed_write(rwlock, nullptr);
+  if (load<kRelaxed>(rwlock.writer) == thread_id()) return EDEADLK;
+  return own(rwlock, internal::write_lock(rwlock.core, policy_of(rwlock), &internal::kNoDeadline));
 }
 
+// Programs poll with these, so a lock that has a writer fails them at once.
 int try_read(Rwlock& rwlock) {
-  return try_read_fast(rwlock) ? 0 : internal::read_lock(rwlock.core, policy_of(rwlock), nullptr);
+  return load<kRelaxed>(rwlock.writer) != 0 ? EBUSY : internal::read_lock(rwlock.core, policy_of(rwlock), nullptr);
 }
 
 int try_write(Rwlock& rwlock) {
-  const bool was_free = lock2_word_cas(&rwlock.core.word, internal::kAcquire);
-  return own(rwlock, was_free ? 0 : internal::write_lock(rwlock.core, policy_of(rwlock), nullptr));
+  if (load<kRelaxed>(rwlock.writer) != 0) return EBUSY;
+  return own(rwlock, internal::write_lock(rwlock.core, policy_of(rwlock), nullptr));
 }
 
 [[gnu::always_inline]] inline int unlock(Rwlock& rwlock) {
   if (load<kRelaxed>(rwlock.writer) != 0) {
     store<kRelaxed>(rwlock.writer, 0);
-    if (!lock2_word_release(&rwlock.core.word)) internal::write_unlock(rwlock.core, policy_of(rwlock));
-  } else if (internal::is_biased(rwlock.core)
-                 ? !internal::try_read_unlock_biased(rwlock.core, internal::KnownReader(&rwlock.core).slot)
-                 : !lock2_rwlock_rdunlock_fast(&rwlock.core)) {
+    internal::write_unlock(rwlock.core, policy_of(rwlock));
+  } else if (!internal::try_read_unlock_fast(rwlock.core)) {
     internal::read_unlock(rwlock.core);
   }
   return 0;

@@ -2,6 +2,7 @@
 // locks would not make, and no other copy of the library uses the program's pthread objects.
 #include <atomic>
 
+#include "lib/rwlock/readers.hpp"
 #include "platform/posix/posix.hpp"
 
 namespace lock2::platform {
@@ -14,10 +15,12 @@ constinit std::atomic<std::uint32_t> epochs_begun{0};
 // A child inherits the count, so its epoch is later than those of all its ancestors.
 std::uint32_t new_epoch() { return epochs_begun.fetch_add(1) % kMaxEpoch + 1; }
 
-void* map_forever(std::size_t /*bytes*/) { return nullptr; }
+// All that the pthread calls ever map is the table of read holds.
+void* map_forever(std::size_t bytes) {
+  alignas(4096) static constinit internal::ReaderTable table{};
+  return bytes == sizeof table ? &table : nullptr;
+}
 
 void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
-
-bool replaces_libc() { return true; }
 
 }  // namespace lock2::platform

@@ -1,72 +1,171 @@
-// The rwlock: the mutex's word and wait loop, with a count of readers in the flags and these bits beside kShared:
+// The rwlock. Writers and upgraders queue on a mutex, so they inherit its fairness, and only its holder deals with
+// readers. Holding that mutex also bars new readers, so that one store ends a write.
 //
-//   kUpgradable  One of the counted readers may become a writer.
-//   kSlots       Readers may also be holding it through slots. Whoever finds the column empty clears this.
-//   kBiased      New readers may use slots. Any writer clears this, and then waits like any other waiter.
+// A reader writes an entry in the table of read holds, and then reads the mutex's key. A writer takes the mutex, and
+// then scans the table. So at least one of the two sees the other. A writer that has to sleep first moves the holds in
+// the table to a count in the lock, and the last reader wakes it.
 //
-// Read holds are interchangeable: an unlock clears a slot or lowers the count, whoever put the hold there.
+// The fields of a lock2_rwlock_t:
+//
+//   writers    The mutex. The upper bits of its key are below.
+//   readers    See Readers.
+//   writes     Blocked readers sleep on this count. It rises with each write, and whenever they are woken.
+//   swept      The groups of rows that are known to hold no entry from an earlier lock at this address.
+//   drainer    The fork epoch of the writer that has the mutex and waits for readers, or 0.
+//   untracked  How many of the counted holds have no note in the table, for lack of room.
 #pragma once
 
-#include "lib/core/word.hpp"
+#include <lock2/rwlock.h>
+
+#include <bit>
+#include <cerrno>
+
 #include "lib/deadline.hpp"
+#include "lib/mutex/key.hpp"
 #include "lib/rwlock/readers.hpp"
 
 namespace lock2::internal {
 
-inline constexpr std::uint32_t kUpgradable = LOCK2_KEY_UPGRADABLE;
-inline constexpr std::uint32_t kSlots = 0x20;
-inline constexpr std::uint32_t kBiased = LOCK2_KEY_BIASED;
-static_assert(kShared == LOCK2_KEY_SHARED && kWriterWaits == LOCK2_FLAG_WRITER_WAITS &&
-              kContended == LOCK2_FLAG_CONTENDED);
+// Readers may come in although the mutex is held.
+inline constexpr std::uint32_t kOpen = 0x100;
 
-// Every user of one rwlock passes the same policy.
-enum class Policy : std::uint8_t {
-  kFair,  // A new reader waits for a waiting writer, unless it is a reader already. Once it has slept or asked, it
-  // waits for one write only.
-  kPreferReaders,  // Readers wait only while a writer is inside.
-  kPreferWriters,  // Readers wait while any writer waits, until a writer finds none and wakes them.
+// The mutex's holder has the upgradable lock. That comes with kOpen, except during an upgrade.
+inline constexpr std::uint32_t kUpgradable = 0x200;
+
+// A reader may be asleep. Whoever clears this raises `writes`, and then wakes them all.
+inline constexpr std::uint32_t kReadersAsleep = 0x400;
+
+// Under Policy::kPreferWriters, a writer has been woken and is to go before the readers. They wait kGrace for it.
+inline constexpr std::uint32_t kWriterIsNext = 0x800;
+
+// The rest of the key is a hint: see Admission.
+
+inline bool bars_readers(Key key) { return (key.bits & (kHeld | kOpen)) == kHeld || key.has(kWriterIsNext); }
+
+// A write's end admits the readers that slept through it. It leaves kOpen set, and the next writer lets them come
+// before it clears that. They hold nothing until they have come, so one that has stopped costs only kGrace.
+struct Admission {
+  static constexpr unsigned kTickBits = 14;
+
+  static Admission in(Key key) { return {key.bits >> 12 & 0x3ff, key.bits >> 22}; }
+  [[nodiscard]] Key stored_in(Key key) const { return {(key.bits & 0xfff) | sleepers << 12 | moved_at << 22}; }
+
+  static std::uint32_t ticks(Nanos time) { return static_cast<std::uint32_t>(time >> kTickBits) & 0x3ff; }
+
+  std::uint32_t sleepers;  // The readers that are asleep or just woken, up to 0x3ff.
+  std::uint32_t moved_at;  // When they were woken, or one last came.
 };
 
-// Gives up the hold in `slot`. Returns false if it has none.
-bool release_slot(lock2_rwlock_t& rwlock, void*& slot);
+// The value of a lock's `readers`.
+struct Readers {
+  // A writer is inside, or was the last to be. There is no reader, and `groups` holds that write's number instead.
+  static constexpr std::uint32_t kClosed = 0x01;
+  static constexpr std::uint32_t kWriterAsleep = 0x02;  // On `counted`. Whoever clears this wakes it.
+  static constexpr std::uint32_t kHandedOver = 0x04;    // A thread has undone another's hold, so notes may be stale.
+  static constexpr std::uint32_t kGiveWay = 0x08;       // A reader wants the mutex from the writer that waits for it.
+  static constexpr std::uint32_t kOne = 0x100;
 
-inline bool is_biased(const lock2_rwlock_t& rwlock) { return (load<kAcquire>(rwlock.word.key) & kBiased) != 0; }
+  static const std::uint32_t* counted_in(lock2_rwlock_t& rwlock) {
+    return static_cast<std::uint32_t*>(static_cast<void*>(&rwlock.readers));
+  }
+  static Readers of(const lock2_rwlock_t& rwlock) { return std::bit_cast<Readers>(load<kSeqCst>(rwlock.readers)); }
 
-// Takes a second read hold for the lock's only reader, which is no meeting of readers.
-inline bool try_read_again(lock2_rwlock_t& rwlock) {
-  return lock2_rwlock_is_first_reader(&rwlock) &&
-         lock2_rwlock_step(&rwlock, LOCK2_STATE(0xff, ~0xffU | kWriterWaits), LOCK2_STATE(kShared, LOCK2_FLAG_READER),
-                           LOCK2_STATE(0, LOCK2_FLAG_READER), kAcquire);
-}
+  bool replace(lock2_rwlock_t& rwlock, Readers next) const {
+    return cas<kSeqCst>(rwlock.readers, std::bit_cast<std::uint64_t>(*this), std::bit_cast<std::uint64_t>(next));
+  }
 
-// These two are for a lock that has been seen biased. `slot` is the caller's, or null.
+  // Replaces the value with `change` of it, and returns the old one.
+  template <class Change>
+  static Readers update(lock2_rwlock_t& rwlock, Change change) {
+    for (;;) {
+      const Readers seen = of(rwlock);
+      const Readers next = change(seen);
+      if (next == seen || seen.replace(rwlock, next)) return seen;
+    }
+  }
 
-// Takes a read hold through the slot.
-inline bool try_read_biased(lock2_rwlock_t& rwlock, void** slot) {
-  if (slot == nullptr || !cas<kSeqCst>(*slot, nullptr, &rwlock)) return false;
-  // A writer clears the bias and then scans. So either the scan finds the slot, or this load finds no bias. If the
-  // slot is gone by then, another reader has traded its own hold for it.
-  return (load<kSeqCst>(rwlock.word.key) & kBiased) != 0 || !release_slot(rwlock, *slot);
-}
+  [[nodiscard]] bool has(std::uint32_t any) const { return (counted & any) != 0; }
+  [[nodiscard]] std::uint32_t count() const { return counted / kOne; }
+  [[nodiscard]] std::uint32_t groups_in_use() const { return has(kClosed) ? 0 : groups; }
 
-inline bool try_read_unlock_biased(lock2_rwlock_t& rwlock, void** slot) {
-  return slot != nullptr && cas<kSeqCst>(*slot, &rwlock, nullptr);
+  [[nodiscard]] Readers with(std::uint32_t raised) const { return {counted | raised, groups}; }
+  [[nodiscard]] Readers without(std::uint32_t lowered) const { return {counted & ~lowered, groups}; }
+  [[nodiscard]] Readers plus_one() const { return {counted + kOne, groups}; }
+  [[nodiscard]] Readers opened_to(std::uint32_t group) const { return {counted & ~kClosed, groups_in_use() | group}; }
+
+  bool operator==(const Readers&) const = default;
+
+  std::uint32_t counted;  // The flags, below a count of the holds that the table does not have, or has only notes of.
+  std::uint32_t groups;   // The groups of rows that readers have used since the last write.
+};
+
+// Every user of one rwlock passes the same policy. It says which readers may pass a writer that waits for readers.
+enum class Policy : std::uint8_t {
+  kFair,           // Those that are readers already.
+  kPreferReaders,  // Any, while there is a reader.
+  kPreferWriters,  // None, and a write's end lets a waiting writer go before them.
+};
+
+inline constexpr Deadline kNoDeadline;
+
+// `error`, from a try, as a call whose deadline is invalid or has passed returns it.
+inline int as_deadline_error(int error, const Deadline& deadline) {
+  return error != EBUSY ? error : deadline.is_valid() ? ETIMEDOUT : EINVAL;
 }
 
 // A null deadline means not to wait, and EBUSY. These return 0 or that, EAGAIN for too many readers, ETIMEDOUT or
-// EINVAL. `is_nested`: the caller may hold a read lock already.
-int read_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline, bool is_nested = false);
-int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline, bool is_nested);
+// EINVAL.
+int read_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline);
 int write_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline);
+int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline);
 int upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline);
 
-void read_unlock(lock2_rwlock_t& rwlock);
+// Returns false, and leaves the lock alone, if it has no reader.
+bool read_unlock(lock2_rwlock_t& rwlock);
+
+// Releases the mutex, for a writer or an upgrader.
 void write_unlock(lock2_rwlock_t& rwlock, Policy policy);
 
-// A write hold becomes a read hold, with `kind` 0 or kUpgradable.
-void downgrade(lock2_rwlock_t& rwlock, std::uint32_t kind);
+// For the mutex's holder. The first makes a write or an upgrade the upgradable lock, and the second makes that a read.
+void become_upgradable(lock2_rwlock_t& rwlock);
+void become_reader(lock2_rwlock_t& rwlock);
 
-// An upgradable hold becomes a plain read hold.
-void drop_upgradable(lock2_rwlock_t& rwlock);
+// What the readers' side and the writers' side need of each other.
+void wake_readers(lock2_rwlock_t& rwlock);
+void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy);
+
+// The commonest cases of read_lock and read_unlock, which use the first entry of the thread's row.
+
+// For a thread that has just made `entry`. Returns false, having undone that, if the lock is barred.
+bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t group);
+
+// The key is read first. A writer that was inside before then has left its mark in `readers`, and a later one scans.
+inline bool is_confirmed(lock2_rwlock_t& rwlock, std::uint32_t group) {
+  return !bars_readers(Key::in(rwlock.writers.key)) && (Readers::of(rwlock).groups_in_use() & group) != 0;
+}
+
+inline ReaderTable* known_reader_table() {
+  Commons* known = known_commons.get();
+  return known != nullptr ? known->readers.get() : nullptr;
+}
+
+inline bool try_read_fast(lock2_rwlock_t& rwlock) {
+  ReaderTable* table = known_reader_table();
+  if (table == nullptr) return false;
+  const Place row = Place::row_in(*table);
+  if ((load<kAcquire>(rwlock.swept) & row.group) == 0 || bars_readers({load<kRelaxed>(rwlock.writers.key)}))
+    return false;
+  return load<kRelaxed>(*row.first) == 0 && cas<kSeqCst>(*row.first, 0, Place::entry_for(&rwlock)) &&
+         (LOCK2_LIKELY(is_confirmed(rwlock, row.group)) || confirm_or_undo(rwlock, *row.first, row.group));
+}
+
+inline bool try_read_unlock_fast(lock2_rwlock_t& rwlock) {
+  ReaderTable* table = known_reader_table();
+  if (table == nullptr) return false;
+  const Place row = Place::row_in(*table);
+  const std::uint64_t own = Place::entry_for(&rwlock);
+  return (load<kRelaxed>(rwlock.swept) & row.group) != 0 && load<kRelaxed>(*row.first) == own &&
+         cas<kSeqCst>(*row.first, own, 0);
+}
 
 }  // namespace lock2::internal

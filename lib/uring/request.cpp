@@ -4,13 +4,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "lib/mutex.hpp"
+#include "lib/mutex/mutex.hpp"
 #include "platform/posix/posix.hpp"
 
 namespace lock2::internal {
 namespace {
 
-using RingRequest = Request<MutexGate>;
+using RingRequest = Request<lock2_mutex_t>;
 
 // The request may be gone after the store. The kernel uses only the address.
 void resume_ring(void* futex) {
@@ -42,11 +42,10 @@ int step_on_ring(lock2_request_t& shared) {
 int lock2_request_start(lock2_request_t* request, lock2_mutex_t* mutex, lock2_clock_t clock, const timespec* deadline) {
   using namespace lock2::internal;
   const Deadline until(clock, deadline);
-  MutexGate gate(*mutex);
-  const int result = try_without_waiting(gate, until);
+  const int result = try_without_waiting(mutex->key, until);
   if (result != EINPROGRESS) return result;
   store<kRelaxed>(request->futex, 0);
-  RingRequest::start(*request, gate, until, resume_ring);
+  RingRequest::start(*request, *mutex, until, resume_ring);
   return step_on_ring(*request);
 }
 
@@ -60,6 +59,6 @@ int lock2_request_step(lock2_request_t* request) {
 void lock2_request_cancel(lock2_request_t* request) {
   using namespace lock2::internal;
   RingRequest& waiting = RingRequest::in(*request);
-  if (waiting.give_up() == 0) unlock(reinterpret_cast<lock2_mutex_t&>(waiting.gate().word()));
+  if (waiting.give_up() == 0) unlock(waiting.object());
   resume_ring(&request->futex);
 }

@@ -10,10 +10,11 @@
 namespace lock2::platform {
 namespace {
 
-// From the kernel's ABI, as musl comes without <linux/futex.h>. These are the operations that glibc's locks use.
+// From the kernel's ABI, as musl comes without <linux/futex.h>. glibc's locks use all but the requeue.
 constexpr int kFutexWaitRelative = 128;
 constexpr int kFutexWaitAbsolute = 128 | 9;
 constexpr int kFutexWake = 128 | 1;
+constexpr int kFutexRequeue = 128 | 4;
 constexpr int kFutexRealtime = 256;
 
 // The kernel's time, which need not be libc's timespec.
@@ -46,8 +47,10 @@ Parker parker() { return Parker::kFutex; }
 
 Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout) {
   const KeepErrno keep_errno;
-  const int operation = (timeout.kind == Timeout::Kind::kRelative ? kFutexWaitRelative : kFutexWaitAbsolute) |
-                        (timeout.kind == Timeout::Kind::kRealtime ? kFutexRealtime : 0);
+  // As in glibc, only a wait with a deadline needs the absolute form.
+  const int operation = timeout.kind == Timeout::Kind::kRealtime    ? kFutexWaitAbsolute | kFutexRealtime
+                        : timeout.kind == Timeout::Kind::kMonotonic ? kFutexWaitAbsolute
+                                                                    : kFutexWaitRelative;
   if (futex(word, operation, value, timeout) == 0) return Sleep::kWoken;
   return errno == ETIMEDOUT ? Sleep::kTimedOut : errno == EINTR ? Sleep::kInterrupted : Sleep::kChanged;
 }
@@ -55,6 +58,16 @@ Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout
 unsigned futexwakeup(const void* word, unsigned count) {
   const KeepErrno keep_errno;
   return static_cast<unsigned>(std::max(futex(word, kFutexWake, std::min<unsigned>(count, INT_MAX), {}), 0L));
+}
+
+bool futexrequeue(const std::uint32_t* from, std::uint32_t value, unsigned wake, const void* to) {
+  const KeepErrno keep_errno;
+#ifdef SYS_futex
+  constexpr long kCall = SYS_futex;
+#else
+  constexpr long kCall = SYS_futex_time64;
+#endif
+  return syscall(kCall, from, kFutexRequeue, wake, long{INT_MAX}, to, value) >= 0;
 }
 
 // No thread sleeps on a semaphore here.

@@ -11,4 +11,8 @@ Sleep futexsleep(const std::uint32_t* /*word*/, std::uint32_t /*value*/, Timeout
 
 unsigned futexwakeup(const void* /*word*/, unsigned /*count*/) { return 0; }
 
+bool futexrequeue(const std::uint32_t* /*from*/, std::uint32_t /*value*/, unsigned /*wake*/, const void* /*to*/) {
+  return false;
+}
+
 }  // namespace lock2::platform

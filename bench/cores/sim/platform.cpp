@@ -44,8 +44,6 @@ void semadestroy(Sema& /*sema*/) {}
 bool semasleep(Sema& /*sema*/, Timeout /*timeout*/) { return false; }
 void semawakeup(Sema& /*sema*/) {}
 
-bool replaces_libc() { return false; }
-
 bool has_process_barrier() { return true; }
 
 // The caller interrupts each core that runs a thread, and waits for them all.

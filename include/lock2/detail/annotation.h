@@ -3,7 +3,7 @@
 #ifndef LOCK2_DETAIL_ANNOTATION_H
 #define LOCK2_DETAIL_ANNOTATION_H
 
-#include <lock2/detail/word.h>
+#include <lock2/detail/key.h>
 
 /* `how` combines these. */
 #define LOCK2_HOW_READ 1U
@@ -40,15 +40,14 @@ LOCK2_HELPER size_t lock2_spread(const void *lock, unsigned bits) {
 /* There is no init or destroy call, so a new lock at an old address is told by its zeros. */
 LOCK2_HELPER bool lock2_is_new(void *lock, unsigned how) {
   if ((how & LOCK2_HOW_MONITOR) != 0) return lock2_atomic_load_u64_explicit((uint64_t *)lock, LOCK2_RELAXED) == 0;
-  return (lock2_atomic_load_u32(&((lock2_word_t *)lock)->flags) & LOCK2_FLAG_USED) == 0;
+  return (lock2_atomic_load_u32((uint32_t *)lock) & LOCK2_KEY_USED) == 0;
 }
 
-/* A monitor needs no mark: it loses its zeros when it is first entered. */
+/* Every other lock starts with a mutex's key. A monitor needs no mark: it loses its zeros when it is first entered. */
 LOCK2_HELPER void lock2_mark_as_used(void *lock, unsigned how) {
   while ((how & LOCK2_HOW_MONITOR) == 0 && lock2_is_new(lock, how)) {
-    uint32_t *flags = &((lock2_word_t *)lock)->flags;
-    const uint32_t seen = lock2_atomic_load_u32(flags);
-    (void)lock2_atomic_cas_u32(flags, seen, seen | LOCK2_FLAG_USED);
+    const uint32_t seen = lock2_atomic_load_u32((uint32_t *)lock);
+    (void)lock2_atomic_cas_u32((uint32_t *)lock, seen, seen | LOCK2_KEY_USED);
   }
 }
 

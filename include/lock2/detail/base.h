@@ -99,6 +99,13 @@
 #define LOCK2_ATOMIC_INLINE static __forceinline
 #endif
 
+/* A LOCK2_INLINE function that is inlined in a debug build too. */
+#ifdef LOCK2_DEFINE_EXPORTS
+#define LOCK2_FAST LOCK2_API
+#else
+#define LOCK2_FAST LOCK2_ATOMIC_INLINE
+#endif
+
 /* Clang's thread-safety analysis (-Wthread-safety). */
 #ifdef __clang__
 #define LOCK2_TSA(attribute) __attribute__((attribute))

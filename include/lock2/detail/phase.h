@@ -1,4 +1,4 @@
-/* The state of a latch, barrier or wait group. lib/core/phase.hpp explains it. Not part of the API. */
+/* The state of a latch, barrier or wait group. lib/phase.hpp explains it. Not part of the API. */
 #ifndef LOCK2_DETAIL_PHASE_H
 #define LOCK2_DETAIL_PHASE_H
 

@@ -14,7 +14,7 @@ typedef struct lock2_request {
   uint32_t futex;
   uint32_t timer;
   int64_t timer_nanoseconds;
-  LOCK2_ALIGNED(16) unsigned char state[512];
+  LOCK2_ALIGNED(16) unsigned char state[256];
 } lock2_request_t;
 
 /* Each returns 0 holding the mutex, EINPROGRESS, or an error that ends the wait. */

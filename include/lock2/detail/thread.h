@@ -20,7 +20,7 @@ LOCK2_API uintptr_t lock2_thread_self_slow(void);
 
 /* Non-zero, unique among live threads, the same in every copy of the library, and kept across fork.
  * The reads are volatile because a fiber can change threads between two of them. */
-LOCK2_HELPER uintptr_t lock2_thread_self(void) {
+LOCK2_ATOMIC_INLINE uintptr_t lock2_thread_self(void) {
 #if defined(__linux__) && defined(__x86_64__) && !defined(LOCK2_ATOMIC_SEAM)
   uintptr_t self = 0;
   __asm__ volatile("mov {%%fs:0, %0|%0, fs:0}" : "=r"(self));

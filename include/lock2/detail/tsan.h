@@ -7,8 +7,8 @@
 #ifndef LOCK2_DETAIL_TSAN_H
 #define LOCK2_DETAIL_TSAN_H
 
+#include <lock2/detail/key.h>
 #include <lock2/detail/note.h>
-#include <lock2/detail/word.h>
 #include <lock2/waiter.h>
 
 #if defined(LOCK2_THREAD_SANITIZER) && !defined(LOCK2_NO_TSAN_ANNOTATIONS)
@@ -52,11 +52,11 @@
 
 LOCK2_BEGIN_C
 
-LOCK2_HELPER void *lock2_tsan_readers_of(void *lock) { return (char *)lock + sizeof(uint32_t); }
+LOCK2_HELPER void *lock2_tsan_readers_of(void *lock) { return (char *)lock + 1; }
 
 /* The sanitizer sees this load, and so reports a lock that is used while another thread frees or overwrites it. */
 LOCK2_HELPER void lock2_tsan_touch(void *lock) {
-  (void)lock2_atomic_load_u64_explicit((uint64_t *)lock, LOCK2_RELAXED);
+  (void)lock2_atomic_load_u32_explicit((uint32_t *)lock, LOCK2_RELAXED);
 }
 
 LOCK2_HELPER unsigned lock2_tsan_flags(unsigned how) {

@@ -1,0 +1,86 @@
+// A mutex's key. Threads sleep on it. The first two bits are Go's three states, and they alone are the protocol:
+//
+//   kHeld      A thread holds the mutex.
+//   kSleeping  A waiter may be asleep. An unlock clears it and wakes one. That one then "carries" the flag: it raises
+//   it
+//              again, when it takes the mutex or goes back to sleep, on behalf of the others. So there is no count that
+//              a fork or a jump could leave stale, and while the woken waiter is on its way, unlocks stay on the fast
+//              path.
+//
+// The next five are hints. Each is safe when wrongly set or wrongly clear.
+//
+//   kAsked     A spinner asks for the next release. With kHeld clear, the mutex is reserved for it. Other spinners take
+//              it if it stays so for kMoment.
+//   kHandOff   The same for a waiter that has been woken. Others take the mutex after sleeping for kGrace.
+//   kWanted    A waiter has gone to sleep during this hold, so a hand-off would find somebody. kSleeping cannot tell.
+//   kCrowd     A broadcast has moved its waiters here, so the next unlock wakes several.
+//   kOffered   A caller of `run` may have a section for the holder: see combine.cpp.
+//
+// The mutex leaves the other bits as they are. LOCK2_KEY_USED is the annotations'. The top 24 are for whoever builds on
+// the mutex: `await`, the rwlock or a monitor. A fast path expects all of them clear, and otherwise takes the slow
+// path.
+#pragma once
+
+#include <lock2/detail/key.h>
+
+#include "lib/atomic.hpp"
+
+namespace lock2::internal {
+
+inline constexpr std::uint32_t kHeld = LOCK2_KEY_HELD;
+inline constexpr std::uint32_t kSleeping = 0x02;
+inline constexpr std::uint32_t kAsked = 0x04;
+inline constexpr std::uint32_t kHandOff = 0x08;
+inline constexpr std::uint32_t kWanted = 0x10;
+inline constexpr std::uint32_t kCrowd = 0x20;
+inline constexpr std::uint32_t kOffered = 0x40;
+
+inline constexpr std::uint32_t kReservations = kAsked | kHandOff;
+
+struct Key {
+  static constexpr unsigned kUpperShift = 8;
+
+  static Key in(const std::uint32_t& word) { return {load<kSeqCst>(word)}; }
+
+  // Returns false if the word no longer holds this value.
+  bool replace(std::uint32_t& word, Key next) const { return cas<kSeqCst>(word, bits, next.bits); }
+
+  // Replaces the value with `change` of it, and returns the old one.
+  template <class Change>
+  static Key update(std::uint32_t& word, Change change) {
+    for (;;) {
+      const Key seen = in(word);
+      const Key next = change(seen);
+      if (next == seen || seen.replace(word, next)) return seen;
+    }
+  }
+
+  [[nodiscard]] bool has(std::uint32_t any) const { return (bits & any) != 0; }
+  [[nodiscard]] Key with(std::uint32_t raised) const { return {bits | raised}; }
+  [[nodiscard]] Key without(std::uint32_t lowered) const { return {bits & ~lowered}; }
+
+  [[nodiscard]] std::uint32_t upper() const { return bits >> kUpperShift; }
+  [[nodiscard]] Key with_upper(std::uint32_t upper) const { return {(bits & 0xff) | upper << kUpperShift}; }
+
+  // Whether a thread that has a right to the reservations in `rights` may take the mutex.
+  [[nodiscard]] bool is_open_to(std::uint32_t rights) const { return !has(kHeld | (kReservations & ~rights)); }
+
+  // One try at that. `carried` are the flags that the taker raises.
+  bool take(std::uint32_t& word, std::uint32_t carried = 0) const {
+    return replace(word, without(kReservations).with(kHeld | carried));
+  }
+
+  bool operator==(const Key&) const = default;
+
+  std::uint32_t bits;
+};
+
+// Fails only if it finds the mutex closed to `rights`.
+inline bool try_take(std::uint32_t& word, std::uint32_t rights, std::uint32_t carried = 0) {
+  for (Key seen{}; (seen = Key::in(word)).is_open_to(rights);) {
+    if (seen.take(word, carried)) return true;
+  }
+  return false;
+}
+
+}  // namespace lock2::internal

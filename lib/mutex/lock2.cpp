@@ -1,0 +1,207 @@
+#include "lib/mutex/lock2.hpp"
+
+#include <utility>
+
+#include "lib/assert.hpp"
+#include "lib/events.hpp"
+#include "lib/policy/pace.hpp"
+#include "lib/policy/tickets.hpp"
+#include "lib/policy/trial.hpp"
+
+namespace lock2::internal {
+
+LockWait::LockWait(std::uint32_t& key, lock2_hints_t* hints, const lock2_waiter_t* waiter, const Deadline& deadline,
+                   std::uint32_t carried)
+    : key_(key),
+      hints_(hints != nullptr ? *hints : no_hints_),
+      deadline_(deadline),
+      parking_(waiter),
+      carried_(carried),
+      heat_(waiter == nullptr ? Heat::at_wait(&key, now_) : Heat()) {}
+
+int LockWait::lock2() {
+  if (parking_.is_thread() && !deadline_.is_set() && carried_ == 0) wait_for_turn();
+  int result = 0;
+  while ((result = step()) == EINPROGRESS) woke(parking_.sleep(asleep_in_.bits, timeout()));
+  return result;
+}
+
+int LockWait::step() {
+  if (may_spin_ && spin()) return acquired();
+  for (;;) {
+    const Key seen = Key::in(key_);
+    if (seen.is_open_to(rights_ | kAsked)) {
+      if (seen.take(key_, carried_)) return acquired();
+    } else if (deadline_.has_passed()) {
+      return give_up();
+    } else if (prepare_sleep(seen)) {
+      return EINPROGRESS;
+    }
+  }
+}
+
+// Returns false if the key has changed.
+//
+// An unlock's plain store may overwrite a flag that has just gone up. The alert makes that unlock wake a sleeper,
+// unless its store is still in the CPU's buffer. For that case, a waiter that raises the flag carries it from then on,
+// and one that carries it naps before it sleeps with no timer. The others can rely on that one, but not if it is a
+// fiber, which may need their own thread to run.
+bool LockWait::prepare_sleep(Key seen) {
+  // A cold thread does not wait for the turns of hot ones.
+  const bool is_urgent = !heat_.is_hot() && trial::is_running(hints_, now_);
+  asleep_in_ = seen.with(kSleeping | carried_);
+  if (seen.has(kHeld)) asleep_in_ = asleep_in_.without(kAsked).with(kWanted | (is_urgent ? kHandOff : 0));
+  if (asleep_in_ != seen && !seen.replace(key_, asleep_in_)) return false;
+  add<kSeqCst>(alerts_of(&key_), 1);
+
+  if (!seen.has(kSleeping)) carried_ |= kSleeping;
+  const bool is_settled = has_napped_ && seen.has(kSleeping);
+  const bool naps = carried_ != 0 || turnstile_.leads() || (parking_.is_thread() && has_fibers(&key_));
+  timer_ = !seen.has(kHeld) ? kGrace : naps && !is_settled ? kNap : 0;
+  has_napped_ = false;
+  if (!parking_.prepare(key_, asleep_in_.bits)) return false;
+  if (std::exchange(was_woken_, false)) count(Counter::kFutileWakeups);
+  return true;
+}
+
+void LockWait::woke(Sleep how) {
+  now_ = platform::spin_clock();
+  was_woken_ = how == Sleep::kWoken;
+  may_spin_ = how != Sleep::kTimedOut;
+  has_napped_ = how == Sleep::kTimedOut && timer_ == kNap;
+  if (was_woken_) carried_ |= kSleeping;
+  // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
+  if (was_woken_ || asleep_in_.has(kHeld) || how == Sleep::kTimedOut) rights_ |= kHandOff;
+  if (how == Sleep::kTimedOut && timer_ == kGrace && Key::in(key_) == asleep_in_) turnstile_.take_over();
+  // Behind a holder that stays this long, there are no turns to wait for.
+  if (has_napped_) turnstile_.open();
+}
+
+int LockWait::give_up() {
+  if (parking_.leave()) carried_ |= kSleeping;
+  if (try_take(key_, kReservations, carried_)) return acquired();
+  Key::update(key_, [](Key seen) { return seen.has(kHeld) ? seen.without(kReservations | kWanted) : seen; });
+  turnstile_.open();
+  // Another sleeper has to carry the flag now.
+  if (carried_ != 0) unpark(&key_, 1);
+  return ETIMEDOUT;
+}
+
+int LockWait::acquired() {
+  LOCK2_ASSERT(Key::in(key_).has(kHeld));
+  // An M may have been woken after it last looked.
+  if (parking_.leave()) Key::update(key_, [](Key seen) { return seen.with(kSleeping); });
+  turnstile_.leave();
+  now_ = platform::spin_clock();
+  if (has_napped_) count(Counter::kRescues);
+  if ((rights_ & kHandOff) != 0) Pace(hints_.pace).start_turn(now_);
+  if (heat_.is_hot()) trial::judge(hints_, now_);
+  Heat::note_departure(now_);
+  return 0;
+}
+
+// All from here to unlock2 is policy, which only delays.
+
+void LockWait::wait_for_turn() {
+  const Pace pace(hints_.pace);
+  takes_turns_ = heat_.is_hot() && trial::says_turns(hints_) && spin_time() != 0;
+  is_impatient_ = takes_turns_;
+  if (!takes_turns_ && Ticket::spinners_in(hints_.tickets) < limits::kMostSpinners) return;
+  // The leader may have stopped, so queue behind it only if the mutex is in use.
+  const Key seen = Key::in(key_);
+  if (!turnstile_.is_open() && !seen.has(kHeld) && !pace.sit_out(kMoment)) return;
+  turnstile_.enter();
+  if (seen.is_open_to(kAsked) || seen.has(kHeld)) rights_ |= kHandOff;
+  if (takes_turns_ && SpinCredit::for_locks().allows_spin()) (void)pace.sit_out(heat_.turn());
+  now_ = platform::spin_clock();
+}
+
+bool LockWait::spin() {
+  lock2_spin_t schedule = lock2_spin_get();
+  // A thread that a signal has just woken has often preempted the holder, and turns are for short sections.
+  if (is_impatient_) schedule.nanoseconds /= 4;
+  // Suspending a fiber is cheap, and the holder may be a fiber that needs this same thread.
+  if (!parking_.is_thread()) schedule = {schedule.nanoseconds / 8, 0, 0, 0};
+  Spin spin(schedule, now_);
+  SpinCredit credit = SpinCredit::for_locks();
+  if (spin.is_off() || credit.skips()) return false;
+  const bool won = poll(spin);
+  credit.record(won && !spin.has_yielded(), /*is_telling=*/spin.elapsed() > kMoment || !parking_.is_thread());
+  return won;
+}
+
+// Each look costs the holder a cache miss. So only the first spinner looks often, and competes.
+bool LockWait::poll(Spin& spin) {
+  const Pace pace(hints_.pace);
+  const Nanos patience = spin.time();
+  const std::uint32_t first_count = pace.releases();
+  std::uint32_t count = first_count;
+  Nanos moved_at = 0;
+  Nanos first_since = 0;
+  Ticket ticket(hints_.tickets);
+  bool won = false;
+  for (Nanos interval = 0; interval == 0 || spin.pause(interval);) {
+    const Nanos elapsed = spin.elapsed();
+    if (!ticket.is_taken() && (elapsed >= kBriefSpin || Ticket::spinners_in(hints_.tickets) != 0)) ticket.take();
+    const unsigned ahead = ticket.place();
+    const Key seen = Key::in(key_);
+    if (std::exchange(count, pace.releases()) != count) moved_at = elapsed;
+    if (ahead != 0) first_since = elapsed;
+    spin.extend_to(std::min(moved_at + patience, std::max(2 * patience, spin_time())));
+
+    // After a turn it always asks, so that the holder passes through its slow path and learns that it is hot too.
+    const bool asks = ahead == 0 && (takes_turns_ || elapsed - first_since >= kAskAfter);
+    const bool is_idle = elapsed - moved_at > kMoment;
+    const bool competes = is_idle || (ahead == 0 && (!takes_turns_ || seen.has(kReservations)));
+    won = competes && seen.is_open_to(rights_ | (asks || is_idle ? kAsked : 0)) && seen.take(key_, carried_);
+    if (won) break;
+    if (asks && seen.has(kHeld) && !seen.has(kAsked)) seen.replace(key_, seen.with(kAsked));
+    interval = 1 + ahead * std::max(kPollPerPlace, elapsed / (2 * Nanos{count - first_count} + 2));
+  }
+  ticket.give_back();
+  return won;
+}
+
+namespace {
+
+// Small mutexes share these. One that shares with a busier one gets fewer hand-offs, but still some.
+constinit std::array<std::uint32_t, 64> small_paces{};
+
+// Whether this release is to be kept for a waiter that has been woken. At a checkpoint, that may be a leader that has
+// yet to run because it needs this thread's CPU.
+bool hands_off(const std::uint32_t& key, lock2_hints_t* hints, Key seen) {
+  if (seen.has(kHandOff)) return true;
+  const bool keeps_leader_waiting = hints != nullptr && Pace(hints->pace).releases() % LOCK2_CHECKPOINT == 0 &&
+                                    !Turnstile(hints->turnstile).is_open();
+  if (!seen.has(kWanted) && !keeps_leader_waiting) return false;
+  Pace pace(hints != nullptr ? hints->pace : small_paces[spread<6>(&key)]);
+  const Nanos now = platform::spin_clock();
+  if (!pace.is_overdue(now)) return false;
+  pace.start_turn(now);
+  if (keeps_leader_waiting) Heat::note_turn(&key);
+  return true;
+}
+
+}  // namespace
+
+std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper) {
+  LOCK2_ASSERT(seen.has(kHeld));
+  Key next = seen.without(kHeld | kSleeping | kWanted | kCrowd | kOffered).with_upper(upper);
+  if (hands_off(key, hints, seen)) next = next.without(kAsked).with(kHandOff);
+  if (!seen.replace(key, next)) return std::nullopt;
+
+  if (!seen.has(kSleeping) && !next.has(kReservations)) return 0;
+  report_contended_release(&key);
+  const unsigned woken = seen.has(kSleeping) ? unpark(&key, seen.has(kCrowd) ? limits::kFanOut : 1) : 0;
+  Heat::note_departure(platform::spin_clock());
+  return woken;
+}
+
+void unlock2(std::uint32_t& key, lock2_hints_t* hints) {
+  for (Key seen{}; (seen = Key::in(key)).has(kHeld) && !try_unlock2(key, hints, seen, seen.upper());) {
+  }
+}
+
+}  // namespace lock2::internal
+
+void lock2_key_wake_missed(const std::uint32_t* key) { lock2::internal::fence_and_unpark(key, 1); }

@@ -1,0 +1,63 @@
+#include "lib/policy/turnstile.hpp"
+
+#include "lib/park/park.hpp"
+#include "lib/policy/tuning.hpp"
+
+namespace lock2::internal {
+
+using enum TurnstileWord::State;
+
+void Turnstile::enter() {
+  Parking parking(nullptr);
+  for (Sleep how = Sleep::kChanged;;) {
+    const TurnstileWord seen = TurnstileWord::in(word_);
+    if (seen.state == kOpen || how == Sleep::kTimedOut || (how == Sleep::kWoken && seen.state == kPassed)) {
+      if (try_to_lead(seen)) return;
+      continue;
+    }
+    if (how == Sleep::kWoken) return;
+    TurnstileWord asleep = seen;
+    if (seen.state == kLed) asleep.state = kQueued;
+    if (seen.state != kLed || seen.replace(word_, asleep)) {
+      how = parking.park(word_, asleep.bits(), {Timeout::Kind::kRelative, kTurnstileTimeout});
+    }
+  }
+}
+
+void Turnstile::take_over() {
+  if (const TurnstileWord seen = TurnstileWord::in(word_); seen.state != kOpen) try_to_lead(seen);
+}
+
+bool Turnstile::try_to_lead(TurnstileWord seen) {
+  TurnstileWord next = seen;
+  next.state = seen.state == kOpen ? kLed : kQueued;
+  number_ = ++next.leader;
+  leads_ = seen.replace(word_, next);
+  return leads_;
+}
+
+template <class Change>
+TurnstileWord::State Turnstile::change_state(Change change) {
+  for (;;) {
+    const TurnstileWord seen = TurnstileWord::in(word_);
+    if (seen.leader != number_ || seen.state == kOpen) return kOpen;
+    TurnstileWord next = seen;
+    next.state = change(seen.state);
+    if (seen.replace(word_, next)) return seen.state;
+  }
+}
+
+// Passing the lead straight to a sleeper keeps the thread that has just had its turn from taking it again.
+void Turnstile::leave() {
+  if (!leads_) return;
+  const auto before = change_state([](TurnstileWord::State state) { return state == kLed ? kOpen : kPassed; });
+  if (before == kQueued && unpark(&word_, 1) == 0) open();
+  leads_ = false;
+}
+
+void Turnstile::open() {
+  if (leads_ && change_state([](TurnstileWord::State /*state*/) { return kOpen; }) >= kQueued) unpark(&word_, kAll);
+  leads_ = false;
+}
+
+}  // namespace lock2::internal

@@ -1,0 +1,172 @@
+#include "lib/rwlock/holds.hpp"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "lib/assert.hpp"
+#include "lib/events.hpp"
+#include "lib/park/park.hpp"
+
+namespace lock2::internal {
+namespace {
+
+bool is_swept(const lock2_rwlock_t& rwlock, std::uint32_t group) { return (load<kSeqCst>(rwlock.swept) & group) != 0; }
+
+// A lock that was freed or initialised again while it was read-locked has left entries behind. This lock makes none in
+// a group until that is swept, so one that was there before then is such an entry.
+void sweep(lock2_rwlock_t& rwlock, std::uint32_t group) {
+  if (is_swept(rwlock, group)) return;
+  find_entry(&rwlock, group, [&](std::uint64_t& entry, std::uint64_t value) {
+    if (!is_swept(rwlock, group)) cas<kSeqCst>(entry, value, 0);
+    return false;
+  });
+  update<kSeqCst>(rwlock.swept, [group](std::uint32_t seen) { return seen | group; });
+}
+
+// Calls `stops` for the calling thread's row, and then its window, until it returns true. Returns whether it did.
+template <class Stops>
+bool find_place(ReaderTable* table, Stops stops) {
+  return table != nullptr && (stops(Place::row_in(*table)) || stops(Place::window_in(*table)));
+}
+
+// Returns the new entry and sets `group`, or returns null if there is no room.
+std::uint64_t* add_entry(lock2_rwlock_t& rwlock, std::uint64_t flags, std::uint32_t& group) {
+  std::uint64_t* added = nullptr;
+  find_place(commons().readers.get_or_map(), [&](const Place& place) {
+    sweep(rwlock, group = place.group);
+    return (added = place.exchange(0, Place::entry_for(&rwlock) | flags)) != nullptr;
+  });
+  return added;
+}
+
+bool remove_entry(lock2_rwlock_t& rwlock, std::uint64_t flags) {
+  return find_place(commons().readers.get(), [&](const Place& place) {
+    return is_swept(rwlock, place.group) && place.exchange(Place::entry_for(&rwlock) | flags, 0) != nullptr;
+  });
+}
+
+// For a hold that the caller has just added to the count.
+void add_note(lock2_rwlock_t& rwlock) {
+  std::uint32_t group = 0;
+  if (add_entry(rwlock, kCounted, group) == nullptr) {
+    add<kSeqCst>(rwlock.untracked, 1);
+  } else {
+    Readers::update(rwlock, [group](Readers seen) { return seen.opened_to(group); });
+  }
+}
+
+// Adds a hold to the count, if `allows` the value that `readers` then has.
+template <class Allows>
+int try_counted_hold(lock2_rwlock_t& rwlock, Allows allows) {
+  for (;;) {
+    const Readers seen = Readers::of(rwlock);
+    if (!allows(seen)) return EBUSY;
+    if (seen.count() >= LOCK2_RWLOCK_MAX_READERS) return EAGAIN;
+    if (seen.replace(rwlock, seen.opened_to(0).plus_one())) break;
+  }
+  add_note(rwlock);
+  return 0;
+}
+
+// While the caller's is the only counted hold, every note is of a hold that another thread has undone.
+void remove_stale_notes(lock2_rwlock_t& rwlock) {
+  find_entry(&rwlock, Readers::of(rwlock).groups_in_use(), [&](std::uint64_t& entry, std::uint64_t value) {
+    if (Readers::of(rwlock).count() != 1) return true;
+    if ((value & kCounted) != 0) cas<kSeqCst>(entry, value, 0);
+    return false;
+  });
+}
+
+// Returns false if the count is 0.
+bool lower_count(lock2_rwlock_t& rwlock) {
+  for (;;) {
+    const Readers seen = Readers::of(rwlock);
+    if (seen.count() == 0) return false;
+    Readers next{seen.counted - Readers::kOne, seen.groups};
+    if (next.count() == 0) next = next.without(Readers::kWriterAsleep | Readers::kHandedOver);
+    if (next.count() == 0 && seen.has(Readers::kHandedOver)) remove_stale_notes(rwlock);
+    if (!seen.replace(rwlock, next)) continue;
+    if (next.count() == 0 && seen.has(Readers::kWriterAsleep)) {
+      report_contended_release(&rwlock);
+      unpark(Readers::counted_in(rwlock), kAll);
+    }
+    return true;
+  }
+}
+
+// The hold is another thread's, and nothing says whose. So all of them move to the count, where they are alike.
+bool undo_foreign_hold(lock2_rwlock_t& rwlock) {
+  move_holds_to_count(rwlock);
+  Readers::update(rwlock, [](Readers seen) { return seen.count() != 0 ? seen.with(Readers::kHandedOver) : seen; });
+  return lower_count(rwlock);
+}
+
+}  // namespace
+
+// `readers` is read before the key. If a writer has come in since the key was open, it has changed them.
+bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t group) {
+  for (;;) {
+    const Readers seen = Readers::of(rwlock);
+    if (bars_readers(Key::in(rwlock.writers.key))) break;
+    if ((seen.groups_in_use() & group) == 0) seen.replace(rwlock, seen.opened_to(group));
+    if (is_confirmed(rwlock, group)) return true;
+  }
+  // A writer may have moved the entry to the count meanwhile, and then waits for it as for any hold.
+  return !cas<kSeqCst>(entry, Place::entry_for(&rwlock), 0);
+}
+
+int try_new_hold(lock2_rwlock_t& rwlock) {
+  const auto is_open = [&rwlock](Readers /*read_before*/) { return !bars_readers(Key::in(rwlock.writers.key)); };
+  if (!is_open({})) return EBUSY;
+  std::uint32_t group = 0;
+  std::uint64_t* entry = add_entry(rwlock, 0, group);
+  if (entry == nullptr) return try_counted_hold(rwlock, is_open);
+  return is_confirmed(rwlock, group) || confirm_or_undo(rwlock, *entry, group) ? 0 : EBUSY;
+}
+
+int try_hold_past_writer(lock2_rwlock_t& rwlock) {
+  return try_counted_hold(rwlock, [](Readers seen) { return !seen.has(Readers::kClosed); });
+}
+
+bool is_reader(lock2_rwlock_t& rwlock) {
+  const std::uint32_t groups = Readers::of(rwlock).groups_in_use();
+  const auto is_own = [own = Place::entry_for(&rwlock)](const std::uint64_t& entry) {
+    return (load<kRelaxed>(entry) & ~kCounted) == own;
+  };
+  return load<kRelaxed>(rwlock.untracked) != 0 || find_place(commons().readers.get(), [&](const Place& place) {
+           return (groups & place.group) != 0 && std::any_of(place.first, place.first + place.length, is_own);
+         });
+}
+
+// A hold is counted before its entry becomes a note, so the count is read again after the scan.
+bool has_reader(const lock2_rwlock_t& rwlock, Readers seen) {
+  const auto is_hold = [](std::uint64_t& /*entry*/, std::uint64_t value) { return (value & kCounted) == 0; };
+  return seen.count() != 0 || find_entry(&rwlock, seen.groups_in_use(), is_hold) || Readers::of(rwlock).count() != 0;
+}
+
+void move_holds_to_count(lock2_rwlock_t& rwlock) {
+  find_entry(&rwlock, Readers::of(rwlock).groups_in_use(), [&](std::uint64_t& entry, std::uint64_t value) {
+    if ((value & kCounted) != 0) return false;
+    const Readers before = Readers::update(rwlock, [](Readers seen) { return seen.plus_one(); });
+    LOCK2_ASSERT(!before.has(Readers::kClosed));
+    if (!cas<kSeqCst>(entry, value, value | kCounted)) lower_count(rwlock);
+    return false;
+  });
+}
+
+void wake_writer(lock2_rwlock_t& rwlock) {
+  const Readers before = Readers::update(rwlock, [](Readers seen) { return seen.without(Readers::kWriterAsleep); });
+  if (before.has(Readers::kWriterAsleep)) unpark(Readers::counted_in(rwlock), kAll);
+}
+
+bool read_unlock(lock2_rwlock_t& rwlock) {
+  if (remove_entry(rwlock, 0)) return true;
+  // The note may be stale, and the hold another thread's.
+  const bool has_note = remove_entry(rwlock, kCounted);
+  if (has_note && !Readers::of(rwlock).has(Readers::kHandedOver)) return lower_count(rwlock);
+  const auto one_less = [](std::uint32_t seen) { return seen - std::min(seen, 1U); };
+  if (!has_note && update<kSeqCst>(rwlock.untracked, one_less) > 1) return lower_count(rwlock);
+  return undo_foreign_hold(rwlock);
+}
+
+}  // namespace lock2::internal

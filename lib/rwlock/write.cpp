@@ -1,0 +1,233 @@
+// The mutex's side of the rwlock: writers and upgraders.
+#include <cerrno>
+
+#include "lib/assert.hpp"
+#include "lib/events.hpp"
+#include "lib/mutex/lock2.hpp"
+#include "lib/retry.hpp"
+#include "lib/rwlock/holds.hpp"
+#include "platform/abandon.hpp"
+
+namespace lock2::internal {
+namespace {
+
+// `next` with kOpen, and with the admission of any sleeping readers begun.
+Key opened(Key next) {
+  Admission admission = Admission::in(next);
+  if (admission.sleepers != 0) admission.moved_at = Admission::ticks(platform::spin_clock());
+  return admission.stored_in(next).with(kOpen);
+}
+
+// Whether readers that have been woken are still on their way.
+bool is_admitting(Key key) {
+  const Admission admission = Admission::in(key);
+  return key.has(kOpen) && admission.sleepers != 0 &&
+         Admission::ticks(platform::spin_clock() - (Nanos{admission.moved_at} << Admission::kTickBits)) <=
+             Admission::ticks(kGrace);
+}
+
+// The rest of this namespace is for the mutex's holder.
+
+// Returns false if it is too soon.
+bool try_to_bar_readers(lock2_rwlock_t& rwlock) {
+  for (Key seen{}; (seen = Key::in(rwlock.writers.key)).has(kOpen);) {
+    if (is_admitting(seen)) return false;
+    if (seen.replace(rwlock.writers.key, Admission{}.stored_in(seen).without(kOpen))) break;
+  }
+  return true;
+}
+
+// Returns true with the write lock.
+bool try_to_close(lock2_rwlock_t& rwlock) {
+  if (!try_to_bar_readers(rwlock)) return false;
+  for (Readers seen{}; !has_reader(rwlock, seen = Readers::of(rwlock));) {
+    const std::uint32_t number = load<kRelaxed>(rwlock.writes) + 1;
+    if (!seen.replace(rwlock, {Readers::kClosed, number})) continue;
+    // Nobody else changes it while a writer is inside, but a reader may have just before.
+    store<kRelaxed>(rwlock.writes, load<kRelaxed>(rwlock.writes) + 1);
+    return true;
+  }
+  return false;
+}
+
+// Undoes the barring of readers, for a writer or an upgrader that has not got in.
+void back_off(lock2_rwlock_t& rwlock, Policy policy) {
+  Key::in(rwlock.writers.key).has(kUpgradable) ? become_upgradable(rwlock) : write_unlock(rwlock, policy);
+}
+
+// Returns 0 with the write lock, ETIMEDOUT, or EAGAIN if it is to give way.
+int sleep_until_closed(lock2_rwlock_t& rwlock, const Deadline& deadline) {
+  Parking parking(nullptr);
+  while (!try_to_close(rwlock)) {
+    if (deadline.has_passed()) return ETIMEDOUT;
+    const bool is_barred = !Key::in(rwlock.writers.key).has(kOpen);
+    if (is_barred) move_holds_to_count(rwlock);
+    const Readers seen = Readers::of(rwlock);
+    const Readers asleep = seen.with(Readers::kWriterAsleep).without(Readers::kGiveWay);
+    if ((is_barred && seen.count() == 0) || !seen.replace(rwlock, asleep)) continue;
+    if (seen.has(Readers::kGiveWay) && !Key::in(rwlock.writers.key).has(kUpgradable)) return EAGAIN;
+    if (is_barred || is_admitting(Key::in(rwlock.writers.key))) {
+      parking.park(*Readers::counted_in(rwlock), asleep.counted,
+                   is_barred ? deadline.timeout() : deadline.or_after(kGrace));
+    }
+  }
+  return 0;
+}
+
+// Returns as that does, having backed off if it fails. This waiter holds the mutex, so it also backs off if it is
+// jumped out of, and a forked child does so for it.
+int wait_for_readers(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
+  const auto end = [&](int error = ECANCELED) {
+    if (lock2_atomic_swap_u32(&rwlock.drainer, 0) != 0 && error != 0) back_off(rwlock, policy);
+    return error;
+  };
+  store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
+  const auto wait = [&] {
+    return spin_for_holder([&] { return try_to_close(rwlock); }) ? 0 : sleep_until_closed(rwlock, deadline);
+  };
+  return end(platform::unless_abandoned(wait, end));
+}
+
+int wait_for_mutex(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
+  forget_parents_writer(rwlock, policy);
+  return LockWait(rwlock.writers.key, &rwlock.writers.hints, nullptr, deadline).lock2();
+}
+
+// A writer that has the mutex waits for this thread's read hold, so this thread cannot queue behind it. It asks that
+// writer to give way instead, as often as one comes.
+int wait_for_mutex_as_reader(lock2_rwlock_t& rwlock, const Deadline& deadline) {
+  bool is_taken = false;
+  retry_until([&] {
+    forget_parents_writer(rwlock, Policy::kFair);
+    is_taken = try_take(rwlock.writers.key, kReservations);
+    if (is_taken || deadline.has_passed()) return true;
+    Readers::update(rwlock, [](Readers seen) { return seen.with(Readers::kGiveWay); });
+    wake_writer(rwlock);
+    return false;
+  });
+  Readers::update(rwlock, [](Readers seen) { return seen.without(Readers::kGiveWay); });
+  return is_taken ? 0 : ETIMEDOUT;
+}
+
+bool may_wait(const Deadline* deadline) {
+  return deadline != nullptr && deadline->is_valid() && !deadline->has_passed();
+}
+
+int refusal(const Deadline* deadline) { return deadline == nullptr ? EBUSY : as_deadline_error(EBUSY, *deadline); }
+
+template <class Wait>
+int as_contended(lock2_rwlock_t& rwlock, Wait wait) {
+  const WaitEvent event(&rwlock);
+  const int error = wait();
+  event.end(/*acquired=*/error == 0);
+  return error;
+}
+
+// It looks first, so that a try that is sure to fail bars nobody.
+bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
+  forget_parents_writer(rwlock, policy);
+  const Key seen = Key::in(rwlock.writers.key);
+  if (seen.has(kHeld) || is_admitting(seen) || has_reader(rwlock, Readers::of(rwlock))) return false;
+  if (!try_take(rwlock.writers.key, kReservations)) return false;
+  if (try_to_close(rwlock)) return true;
+  write_unlock(rwlock, policy);
+  return false;
+}
+
+LOCK2_NOINLINE int wait_to_write(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline, bool has_mutex) {
+  return as_contended(rwlock, [&] {
+    for (;; has_mutex = false) {
+      if (const int error = has_mutex ? 0 : wait_for_mutex(rwlock, policy, deadline)) return error;
+      const int error = !has_mutex && try_to_close(rwlock) ? 0 : wait_for_readers(rwlock, policy, deadline);
+      if (error != EAGAIN) return error;
+      // For longer than the reader that asked for the mutex sleeps between its tries.
+      nap(2 * kNap);
+    }
+  });
+}
+
+}  // namespace
+
+int write_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline) {
+  if (!may_wait(deadline)) return try_write_lock(rwlock, policy) ? 0 : refusal(deadline);
+  const bool has_mutex = try_take(rwlock.writers.key, 0);
+  return has_mutex && try_to_close(rwlock) ? 0 : wait_to_write(rwlock, policy, *deadline, has_mutex);
+}
+
+int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
+  const bool waits = may_wait(deadline);
+  forget_parents_writer(rwlock, Policy::kFair);
+  if (!try_take(rwlock.writers.key, waits ? 0 : kReservations)) {
+    const auto wait = [&] {
+      return is_reader(rwlock) ? wait_for_mutex_as_reader(rwlock, *deadline)
+                               : wait_for_mutex(rwlock, Policy::kFair, *deadline);
+    };
+    if (const int error = waits ? as_contended(rwlock, wait) : refusal(deadline)) return error;
+  }
+  become_upgradable(rwlock);
+  return 0;
+}
+
+int upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline) {
+  const bool waits = may_wait(deadline);
+  if (!waits && has_reader(rwlock, Readers::of(rwlock))) return refusal(deadline);
+  if (!try_to_close(rwlock)) {
+    const auto wait = [&] { return wait_for_readers(rwlock, Policy::kFair, *deadline); };
+    if (!waits) become_upgradable(rwlock);
+    if (const int error = waits ? as_contended(rwlock, wait) : refusal(deadline)) return error;
+  }
+  Key::update(rwlock.writers.key, [](Key seen) { return seen.without(kUpgradable); });
+  return 0;
+}
+
+void become_upgradable(lock2_rwlock_t& rwlock) {
+  const Key before = Key::update(rwlock.writers.key,
+                                 [](Key seen) { return (seen.has(kOpen) ? seen : opened(seen)).with(kUpgradable); });
+  LOCK2_ASSERT(before.has(kHeld));
+  if (before.has(kReadersAsleep)) report_contended_release(&rwlock);
+  wake_readers(rwlock);
+}
+
+void become_reader(lock2_rwlock_t& rwlock) {
+  if (try_new_hold(rwlock) != 0) lock2_fatal("too many read locks on one rwlock");
+  write_unlock(rwlock, Policy::kFair);
+}
+
+// `writes` has to change before the release, after which the lock may be freed. A reader that read it after that change
+// must raise the flag anew, which fails the release and starts it again.
+void write_unlock(lock2_rwlock_t& rwlock, Policy policy) {
+  std::uint32_t& key = rwlock.writers.key;
+  lock2_count_release(&rwlock.writers.hints);
+  bool has_sleepers = false;
+  for (Key seen{}; (seen = Key::in(key)).has(kHeld);) {
+    if (seen.has(kReadersAsleep)) {
+      if (!seen.replace(key, seen.without(kReadersAsleep))) continue;
+      add<kSeqCst>(rwlock.writes, 1);
+      has_sleepers = true;
+      continue;
+    }
+    const bool defers = policy == Policy::kPreferWriters && seen.has(kSleeping);
+    Key next = seen.without(kOpen | kUpgradable | kWriterIsNext);
+    if (defers) {
+      next = next.with(kWriterIsNext | (has_sleepers ? kReadersAsleep : 0));
+    } else {
+      next = Admission::in(next).sleepers == 0 ? Admission{}.stored_in(next)
+             : seen.has(kOpen)                 ? next.with(kOpen)
+                                               : opened(next);
+    }
+    const std::optional<unsigned> writers_woken = try_unlock2(key, &rwlock.writers.hints, seen, next.upper());
+    if (!writers_woken) continue;
+    if (!has_sleepers || (defers && *writers_woken != 0)) return;
+    report_contended_release(&rwlock);
+    unpark(&rwlock.writes, kAll);
+    return;
+  }
+}
+
+void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy) {
+  const std::uint32_t epoch = load<kRelaxed>(rwlock.drainer);
+  if (epoch != 0 && epoch != platform::fork_epoch() && cas<kAcquire>(rwlock.drainer, epoch, 0))
+    back_off(rwlock, policy);
+}
+
+}  // namespace lock2::internal
