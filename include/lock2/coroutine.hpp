@@ -43,13 +43,13 @@ template <class Wait>
 class link {
  public:
   struct block {
-    std::atomic<Wait*> wait;  // Null once the wait is destroyed.
-    mutex keeps_wait{};       // The wait is not destroyed while this is held.
-    wait_group notices{1};    // The notifications that the library owes, or that have not finished posting.
+    std::atomic<Wait*> wait{nullptr};  // Null once the wait is destroyed.
+    mutex keeps_wait;                  // The wait is not destroyed while this is held.
+    wait_group notices{1};             // The notifications that the library owes, or that have not finished posting.
     std::atomic<int> links{1};
   };
 
-  explicit link(Wait* wait) : block_(new block{wait}) {}
+  explicit link(Wait* wait) : block_(new block) { block_->wait = wait; }  // The store publishes the block.
   link(const link& other) noexcept : block_(other.block_) { ++block_->links; }
   link& operator=(link other) noexcept {
     std::swap(block_, other.block_);
@@ -181,6 +181,8 @@ class [[nodiscard]] acquisition {
 
   // After EINPROGRESS it must not touch this object, because another thread may already have resumed the coroutine.
   void take_next_step() {
+    // ThreadSanitizer cannot see a post from inside an unlock. This shows it that await_suspend has finished.
+    (void)had_first_call_.load();
     (*link_)->notices.add();
     const int result = lock2_async_continue(&async_);
     if (result == EINPROGRESS) return;

@@ -52,6 +52,12 @@ class Scheduler {
     }
   }
 
+  void run_until_zero(const std::atomic<int>& unfinished) {
+    while (unfinished != 0) {
+      if (!run_one()) std::this_thread::yield();
+    }
+  }
+
   auto yield() {
     struct Yield : std::suspend_always {
       void await_suspend(std::coroutine_handle<> coroutine) const { self->post(coroutine); }
@@ -265,11 +271,37 @@ TEST(coroutines_on_several_threads_share_a_mutex_with_a_thread) {
   for (int index = 0; index < 10; ++index) tasks.push_back(count_up(mutex, scheduler, total, unfinished));
   on_threads(3, [&](int index) {
     for (int round = 0; index == 0 && round < 200; ++round) mutex.run([&] { ++total; });
-    while (unfinished != 0) {
-      if (!scheduler.run_one()) std::this_thread::yield();
-    }
+    scheduler.run_until_zero(unfinished);
   });
   assert_int_equal(total, 11 * 200);
+}
+
+// Its timers fire as soon as they can, so that they race the wake-ups.
+struct HastyScheduler : Scheduler {
+  void post_after(std::chrono::nanoseconds /*delay*/, std::function<void()> task) { post(std::move(task)); }
+};
+
+Task count_up_in_haste(lock2::mutex& mutex, HastyScheduler& scheduler, int& total, std::atomic<int>& unfinished) {
+  for (int round = 0; round < 200;) {
+    const auto held = co_await lock2::async_lock_for(mutex, scheduler, 1ms);
+    if (!held) continue;
+    const int seen = total;
+    co_await scheduler.yield();
+    total = seen + 1;
+    ++round;
+  }
+  --unfinished;
+}
+
+TEST(timers_on_other_threads_race_the_wake_ups) {
+  lock2::mutex mutex;
+  HastyScheduler scheduler;
+  int total = 0;
+  std::atomic<int> unfinished{3};
+  const auto start = [&] { return count_up_in_haste(mutex, scheduler, total, unfinished); };
+  const Task tasks[] = {start(), start(), start()};
+  on_threads(3, [&](int) { scheduler.run_until_zero(unfinished); });
+  assert_int_equal(total, 3 * 200);
 }
 
 }  // namespace
@@ -285,6 +317,7 @@ int main() {
       CPP_CASE(a_timeout_too_long_to_add_to_the_time_never_comes),
       CPP_CASE(a_finished_or_destroyed_wait_cancels_its_timer_once),
       CPP_CASE(coroutines_on_several_threads_share_a_mutex_with_a_thread),
+      CPP_CASE(timers_on_other_threads_race_the_wake_ups),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
