@@ -251,11 +251,14 @@ TEST(a_finished_or_destroyed_wait_cancels_its_timer_once) {
   assert_int_equal(scheduler.cancellations, 2);
 }
 
-Task count_up(lock2::mutex& mutex, Scheduler& scheduler, int& total, std::atomic<int>& unfinished) {
-  for (int round = 0; round < 200; ++round) {
-    const auto held = co_await lock2::async_lock(mutex, scheduler);
+// Adds 200 to `total`, under the lock that `co_await lock()` gives.
+template <class Lock>
+Task count_up(Lock lock, Scheduler& scheduler, int& total, std::atomic<int>& unfinished) {
+  for (int round = 0; round < 200;) {
+    const auto held = co_await lock();
+    if (!held) continue;
     const int seen = total;
-    if (round % 2 == 0) co_await scheduler.yield();
+    if (round++ % 2 == 0) co_await scheduler.yield();
     total = seen + 1;
   }
   --unfinished;
@@ -268,7 +271,8 @@ TEST(coroutines_on_several_threads_share_a_mutex_with_a_thread) {
   std::atomic<int> unfinished{10};
   std::vector<Task> tasks;
   tasks.reserve(10);
-  for (int index = 0; index < 10; ++index) tasks.push_back(count_up(mutex, scheduler, total, unfinished));
+  const auto lock = [&] { return lock2::async_lock(mutex, scheduler); };
+  for (int index = 0; index < 10; ++index) tasks.push_back(count_up(lock, scheduler, total, unfinished));
   on_threads(3, [&](int index) {
     for (int round = 0; index == 0 && round < 200; ++round) mutex.run([&] { ++total; });
     scheduler.run_until_zero(unfinished);
@@ -281,24 +285,13 @@ struct HastyScheduler : Scheduler {
   void post_after(std::chrono::nanoseconds /*delay*/, std::function<void()> task) { post(std::move(task)); }
 };
 
-Task count_up_in_haste(lock2::mutex& mutex, HastyScheduler& scheduler, int& total, std::atomic<int>& unfinished) {
-  for (int round = 0; round < 200;) {
-    const auto held = co_await lock2::async_lock_for(mutex, scheduler, 1ms);
-    if (!held) continue;
-    const int seen = total;
-    co_await scheduler.yield();
-    total = seen + 1;
-    ++round;
-  }
-  --unfinished;
-}
-
 TEST(timers_on_other_threads_race_the_wake_ups) {
   lock2::mutex mutex;
   HastyScheduler scheduler;
   int total = 0;
   std::atomic<int> unfinished{3};
-  const auto start = [&] { return count_up_in_haste(mutex, scheduler, total, unfinished); };
+  const auto lock = [&] { return lock2::async_lock_for(mutex, scheduler, 1ms); };
+  const auto start = [&] { return count_up(lock, scheduler, total, unfinished); };
   const Task tasks[] = {start(), start(), start()};
   on_threads(3, [&](int) { scheduler.run_until_zero(unfinished); });
   assert_int_equal(total, 3 * 200);
