@@ -2,6 +2,7 @@
 
 import runpy
 from pathlib import Path
+from typing import Any
 
 from conan import ConanFile  # type: ignore[import]
 from conan.tools.cmake import CMake, cmake_layout  # type: ignore[import]
@@ -15,7 +16,7 @@ class Lock2(ConanFile):  # type: ignore[misc]
     description = "Fast, fair locks behind a C ABI"
     license = "BSD-3-Clause"
     package_type = "library"
-    settings = "os", "arch", "compiler", "build_type"
+    settings: Any = "os", "arch", "compiler", "build_type"  # Conan replaces the names by an object.
     options = {"shared": [True, False]}
     default_options = {"shared": False}
     generators = "CMakeToolchain"
