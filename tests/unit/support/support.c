@@ -106,22 +106,14 @@ void run_threads(size_t count, thread_function_t *function, void *argument) {
   free(threads);
 }
 
-static pthread_t start_and_await_parks(uint64_t count, thread_function_t *function, void *argument) {
-  const uint64_t parks = lock2_counters_get().parks;
-  const pthread_t thread = start_thread(function, argument);
-  AWAIT(lock2_counters_get().parks >= parks + count);
-  return thread;
-}
-
-pthread_t start_parked(thread_function_t *function, void *argument) {
-  return start_and_await_parks(1, function, argument);
-}
-
-pthread_t start_deep(thread_function_t *function, void *argument) {
-  return start_and_await_parks(2, function, argument);
-}
-
 #ifdef __linux__
+/* The kernel's ABI names a thread's CPU clock by the complement of its id, above three bits. */
+int thread_id_of(pthread_t thread) {
+  clockid_t clock = 0;
+  CHECK(pthread_getcpuclockid(thread, &clock) == 0);
+  return (int)(~(unsigned)clock >> 3);
+}
+
 bool is_asleep(int thread_id) {
   char text[256];
   snprintf(text, sizeof text, "/proc/%d/stat", thread_id);
@@ -150,6 +142,36 @@ void await_others_asleep(void) { AWAIT(threads_awake() == 0); }
 #else
 void await_others_asleep(void) {}
 #endif
+
+static void announce_and_call(void *argument) {
+  gated_call_t *gated = argument;
+  const call_t call = gated->call;
+  event_set(&gated->go);
+  call.function(call.argument);
+}
+
+pthread_t start_asleep(thread_function_t *function, void *argument) {
+  gated_call_t gated = {.call = {function, argument}};
+#ifdef __linux__
+  const pthread_t thread = start_thread(announce_and_call, &gated);
+  AWAIT(event_is_set(&gated.go) && is_asleep(thread_id_of(thread)));
+#else
+  const uint64_t parks = lock2_counters_get().parks;
+  const pthread_t thread = start_thread(announce_and_call, &gated);
+  AWAIT(event_is_set(&gated.go) && lock2_counters_get().parks > parks);
+#endif
+  return thread;
+}
+
+static bool stays_quiet_through_a_nap(void) {
+  await_others_asleep();
+  const uint64_t parks = lock2_counters_get().parks;
+  sleep_ns(5 * MILLISECOND);
+  await_others_asleep();
+  return lock2_counters_get().parks == parks;
+}
+
+void await_naps_over(void) { AWAIT(stays_quiet_through_a_nap()); }
 
 void event_set(event_t *event) { lock2_atomic_store_u32(&event->happened, 1); }
 

@@ -40,19 +40,20 @@ void join_threads(const pthread_t *threads, size_t count);
 /* Runs `function` on `count` new threads, which all exist before the first calls it, and joins them. */
 void run_threads(size_t count, thread_function_t *function, void *argument);
 
-/* Starts a thread, and returns once it has parked. No other thread may be waiting with a timer. */
-pthread_t start_parked(thread_function_t *function, void *argument);
+/* Starts a thread, and returns once it sleeps in `function`. On Linux any kind of sleep counts, with any library.
+ * Elsewhere it has to park in this copy of lock2, and no other thread may do so meanwhile. */
+pthread_t start_asleep(thread_function_t *function, void *argument);
 
-/* The same for a thread that waits for a lock, once it has had its nap and sleeps with no timer. A wake-up that is lost
- * from then on is a hang. */
-pthread_t start_deep(thread_function_t *function, void *argument);
+/* A waiter's first sleep may be a nap of a few milliseconds, after which it looks at the lock again. This returns once
+ * all such naps are over. A wake-up that is lost from then on is a hang. */
+void await_naps_over(void);
 
-/* A thread counts as parked just before it joins the kernel's queue. On Linux, this waits until every other thread
- * really sleeps. Other systems have no such gap. */
+/* On Linux, waits until every other thread sleeps. Elsewhere it does nothing. */
 void await_others_asleep(void);
 
-/* These two are for Linux only. The second gives the calling thread so much timer slack that a wait which needs its
- * timer looks like a hang. */
+/* These are for Linux only. The last gives the calling thread so much timer slack that a wait which needs its timer
+ * looks like a hang. */
+int thread_id_of(pthread_t thread);
 bool is_asleep(int thread_id);
 void put_off_timers(void);
 

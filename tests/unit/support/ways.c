@@ -7,6 +7,13 @@ static int mutex_lock_until(subject_t *subject, lock2_clock_t clock, const struc
   return lock2_mutex_lock_until(&subject->mutex, clock, deadline);
 }
 
+static void small_lock(subject_t *subject) { lock2_small_mutex_lock(&subject->small_mutex); }
+static bool small_trylock(subject_t *subject) { return lock2_small_mutex_trylock(&subject->small_mutex); }
+static void small_unlock(subject_t *subject) { lock2_small_mutex_unlock(&subject->small_mutex); }
+static int small_lock_until(subject_t *subject, lock2_clock_t clock, const struct timespec *deadline) {
+  return lock2_small_mutex_lock_until(&subject->small_mutex, clock, deadline);
+}
+
 static void recursive_lock(subject_t *subject) { CHECK(lock2_recursive_lock(&subject->recursive) == 0); }
 static bool recursive_trylock(subject_t *subject) { return lock2_recursive_trylock(&subject->recursive); }
 static void recursive_unlock(subject_t *subject) { CHECK(lock2_recursive_unlock(&subject->recursive) == 0); }
@@ -28,28 +35,13 @@ static int read_lock_until(subject_t *subject, lock2_clock_t clock, const struct
   return lock2_rwlock_rdlock_until(&subject->rwlock, clock, deadline);
 }
 
-/* It gives up if a writer is about. */
-void bias(lock2_rwlock_t *rwlock) {
-  lock2_rwlock_rdlock(rwlock);
-  disown_read_hold(rwlock);
-  for (int overlaps = 0; overlaps < 1000 && !is_biased(rwlock) && !has_waiters(rwlock); overlaps++) {
-    if (lock2_rwlock_tryrdlock(rwlock)) lock2_rwlock_rdunlock(rwlock);
-  }
-  lock2_rwlock_rdunlock(rwlock);
-}
-
-static void biased_read_lock(subject_t *subject) {
-  bias(&subject->rwlock);
-  read_lock(subject);
-}
-
 #define CALLS(prefix) prefix##_lock, prefix##_trylock, prefix##_lock_until, prefix##_unlock
 const way_t mutex_way = {CALLS(mutex), mutex_lock, mutex_unlock, false};
+const way_t small_mutex_way = {CALLS(small), small_lock, small_unlock, false};
 const way_t recursive_way = {CALLS(recursive), recursive_lock, recursive_unlock, false};
 const way_t writer_way = {CALLS(write), write_lock, write_unlock, false};
 const way_t reader_way = {CALLS(read), write_lock, write_unlock, true};
 const way_t writer_behind_reader_way = {CALLS(write), read_lock, read_unlock, false};
-const way_t writer_behind_biased_reader_way = {CALLS(write), biased_read_lock, read_unlock, false};
 
 void enter(void *argument) {
   subject_t *subject = argument;
@@ -60,7 +52,8 @@ void enter(void *argument) {
 }
 
 void line_up(subject_t *subject, pthread_t *threads, size_t count) {
-  for (size_t index = 0; index < count; index++) threads[index] = start_deep(enter, subject);
+  for (size_t index = 0; index < count; index++) threads[index] = start_asleep(enter, subject);
+  await_naps_over();
 }
 
 void check_as_new(subject_t *subject) {
@@ -68,8 +61,9 @@ void check_as_new(subject_t *subject) {
   subject->way->unlock(subject);
   block(subject);
   const uint64_t entries = lock2_atomic_load_u64(&subject->entries);
-  pthread_t threads[2] = {start_deep(enter, subject)};
-  threads[1] = start_parked(enter, subject);
+  pthread_t threads[2];
+  line_up(subject, threads, 1);
+  threads[1] = start_asleep(enter, subject);
   CHECK(lock2_atomic_load_u64(&subject->entries) == entries);
   unblock(subject);
   join_threads(threads, COUNT_OF(threads));

@@ -21,6 +21,7 @@ typedef struct way {
 struct subject {
   union {
     lock2_mutex_t mutex;
+    lock2_small_mutex_t small_mutex;
     lock2_recursive_t recursive;
     lock2_rwlock_t rwlock;
   };
@@ -29,8 +30,7 @@ struct subject {
   uint64_t guarded; /* Plain: the same, if the way is exclusive. */
 };
 
-extern const way_t mutex_way, recursive_way, writer_way, reader_way, writer_behind_reader_way,
-    writer_behind_biased_reader_way;
+extern const way_t mutex_way, small_mutex_way, recursive_way, writer_way, reader_way, writer_behind_reader_way;
 
 /* Defines a test that gets a fresh `subject`, and lists it once for each way. */
 #define WAY_TEST(name)                                  \
@@ -42,16 +42,13 @@ extern const way_t mutex_way, recursive_way, writer_way, reader_way, writer_behi
   static void name##_on(subject_t *subject)
 #define WAY_CASE(test, way) \
   { .name = #test " (" #way ")", .test_func = (test), .setup_func = arm_watchdog, .initial_state = (void *)&way##_way }
-#define EXCLUSIVE_WAY_CASES(test)                                                                                 \
-  WAY_CASE(test, mutex), WAY_CASE(test, recursive), WAY_CASE(test, writer), WAY_CASE(test, writer_behind_reader), \
-      WAY_CASE(test, writer_behind_biased_reader)
+#define EXCLUSIVE_WAY_CASES(test)                                                                        \
+  WAY_CASE(test, mutex), WAY_CASE(test, small_mutex), WAY_CASE(test, recursive), WAY_CASE(test, writer), \
+      WAY_CASE(test, writer_behind_reader)
 #define WAY_CASES(test) EXCLUSIVE_WAY_CASES(test), WAY_CASE(test, reader)
 
 static inline void block(subject_t *subject) { subject->way->block(subject); }
 static inline void unblock(subject_t *subject) { subject->way->unblock(subject); }
-
-/* Every lock starts as a mutex does. */
-static inline lock2_word_t *word_of(subject_t *subject) { return &subject->mutex.word; }
 
 /* A thread function: locks the subject that it is given, counts an entry and unlocks. */
 void enter(void *argument);
@@ -61,8 +58,5 @@ void line_up(subject_t *subject, pthread_t *threads, size_t count);
 
 /* Checks that nothing is left of earlier waits: the lock is free, and it wakes new sleepers. */
 void check_as_new(subject_t *subject);
-
-/* Makes the readers of an unlocked rwlock hold it through slots of their own, as they do while writes are rare. */
-void bias(lock2_rwlock_t *rwlock);
 
 #endif
