@@ -47,7 +47,7 @@ lock2_recorders = [
 
 # Optimising these, which are mostly their libraries' templates, doubles the time to build the command.
 command_plumbing = static_library('lock2_command_plumbing',
-  'cli/main.cpp', 'cli/compare/comparison_json.cpp', 'cli/report_json.cpp',
+  'cli/main.cpp', 'cli/compare/comparison_json.cpp', 'cli/compare/metric_pattern.cpp', 'cli/report_json.cpp',
   include_directories: internal_includes, dependencies: tools_deps,
   override_options: ['optimization=0', 'debug=false'])
 
@@ -56,6 +56,7 @@ command_parts = static_library('lock2_command_parts',
     'cli/check/check.cpp', 'cli/check/checker.cpp', 'cli/check/components.cpp', 'cli/check/deadlock.cpp',
     'cli/check/findings.cpp', 'cli/check/findings_text.cpp', 'cli/check/lock_order.cpp',
     'cli/compare/compare.cpp', 'cli/compare/comparison.cpp', 'cli/compare/statistics.cpp',
+    'cli/compare/run.cpp', 'cli/compare/server.cpp', 'cli/compare/step.cpp', 'cli/compare/transcript.cpp',
     'cli/profile/contention.cpp', 'cli/profile/contention_pprof.cpp', 'cli/profile/contention_text.cpp',
     'cli/profile/contention_trace.cpp', 'cli/profile/lock_names.cpp', 'cli/profile/profile.cpp',
     'cli/run/run.cpp',
@@ -64,6 +65,7 @@ command_parts = static_library('lock2_command_parts',
     'cli/shared/processes.cpp', 'cli/shared/program.cpp', 'cli/shared/recording.cpp', 'cli/shared/signals.cpp',
     'cli/shared/snapshot.cpp', 'cli/shared/strays.cpp', 'cli/shared/suppressions.cpp', 'cli/shared/symbols.cpp',
     'cli/shared/text.cpp', 'cli/shared/window.cpp',
+    'cli/shared/descendants.cpp',
   ),
   include_directories: internal_includes, dependencies: tools_deps,
   cpp_args: [

@@ -50,6 +50,19 @@ TEST(conclusion_follows_the_wall_time) {
   assert_true(says({40, 45, 50, 50, 60, 101}, "is noise"));
 }
 
+TEST(rounding_never_contradicts_the_verdict) {
+  const auto says = [](const std::vector<double>& lock2, const char* phrase) {
+    const Metric metric{std::vector(6, 1e6), lock2};
+    return contains(to_text({metric, metric, metric}), phrase);
+  };
+  const std::vector<double> slower = {1'001'000, 1'002'000, 1'002'000, 1'002'000, 1'010'000, 1'020'000};
+  assert_true(says(slower, "0.998x  0.980 to 0.999   worse") && says(slower, "takes 1.002x as long"));
+  const std::vector<double> faster = {999'990, 999'000, 999'000, 999'000, 990'000, 980'000};
+  assert_true(says(faster, "1.00001 to 1.02041 better") && says(faster, "is 1.001x as fast"));
+  assert_true(says({999'000, 1e6, 1e6, 1e6, 1e6, 1'020'000}, "0.98 to 1.00     noise"));
+  assert_true(says(std::vector(6, 1e9), "0.001 to 0.001"));
+}
+
 TEST(figures_and_names_are_fit_to_print) {
   assert_true(duration(999.6) == "1 us" && duration(12'345'678) == "12.3 ms" && duration(7200e9) == "7200 s");
   assert_true(grouped(1'002'003) == "1,002,003");
@@ -153,6 +166,7 @@ int main() {
       cmocka_unit_test(interval_has_the_tabulated_ranks),
       cmocka_unit_test(equal_sides_are_called_noise_nineteen_times_in_twenty),
       cmocka_unit_test(conclusion_follows_the_wall_time),
+      cmocka_unit_test(rounding_never_contradicts_the_verdict),
       cmocka_unit_test(figures_and_names_are_fit_to_print),
       cmocka_unit_test(short_names_keep_the_scope_and_the_function),
       cmocka_unit_test(rust_s_symbols_are_demangled_in_both_schemes),

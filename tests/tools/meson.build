@@ -21,6 +21,7 @@ planted = [
   executable('stuck', 'planted/stuck.cpp', export_dynamic: true, override_options: planted_options + 'optimization=1',
     kwargs: planted_settings),
   executable('launcher', 'planted/launcher.c'),
+  executable('server', 'planted/server.c'),
   shared_module('calling', 'planted/calling_plugin.c', override_options: planted_options),
   shared_module('unchecked', 'planted/linked_plugin.c', dependencies: lock2_dep),
   planted_checked,

@@ -97,6 +97,11 @@ class Parser {
     app.add_option(name, path, help)->type_name("FILE");
   }
 
+  static CLI::Option* add_text(CLI::App& app, const char* name, std::string& text, const char* type, const char* help) {
+    const auto is_not_empty = [](const std::string& given) { return given.empty() ? "cannot be empty" : ""; };
+    return app.add_option(name, text, help)->check(CLI::Validator(is_not_empty, ""))->type_name(type);
+  }
+
   static CLI::Option* add_time(CLI::App& app, const char* name, Seconds& time, const char* help) {
     const auto parse = [&time, name](const std::string& text) {
       constexpr Seconds kYear = 365 * 24 * 3600;
@@ -134,11 +139,20 @@ class Parser {
     CLI::App& app =
         add("compare", "Time a program with and without lock2",
             "Runs the program many times, in pairs, and discards its output. A ratio above 1 favours lock2.\n"
-            "Exits with status 1 if a run fails.",
+            "With --load the program is a server: each run starts it, times the load, and stops it with SIGTERM.\n"
+            "Exits with status 1 if a run fails, and 124 if one takes too long.",
             [this](const Program& program) { return compare(program, compare_); });
     add_count(app, "-n,--runs", compare_.runs, "Timed runs of each side, at least 6", kFewestRuns, kMostRuns);
     add_count(app, "--warmups", compare_.warmups, "Untimed runs of each side", 0, kMostRuns);
     add_file(app, "--input", compare_.input, "Standard input for every run (default: empty)");
+    CLI::Option* load =
+        add_text(app, "--load", compare_.load, "COMMAND", "Time this shell command while the program serves it");
+    add_text(app, "--ready", compare_.ready, "COMMAND", "Start the load once this shell command succeeds")->needs(load);
+    add_text(app, "--metric", compare_.metric, "REGEX",
+             "Also compare a number in the load's output, as in 'TPS: ([0-9.]+)'")
+        ->needs(load);
+    add_time(app, "--timeout", compare_.limit,
+             "Give up if a run, or a server's start, load or stop, takes longer (default: 30s to start or stop)");
     app.add_flag("--json", compare_.json, "Print JSON, with every run's figures");
   }
 

@@ -9,10 +9,16 @@
 
 namespace lock2::cli {
 
+// Lower is better.
 enum class Verdict : std::uint8_t { kBetter, kWorse, kNoise };
 
 inline const char* name_of(Verdict verdict) {
   return std::array{"better", "worse", "noise"}.at(static_cast<std::size_t>(verdict));
+}
+
+// For a figure of which only the user knows whether more is better.
+inline const char* direction_of(Verdict verdict) {
+  return std::array{"lower", "higher", "noise"}.at(static_cast<std::size_t>(verdict));
 }
 
 // One quantity, with a value for each pair of runs.
@@ -29,6 +35,8 @@ struct Comparison {
   Metric wall_nanos;
   Metric cpu_nanos;
   Metric context_switches;
+  Metric captured = {};                 // By --metric. Empty without it.
+  bool is_of_server = false;            // Then the wall time is the load's.
   std::vector<std::string> notes = {};  // On the programs that ran without lock2 on both sides.
 };
 

@@ -20,8 +20,10 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Returns 0 or an error number.
-int spawn(pid_t& pid, const Program& program, const Environment& environment, Streams streams, const sigset_t& mask) {
+}  // namespace
+
+pid_t spawn(const Program& program, const Environment& environment, Streams streams, const sigset_t& mask,
+            Group group) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   int target = 0;
@@ -32,15 +34,15 @@ int spawn(pid_t& pid, const Program& program, const Environment& environment, St
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &mask);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | (group == Group::kOwn ? POSIX_SPAWN_SETPGROUP : 0));
+  pid_t pid = 0;
   const int error = posix_spawn(&pid, program.path().c_str(), &actions, &attributes,
                                 pointers_to(program.words()).data(), pointers_to(environment.entries()).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
-  return error;
+  if (error != 0) program.fail_to_start(error);
+  return pid;
 }
-
-}  // namespace
 
 void execute(const Program& program, const Environment& environment) {
   execve(program.path().c_str(), pointers_to(program.words()).data(), pointers_to(environment.entries()).data());
@@ -64,11 +66,7 @@ int Ending::pass_on() const {
 }
 
 Child::Child(const Program& program, const Environment& environment, record::Census* census, Streams streams)
-    : census_(census) {
-  if (const int error = spawn(pid_, program, environment, streams, signals_.previous_mask())) {
-    program.fail_to_start(error);
-  }
-}
+    : census_(census), pid_(spawn(program, environment, streams, signals_.previous_mask(), Group::kOurs)) {}
 
 Child::~Child() {
   if (ending_ || !is_ours_) return;

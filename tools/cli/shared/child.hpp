@@ -23,6 +23,12 @@ struct Streams {
   int errors = STDERR_FILENO;
 };
 
+// A child in a process group of its own gets no Ctrl-C, and can signal its group without signalling this process.
+enum class Group : std::uint8_t { kOurs, kOwn };
+
+// Starts a child with that signal mask, or fails.
+pid_t spawn(const Program& program, const Environment& environment, Streams streams, const sigset_t& mask, Group group);
+
 struct Ending {
   int status = 0;  // As from wait.
   rusage usage{};
@@ -63,7 +69,7 @@ class Child {
  private:
   Signals signals_;
   record::Census* census_;
-  pid_t pid_ = 0;
+  pid_t pid_;
   bool is_ours_ = true;
   std::optional<Ending> ending_;
   int interruption_ = 0;

@@ -18,6 +18,10 @@ struct CompareOptions {
   unsigned runs = 10;
   unsigned warmups = 1;
   std::string input = "/dev/null";
+  Seconds limit = 0;  // --timeout. 0 is none.
+  std::string load;   // If there is one, the program is a server.
+  std::string ready;
+  std::string metric;
   bool json = false;
 };
 int compare(const Program& program, const CompareOptions& options);

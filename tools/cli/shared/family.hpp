@@ -2,6 +2,7 @@
 
 #include "tools/cli/shared/child.hpp"
 #include "tools/cli/shared/clock.hpp"
+#include "tools/cli/shared/descendants.hpp"
 #include "tools/cli/shared/recording.hpp"
 
 namespace lock2::cli {
@@ -18,9 +19,9 @@ class Family {
   bool wait_for(std::chrono::nanoseconds timeout, const std::function<void(int)>& on_signal = {});
 
   // Those that are running.
-  [[nodiscard]] std::vector<pid_t> members() const;
+  [[nodiscard]] std::vector<pid_t> members() const { return descendants_.running(); }
 
-  void kill_all();
+  void kill_all() { descendants_.kill_all(); }
   void let_go() { child_.let_go(); }
 
   // The program's own.
@@ -32,7 +33,7 @@ class Family {
   [[nodiscard]] bool reap_orphans() const;
 
   const SharedMemory& memory_;
-  std::vector<pid_t> strangers_;  // Children that this process had before it executed lock2, such as >(tee log).
+  Descendants descendants_;
   Child child_;
   std::vector<pid_t> left_behind_;
   Pace search_for_strays_;

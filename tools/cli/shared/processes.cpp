@@ -92,6 +92,12 @@ std::uint64_t robust_list_of(pid_t thread) {
   return syscall(SYS_get_robust_list, thread, &head, &size) == 0 ? head : 0;
 }
 
+std::vector<pid_t> lineage_of(pid_t process) {
+  std::vector<pid_t> lineage;
+  for (; process != 0; process = status_of(process).value_or(TaskStatus{}).parent) lineage.push_back(process);
+  return lineage;
+}
+
 std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except) {
   std::map<pid_t, std::vector<pid_t>> children;
   for (const pid_t pid : numbers_in("/proc")) {

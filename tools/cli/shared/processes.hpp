@@ -38,6 +38,9 @@ std::optional<bool> catches_signal(pid_t process, int signal);
 // The address at which a thread has registered its list of robust mutexes. 0 if there is none, or it may not be known.
 std::uint64_t robust_list_of(pid_t thread);
 
+// The process, its parent, and so on up.
+std::vector<pid_t> lineage_of(pid_t process);
+
 // Parents before their children. It leaves out the processes that have ended, and `except` with all below them.
 std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except = {});
 

@@ -58,6 +58,15 @@ std::string as_lines(const std::vector<std::string>& lines) {
   return text;
 }
 
+std::vector<std::string> lines_in(std::string_view text) {
+  std::vector<std::string> lines;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find_first_of("\r\n", start), text.size());
+    if (end != start) lines.emplace_back(text.substr(start, end - start));
+  }
+  return lines;
+}
+
 std::string short_name(std::string_view function) {
   std::string name;
   std::size_t start = 0;  // Of the last word, unless that is part of an operator's name.

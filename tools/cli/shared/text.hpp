@@ -30,6 +30,9 @@ std::string short_name(std::string_view function);
 // Each with a newline.
 std::string as_lines(const std::vector<std::string>& lines);
 
+// Those that are not empty. A carriage return ends one too, as in a progress display.
+std::vector<std::string> lines_in(std::string_view text);
+
 // With control characters replaced, so that a program's names cannot drive the terminal.
 std::string printable(std::string_view text);
 
