@@ -29,6 +29,9 @@ planted = [
     kwargs: planted_settings + {'cpp_args': ['-DLOCK2_CHECKED', '-fno-pie']}),
   executable('static', 'planted/static.c', link_args: '-static', override_options: planted_options),
 ]
+foreach level : ['0', '2']
+  planted += executable('inlined_at_' + level, 'planted/inlined.cpp', override_options: planted_options + f'optimization=@level@')
+endforeach
 foreach part : ['mutex', 'monitor', 'section', 'nothing']
   planted += executable('checked_but_for_' + part, 'planted/unchecked_part.c', c_args: '-DWITH_' + part,
     objects: planted_checked.extract_all_objects(recursive: false), link_language: 'cpp',

@@ -20,6 +20,17 @@ class Suppressions(Case):
         self.expect(self.check("function: *lucky_nested_read", "lucky_nested_read"), 0, "Suppressed: 1 finding")
         self.expect(self.check("lock: apples", "as_semaphore"), 0)
 
+    def test_function_has_the_same_name_whether_it_is_inlined_or_not(self):
+        for program in [PLANTED / "inlined_at_0", PLANTED / "inlined_at_2"]:
+            for name in ["game::(anonymous namespace)::visit", "game::(anonymous namespace)::vis*", "game::visit",
+                         "game::(anonymous namespace)::Map<int>::walk(int)", "game::play", "start_game",
+                         "game::play::{lambda}::operator()"]:
+                with self.subTest(program=program.name, name=name):
+                    self.expect(lock2("check", "--ignore", f"function: {name}", "--", program), 0, "Suppressed: 1 finding")
+            self.expect(lock2("check", "--ignore", "function: other::visit", "--", program), FINDING, " game::visit at ")
+        numbered = "function: game::play()::{lambda(int)#1}::operator()(int) const"
+        self.expect(lock2("check", "--ignore", numbered, "--", PLANTED / "inlined_at_2"), 0)
+
     def test_rule_matches_whole_names_and_one_that_matched_nothing_is_named(self):
         result = self.check("# Known\nlock: apple\nfunction: [b]ackward?\nfunction: pears\n")
         self.expect(result, FINDING, 'Matched nothing: "apple" (known:2)', "known:3", "known:4")

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cinttypes>
+#include <optional>
 
 #include "lib/preload/layout.hpp"
 #include "tools/cli/shared/demangle.hpp"
@@ -17,10 +18,50 @@ constexpr Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_standard_fin
 
 std::string or_empty(const char* text) { return text != nullptr ? text : ""; }
 
-std::string name_of(Dwarf_Die& function) {
+// The entry that lies where the source declares it. Inlined calls and definitions only refer to that one.
+Dwarf_Die declaration_of(Dwarf_Die entry) {
+  Dwarf_Attribute link;
+  for (const unsigned kind : {DW_AT_abstract_origin, DW_AT_abstract_origin, DW_AT_specification}) {
+    Dwarf_Die target;
+    if (dwarf_formref_die(dwarf_attr(&entry, kind, &link), &target) != nullptr) entry = target;
+  }
+  return entry;
+}
+
+// The namespace, class or function that directly contains an entry. Entries have no link to it, but they are stored
+// in order, each before its children.
+std::optional<Dwarf_Die> scope_of(Dwarf_Die& entry) {
+  std::optional<Dwarf_Die> scope;
+  Dwarf_Die parent;
+  Dwarf_Die child;
+  if (dwarf_diecu(&entry, &parent, nullptr, nullptr) == nullptr) return std::nullopt;
+  while (dwarf_child(&parent, &child) == 0) {
+    for (Dwarf_Die next; dwarf_siblingof(&child, &next) == 0 && next.addr <= entry.addr;) child = next;
+    if (child.addr == entry.addr) return scope;
+    parent = child;
+    if (dwarf_tag(&parent) != DW_TAG_lexical_block) scope = parent;
+  }
+  return std::nullopt;
+}
+
+// As its symbol would have it. The compiler gives no symbol's name to an inlined function that is static, a lambda or
+// in an unnamed namespace, so that is put together from the scopes around it.
+std::string name_of(Dwarf_Die entry) {
   Dwarf_Attribute attribute;
-  const char* mangled = dwarf_formstring(dwarf_attr_integrate(&function, DW_AT_linkage_name, &attribute));
-  return function_name(mangled != nullptr ? mangled : or_empty(dwarf_diename(&function)));
+  const int tag = dwarf_tag(&entry);
+  const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+  const char* mangled = dwarf_formstring(dwarf_attr_integrate(&entry, DW_AT_linkage_name, &attribute));
+  if (is_function && mangled != nullptr) return function_name(mangled);
+
+  std::string name = short_name(or_empty(dwarf_diename(&entry)));
+  if (name.empty() && tag != DW_TAG_namespace && !is_function) name = kInlinedLambda;
+  Dwarf_Die declaration = declaration_of(entry);
+  std::optional<Dwarf_Die> scope = scope_of(declaration);
+  if (!scope) return name;
+  const bool is_extern_c =
+      dwarf_tag(&*scope) == DW_TAG_namespace && dwarf_hasattr_integrate(&entry, DW_AT_external) != 0;
+  const std::string outer = is_extern_c ? "" : name_of(*scope);
+  return outer + (outer.empty() || name.empty() ? "" : "::") + name;
 }
 
 Dwarf_Word number_in(Dwarf_Die& entry, unsigned name) {
@@ -79,7 +120,9 @@ std::vector<SourceLine> Binary::lines_at(std::uint64_t address) {
   Dwarf_Files* files = nullptr;
   if (function == nullptr || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return lines;
   for (Dwarf_Die& call : inlined_calls(*function, address)) {
-    lines.back().function = name_of(call);
+    const auto [name, is_new] = inlined_names_.try_emplace(declaration_of(call).addr);
+    if (is_new) name->second = name_of(call);
+    lines.back().function = name->second;
     lines.push_back({symbol, or_empty(dwarf_filesrc(files, number_in(call, DW_AT_call_file), nullptr, nullptr)),
                      static_cast<int>(number_in(call, DW_AT_call_line))});
   }

@@ -12,6 +12,9 @@
 
 namespace lock2::cli {
 
+// A symbol numbers a lambda, as in "main::{lambda#2}::operator()". Debug information does not.
+inline constexpr const char* kInlinedLambda = "{lambda}";
+
 // Any part may be unknown, and is then empty or 0.
 struct SourceLine {
   std::string function;  // Without its parameters and template arguments.
@@ -55,6 +58,7 @@ class Binary {
   RangeIndex units_;  // libdw's own index needs .debug_aranges, which Clang leaves out.
   RangeIndex functions_;
   std::set<const void*> indexed_units_;
+  std::map<const void*, std::string> inlined_names_;  // By declaration.
 };
 
 }  // namespace lock2::cli

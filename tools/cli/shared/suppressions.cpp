@@ -46,6 +46,33 @@ bool matches(const std::string& pattern, const std::string& name) {
 
 std::string before(const std::string& text, const char* mark) { return text.substr(0, text.find(mark)); }
 
+// Reports leave unnamed namespaces out.
+std::string without_unnamed_namespaces(std::string name) {
+  constexpr std::string_view kUnnamed = "(anonymous namespace)::";
+  for (std::size_t at = 0; (at = name.find(kUnnamed, at)) != std::string::npos;) name.erase(at, kUnnamed.size());
+  return name;
+}
+
+// GCC's symbols have "{lambda#1}", and Clang's "$_0".
+std::string with_unnumbered_lambdas(std::string name) {
+  for (const std::string_view start : {"{lambda#", "$_"}) {
+    for (std::size_t at = 0; (at = name.find(start, at)) != std::string::npos;) {
+      name.replace(at, name.find_first_not_of("0123456789}", at + start.size()) - at, kInlinedLambda);
+    }
+  }
+  return name;
+}
+
+// A rule may be copied from a debugger or the source, and is to match whether the function was inlined or not.
+bool matches_function(std::string pattern, std::string name) {
+  pattern = without_unnamed_namespaces(pattern);
+  std::string brief = pattern.find_first_of("(<[") != std::string::npos ? short_name(pattern) : "";
+  if (contains(pattern, kInlinedLambda) || contains(name, kInlinedLambda)) {
+    for (std::string* text : {&pattern, &brief, &name}) *text = with_unnumbered_lambdas(*text);
+  }
+  return matches(pattern, name) || brief == name;
+}
+
 }  // namespace
 
 Suppressions::Suppressions(const ReportOptions& options) {
@@ -98,9 +125,8 @@ bool Suppressions::any_matches(Kind kind, const std::vector<std::string>& names)
   bool found = false;
   for (Rule& rule : rules_) {
     if (rule.kind != kind) continue;
-    const bool has_parameters = kind == Kind::kFunction && rule.pattern.find_first_of("(<") != std::string::npos;
     for (const std::string& name : names) {
-      if (matches(rule.pattern, name) || (has_parameters && short_name(rule.pattern) == name)) {
+      if (kind == Kind::kFunction ? matches_function(rule.pattern, name) : matches(rule.pattern, name)) {
         found = rule.is_used = true;
       }
     }

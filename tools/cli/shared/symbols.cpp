@@ -15,7 +15,7 @@ std::string module_and_offset(const std::string& module, std::uint64_t address) 
   return format("%s%s%#" PRIx64, module.c_str(), module.empty() ? "" : "+", address);
 }
 
-// An inlined function with no linkage has no scope in its name.
+// Brief debug information, as from -g1, has no scopes for the names of inlined functions.
 bool is_in_standard_header(const Frame& frame) { return contains(frame.source.file, "/include/c++/"); }
 
 bool is_locking_layer(const Frame& frame) {

@@ -85,6 +85,8 @@ std::string short_name(std::string_view function) {
       ++depth;
     } else if (depth != 0) {
       depth -= rest[0] == '>' || rest[0] == ')' ? 1 : 0;
+    } else if (rest.starts_with("[abi:")) {
+      at += std::min(rest.find(']'), rest.size());
     } else if (rest.starts_with(" const")) {
       at += std::strlen("const");
     } else if (rest.starts_with("::") && (name.size() == start || name.ends_with("::"))) {
