@@ -38,6 +38,12 @@ def is_running(pid):
         return False
 
 
+IN_PID_NAMESPACE = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "--kill-child"]
+needs_namespaces = unittest.skipIf(
+    subprocess.run([*IN_PID_NAMESPACE, "true"], capture_output=True).returncode != 0, "this needs the right to make namespaces"
+)
+
+
 def as_from_a_terminal():
     """A shell ignores Ctrl-C for what it runs in the background."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)

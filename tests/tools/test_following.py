@@ -9,7 +9,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import AS_NOBODY, FINDING, LOCK2, NOT_ALL_SEEN, PLANTED, REFUSED, TIMEOUT, Case, is_running, lock2
+from harness import AS_NOBODY, FINDING, LOCK2, NOT_ALL_SEEN, PLANTED, REFUSED, TIMEOUT
+from harness import IN_PID_NAMESPACE, Case, is_running, lock2, needs_namespaces
 
 ORDERED = PLANTED / "ordered"
 CONTENDED = PLANTED / "contended"
@@ -48,11 +49,9 @@ class Following(Case):
         self.expect(lock2("check", "--", *namesake), NOT_ALL_SEEN, f"sleep {unseen}")
         self.expect(lock2("check", "--", LAUNCHER, "instruction_with_environment", ORDERED, "consistent"), 0)
 
+    @needs_namespaces
     def test_deadlock_in_another_pid_namespace(self):
-        unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
-        if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
-            self.skipTest("this needs the right to make namespaces")
-        result = lock2("check", "--timeout", "10s", "--", *unshare, ORDERED, "deadlock")
+        result = lock2("check", "--timeout", "10s", "--", *IN_PID_NAMESPACE, ORDERED, "deadlock")
         self.expect(result, FINDING, "deadlock of 3 threads")
 
     @unittest.skipUnless(os.geteuid() == 0, "only root can change its user")

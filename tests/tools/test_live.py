@@ -8,10 +8,11 @@ import signal
 import subprocess
 import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import AS_NOBODY, FINDING, LOCK2, NOT_ALL_SEEN, PLANTED, REFUSED, TIMED_OUT, TIMEOUT
-from harness import Case, as_from_a_terminal, is_running, lock2
+from harness import IN_PID_NAMESPACE, Case, as_from_a_terminal, is_running, lock2, needs_namespaces
 
 CONTENDED = PLANTED / "contended"
 STUCK = PLANTED / "stuck"
@@ -127,13 +128,16 @@ class Hangs(Case):
     def look_at(self, scenario, *options):
         """The results of check --pid, with the program on glibc's locks, on the preload's, and attachable."""
         plain = [] if TRACING_LIMIT else [["env"], [LOCK2, "run", "--"]]
-        results = []
-        for command, *words in [*plain, [LOCK2, *ATTACHABLE]]:
-            program = self.start(*words, STUCK, scenario, command=command)
-            results.append(lock2("check", *options, "--pid", str(program.pid)))
+
+        def look(launcher):
+            program = self.start(*launcher[1:], STUCK, scenario, command=launcher[0])
+            result = lock2("check", *options, "--pid", str(program.pid))
             self.assertIsNone(program.poll())
             program.kill()
-        return results
+            return result
+
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(look, [*plain, [LOCK2, *ATTACHABLE]]))
 
     def interrupt(self, scenario, stop):
         tool = self.start("check", "--", STUCK, scenario, start_new_session=True, preexec_fn=as_from_a_terminal)
@@ -179,7 +183,7 @@ class Hangs(Case):
         self.assertEqual(status, -signal.SIGTERM)
 
     def test_json_lists_the_threads(self):
-        for result in self.look_at("idle", "--json"):
+        for result in self.look_at("idle_beside<poller>", "--json"):
             report = json.loads(result.stdout)
             (first,) = [thread for thread in report["threads"] if thread["thread"] == report["pid"]]
             self.assertEqual((first["waits_for"], first["stack"][-1]["function"], report["status"]), ("condition", "main", 0))
@@ -190,6 +194,81 @@ class Hangs(Case):
         self.assertEqual((result.returncode, report["status"]), (TIMED_OUT, TIMED_OUT))
         self.assertIn(report["pid"], [thread["pid"] for thread in report["threads"]])
         self.assertFalse([thread for thread in report["threads"] if is_running(thread["pid"])])
+
+    def test_process_in_which_every_thread_waits_for_ever_is_hung(self):
+        for scenario in ["semaphores", "idle", "every_kind_of_wait"]:
+            with self.subTest(scenario):
+                for result in self.look_at(scenario):
+                    self.assertIn("a hang of process", result.stdout)
+                    self.expect(result, FINDING)
+                report, status = self.interrupt(scenario, lambda pid: os.killpg(pid, signal.SIGINT))
+                self.assertIn("a hang of process", report)
+                self.assertEqual(status, FINDING)
+
+    def test_timeout_tells_the_hung_processes_from_those_that_can_go_on(self):
+        hung = ["semaphores", "idle", "every_kind_of_wait"]
+        sound = ["relay", *(f"idle_beside<{wait}>" for wait in ["poller", "sleeper", "timed_wait", "shared_wait"])]
+        script = 'for scenario; do "$0" "$scenario" & echo $! $scenario; done; wait'
+        result = lock2("check", "--timeout", "2s", "--json", "--", "sh", "-c", script, STUCK, *hung, *sound)
+        scenarios = dict(re.findall(r"^(\d+) (.*)", result.stdout, re.MULTILINE))
+        self.assertCountEqual([scenarios[str(pid)] for pid in json.loads(result.stderr)["hung_processes"]], hung)
+        self.expect(result, FINDING)
+
+    def test_threads_that_wake_each_other_in_turn_are_no_hang(self):
+        for result in self.look_at("relay"):
+            self.assertNotIn("a hang", result.stdout)
+
+    def test_program_that_was_waiting_for_the_signal_is_no_hang(self):
+        report, status = self.interrupt("awaiting_a_signal", lambda pid: os.kill(pid, signal.SIGTERM))
+        self.assertEqual(status, 0, report)
+
+    def test_holder_in_another_process_is_not_known(self):
+        for result in self.look_at("holder_in_another_process"):
+            self.assertIn("Its holder is not known", result.stdout)
+            self.expect(result, NOT_ALL_SEEN)
+
+
+@needs_namespaces
+@unittest.skipIf(TRACING_LIMIT, "this system lets only root trace any process")
+class Containers(Case):
+    def start_inside(self, *words):
+        """Returns the id that the program has out here."""
+        outside = self.start(*IN_PID_NAMESPACE[1:], *words, command=IN_PID_NAMESPACE[0])
+        return Path(f"/proc/{outside.pid}/task/{outside.pid}/children").read_text().strip()
+
+    def test_deadlock_is_found_under_the_ids_that_the_threads_have_outside(self):
+        for launcher in [[], [LOCK2, "run", "--"], [LOCK2, *ATTACHABLE]]:
+            pid = self.start_inside(*launcher, STUCK, "join_holding_lock")
+            self.assertRegex(lock2("check", "--pid", pid).stdout, Hangs.JOIN)
+            report = json.loads(lock2("check", "--json", "--pid", pid).stdout)
+            self.assertEqual(report["status"], FINDING)
+            self.assertCountEqual(map(str, report["deadlocked_threads"]), os.listdir(f"/proc/{pid}/task"))
+
+    def test_timeout_knows_where_the_holder_took_the_lock(self):
+        result = lock2("check", "--timeout", "1s", "--", *IN_PID_NAMESPACE, STUCK, "join_holding_lock")
+        self.expect(result, FINDING, "holds it, took it in", "a deadlock of threads")
+
+    def test_stacks_come_from_the_container_s_own_files(self):
+        impostor = shutil.copy(CONTENDED, self.directory / "program")
+        script = 'mount -t tmpfs none "$0" && cp "$1" "$0/program" && exec "$0/program" join_holding_lock'
+        pid = self.start_inside("sh", "-c", script, impostor.parent, STUCK)
+        self.assertRegex(lock2("check", "--pid", pid).stdout, Hangs.JOIN)
+
+    def test_profile_has_the_names_and_the_open_wait_of_a_thread(self):
+        trace = self.directory / "trace"
+        options = ["profile", "--json", "-o", "-", "--trace", trace, "--duration"]
+        pid = self.start_inside(LOCK2, *ATTACHABLE, STUCK, "join_holding_lock")
+        report = json.loads(lock2(*options, "50ms", "--pid", pid).stdout)
+        (lock,) = report["locks"]
+        self.assertEqual((lock["name"], lock["wait_nanoseconds"]), ("inbox", report["nanoseconds"]))
+        self.assertIn("take_second", lock["waiters"][0]["stack"][0]["function"])
+        names = lambda: {event["args"]["name"] for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "M"}
+        self.assertEqual(names(), {"stuck", "mail\033[2J"})
+
+        tool = self.start(*options, "1s", "--", *IN_PID_NAMESPACE, STUCK, "join_holding_lock", start_new_session=True)
+        self.addCleanup(os.killpg, tool.pid, signal.SIGKILL)
+        tool.wait(TIMEOUT)
+        self.assertEqual(names(), {"stuck", "mail\033[2J"})
 
 
 if __name__ == "__main__":

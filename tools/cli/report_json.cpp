@@ -91,6 +91,7 @@ std::string to_json(const CheckResult& result, Symbols& symbols) {
       json["threads"].push_back(describe(snapshot.pid, id, thread, symbols));
   }
   json["deadlocked_threads"] = result.ring;
+  json["hung_processes"] = result.hung;
   json["suppressed"] = result.suppressed;
   json["not_checked"] = result.gaps;
   json["notes"] = result.notes;

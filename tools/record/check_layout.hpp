@@ -72,6 +72,7 @@ struct Interruption {
   enum State : std::uint8_t { kNone, kRunning, kInSystemCall };
 
   std::atomic<State> state;
+  long number;  // Of the system call. Negative if it is not known.
   std::array<std::uint64_t, 4> arguments;
 };
 
@@ -106,7 +107,7 @@ struct Mailbox {
 };
 
 struct CheckRecording {
-  static constexpr std::uint64_t kMagic = 0x6c32'6368'6563'0003;
+  static constexpr std::uint64_t kMagic = 0x6c32'6368'6563'0004;
   static constexpr std::uint32_t kThreads = 32768;
 
   Common common;

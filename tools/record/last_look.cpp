@@ -22,15 +22,18 @@ void describe(const mcontext_t& registers, Interruption& interruption) {
   const auto value = [&](int name) { return static_cast<std::uint64_t>(registers.gregs[name]); };
   const std::uint64_t next = value(REG_RIP);
   const std::uint64_t result = value(REG_RAX);
+  const std::uint64_t number = result;
   interruption.arguments = {value(REG_RDI), value(REG_RSI), value(REG_RDX), value(REG_R10)};
 #else
   constexpr std::array<unsigned char, 4> kSystemCall = {0x01, 0x00, 0x00, 0xd4};
   const std::uint64_t next = registers.pc;
   const std::uint64_t result = registers.regs[0];
+  const std::uint64_t number = registers.regs[8];
   std::copy_n(registers.regs, interruption.arguments.size(), interruption.arguments.begin());
 #endif
   const bool was_blocked = static_cast<std::int64_t>(result) == -EINTR ||
                            std::equal(kSystemCall.begin(), kSystemCall.end(), reinterpret_cast<unsigned char*>(next));
+  interruption.number = static_cast<long>(number);
   interruption.state = was_blocked ? Interruption::kInSystemCall : Interruption::kRunning;
 }
 

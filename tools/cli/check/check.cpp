@@ -1,13 +1,17 @@
+#include <sys/wait.h>
+
 #include <thread>
 #include <utility>
 
 #include "tools/cli/check/checker.hpp"
 #include "tools/cli/check/deadlock.hpp"
+#include "tools/cli/check/hang.hpp"
 #include "tools/cli/shared/clock.hpp"
 #include "tools/cli/shared/coverage.hpp"
 #include "tools/cli/shared/failure.hpp"
 #include "tools/cli/shared/family.hpp"
 #include "tools/cli/shared/output.hpp"
+#include "tools/cli/shared/thread_ids.hpp"
 
 namespace lock2::cli {
 namespace {
@@ -25,25 +29,20 @@ class Report {
     if (finding != nullptr && !options_.json) output_.write(to_text(*finding, symbols_, options_.depth));
   }
 
-  // The threads are looked at one by one, so a ring counts only if the same waits are there later.
-  void add_snapshot(pid_t process, Evidence evidence) {
-    const Snapshot& snapshot = result.snapshots.emplace_back(take_snapshot(process, evidence, tables_, symbols_));
-    if (!options_.json) output_.write(to_text(snapshot, symbols_, options_.depth));
-    const std::vector<pid_t> ring = snapshot.ring();
-    if (ring.empty()) return;
-    std::this_thread::sleep_for(ring.size() == 1 ? kRelockPatience : 10 * kLookInterval);
-    Snapshot later = take_snapshot(process, evidence, tables_, symbols_);
-    const auto is_unmoved = [&](pid_t id) {
-      const Wait& first = snapshot.threads.at(id).wait;
-      return later.threads[id].wait.lock == first.lock && later.threads[id].wait.holders == first.holders;
+  void list_threads(const std::vector<pid_t>& processes, Evidence evidence) {
+    // Records have only inner ids, so they are of no use for processes of two namespaces that have the same one.
+    std::multiset<pid_t> inner_ids;
+    for (const pid_t process : processes) inner_ids.insert(inner_id(process));
+    const auto look_at = [&](pid_t process) {
+      return take_snapshot(process, inner_ids.count(inner_id(process)) > 1 ? Evidence{} : evidence, tables_, symbols_);
     };
-    if (!std::ranges::all_of(ring, is_unmoved)) return;
-    if (std::ranges::all_of(ring, [&](pid_t id) { return later.threads[id].wait.is_forever; })) {
-      result.ring.insert(result.ring.end(), ring.begin(), ring.end());
-    } else {
-      result.gaps.push_back("Not decided: threads " + ranges(ring) +
-                            " wait for each other, but one of them has a timer.");
+    std::vector<Snapshot> without_deadlock;
+    for (const pid_t process : processes) {
+      const Snapshot& snapshot = result.snapshots.emplace_back(look_at(process));
+      if (!options_.json) output_.write(to_text(snapshot, symbols_, options_.depth));
+      if (!confirm_ring(snapshot, look_at)) without_deadlock.push_back(snapshot);
     }
+    for (const pid_t process : find_hangs(std::move(without_deadlock), look_at)) result.hung.push_back(process);
   }
 
   // `otherwise` is the status if it has found nothing and missed nothing.
@@ -58,6 +57,28 @@ class Report {
   CheckResult result;
 
  private:
+  // The threads are looked at one by one, so a ring counts only if the same waits are there later.
+  bool confirm_ring(const Snapshot& snapshot, const std::function<Snapshot(pid_t)>& look_again) {
+    const std::vector<pid_t> ring = snapshot.ring();
+    if (ring.empty()) return false;
+    for (int look = 0; look < kLaterLooks; ++look) {
+      std::this_thread::sleep_for(ring.size() == 1 && look == 0 ? kRelockPatience : kTimeBetweenLooks);
+      Snapshot later = look_again(snapshot.pid);
+      const auto is_unmoved = [&](pid_t id) {
+        const Wait& first = snapshot.threads.at(id).wait;
+        return later.threads[id].wait.lock == first.lock && later.threads[id].wait.holders == first.holders;
+      };
+      if (!std::ranges::all_of(ring, is_unmoved)) return false;
+      if (std::ranges::all_of(ring, [&](pid_t id) { return later.threads[id].wait.is_forever; })) {
+        result.ring.insert(result.ring.end(), ring.begin(), ring.end());
+        return true;
+      }
+    }
+    result.gaps.push_back("Not decided: threads " + ranges(ring) +
+                          " wait for each other, but one of them has a timer.");
+    return false;
+  }
+
   Output& output_;
   const ReportOptions& options_;
   record::Common& tables_;
@@ -74,9 +95,7 @@ enum class Stop : std::uint8_t { kOver, kDeadlock, kTimeout };
 
 Stop watch(Family& family, const SharedMemory& memory, Checker& checker, Report& report, Seconds limit) {
   auto& recording = memory.as<CheckRecording>();
-  const auto list_threads = [&] {
-    for (const pid_t process : family.members()) report.add_snapshot(process, {.check = &recording});
-  };
+  const auto list_threads = [&] { report.list_threads(family.members(), {.check = &recording}); };
   DeadlockWatch deadlocks(recording);
   const record::Nanos deadline = deadline_after(now(), limit);
   for (bool busy = false, has_listed = false;;) {
@@ -126,7 +145,10 @@ int check(const Program& program, const ReportOptions& options) {
   }
   if (!left.empty()) result.gaps.push_back("Not checked: the rest of the run of " + describe_processes(left) + ".");
   for (const Snapshot& snapshot : result.snapshots) {
-    if (snapshot.error != 0) result.notes.push_back("Not listed in full: " + why_not_inspected(snapshot) + ".");
+    if (snapshot.error == 0) continue;
+    // At a timeout, a hang would have gone unnoticed.
+    (stop == Stop::kTimeout ? result.gaps : result.notes)
+        .push_back("Not listed in full: " + why_not_inspected(snapshot) + ".");
   }
   if (memory.census().has_threads && recording.thread_claims == 0) {
     result.notes.emplace_back(
@@ -137,6 +159,8 @@ int check(const Program& program, const ReportOptions& options) {
   for (const std::string& sentence : suppressions.unused()) result.notes.push_back(sentence);
 
   const std::optional<Ending>& ending = result.subject.ending;
+  // A program that handled the signal and exited was only waiting for it.
+  if (stop == Stop::kOver && WIFEXITED(ending->status)) result.hung.clear();
   const int passed_on = stop == Stop::kOver ? ending->shell_status() : kTimedOut;
   const bool saw_nothing = memory.census().processes == 0;
   report.finish(saw_nothing ? kOwnError : passed_on);
@@ -156,8 +180,8 @@ int check(pid_t pid, const ReportOptions& options) {
   CheckResult& result = report.result;
   result.saw_orders = false;
   result.subject = {{}, pid, std::nullopt, "process " + describe_task(pid) + " is left running"};
-  report.add_snapshot(pid, {checked ? &checked->as<CheckRecording>() : nullptr,
-                            profiled ? &profiled->as<record::ProfileRecording>() : nullptr});
+  report.list_threads({pid}, {checked ? &checked->as<CheckRecording>() : nullptr,
+                              profiled ? &profiled->as<record::ProfileRecording>() : nullptr});
   const Snapshot& snapshot = result.snapshots[0];
   if (snapshot.error != 0) result.gaps.push_back("Not checked: " + why_not_inspected(snapshot) + ".");
   const auto unexplained = std::ranges::count_if(snapshot.threads, [](const auto& entry) {

@@ -1,7 +1,7 @@
 #include "tools/cli/check/deadlock.hpp"
 
 #include "tools/cli/check/rings.hpp"
-#include "tools/cli/shared/processes.hpp"
+#include "tools/cli/shared/thread_ids.hpp"
 
 namespace lock2::cli {
 namespace {
@@ -57,8 +57,8 @@ std::vector<const Waiter*> ring_among(const std::vector<Waiter>& waiters) {
 
 Cycle cycle_among(std::vector<Waiter> waiters) {
   std::vector<const Waiter*> ring = ring_among(waiters);
-  LivingThreads living;
-  const auto is_gone = [&](const Waiter& waiter) { return !living.contain(waiter.id); };
+  RecordedIds ids;
+  const auto is_gone = [&](const Waiter& waiter) { return !ids.thread(waiter.id); };
   if (std::ranges::any_of(ring, [&](const Waiter* waiter) { return is_gone(*waiter); })) {
     std::erase_if(waiters, is_gone);
     ring = ring_among(waiters);

@@ -44,13 +44,14 @@ struct CheckResult {
   std::size_t suppressed = 0;
   std::vector<Snapshot> snapshots;
   std::vector<pid_t> ring;        // Threads that snapshots showed to be deadlocked.
+  std::vector<pid_t> hung;        // Processes that have no such ring, but no thread that can go on.
   bool saw_orders = true;         // Not with --pid.
   std::vector<std::string> gaps;  // What it could not see, in sentences.
   std::vector<std::string> notes;
   int status = 0;
 
   [[nodiscard]] bool has_deadlock() const { return !ring.empty() || findings.count(Finding::kDeadlock) != 0; }
-  [[nodiscard]] bool found_something() const { return has_deadlock() || !findings.all().empty(); }
+  [[nodiscard]] bool found_something() const { return has_deadlock() || !hung.empty() || !findings.all().empty(); }
 };
 
 std::string to_text(const Finding& finding, Symbols& symbols, unsigned depth);

@@ -64,12 +64,12 @@ class SnapshotWriter {
   }
 
   std::string obstacle(const Wait& wait, const Holder& holder) {
-    std::string text = "    Thread " + name(holder.thread);
+    std::string text = "    Thread " + (holder.has_ended ? std::to_string(holder.thread) : name(holder.thread));
     if (wait.is_for_a_lock()) {
       text += holder.took_at != 0 ? " holds it, took it in\n" + lines(holder.took_at) + "    and" : " holds it, and";
     }
     const auto found = snapshot_.threads.find(holder.thread);
-    if (found == snapshot_.threads.end()) return text + " has ended.\n";
+    if (holder.has_ended || found == snapshot_.threads.end()) return text + " has ended.\n";
     return text + " is " + doing(found->second.wait) + "\n" + lines(found->second.stack);
   }
 
@@ -130,10 +130,18 @@ std::string conclusion(const CheckResult& result) {
     if (findings.count(Finding::kNestedRead) != 0) text += ", " + tally(findings, Finding::kNestedRead, "nested read");
     text += " and ";
   }
-  text += result.has_deadlock() ? "a deadlock" : "no deadlock";
+  const bool has_ring = result.has_deadlock();
+  if (has_ring || result.hung.empty()) text += has_ring ? "a deadlock" : "no deadlock";
   if (!result.ring.empty()) text += (result.ring.size() == 1 ? " of thread " : " of threads ") + ranges(result.ring);
+  if (!result.hung.empty()) {
+    text += std::string(has_ring ? " and " : "") +
+            (result.hung.size() == 1 ? "a hang of process " : "a hang of processes ") + ranges(result.hung);
+  }
   if (!result.gaps.empty() && !result.found_something()) text = "incomplete, with no finding in what could be seen";
-  text = "lock2 check: " + text + "; " + result.subject.description + ".\n" + as_lines(result.gaps);
+  text = "lock2 check: " + text + "; " + result.subject.description + ".\n";
+  if (!result.hung.empty())
+    text += "In a hang, every thread waits with no timeout, and none is left to wake the others.\n";
+  text += as_lines(result.gaps);
   if (result.suppressed != 0) text += "Suppressed: " + counted(result.suppressed, "finding") + ".\n";
   return text + as_lines(result.notes);
 }

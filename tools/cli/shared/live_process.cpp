@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include <chrono>
-#include <fstream>
+#include <filesystem>
 #include <thread>
 
 #include "tools/cli/shared/processes.hpp"
@@ -20,13 +20,22 @@ int find_no_debuginfo(Dwfl_Module* /*module*/, void** /*user*/, const char* /*na
   return -1;
 }
 
-constexpr Dwfl_Callbacks kCallbacks = {dwfl_linux_proc_find_elf, find_no_debuginfo, nullptr, nullptr};
-
-// The first thread has no memory once it has ended.
-pid_t living_thread(pid_t process) {
-  const std::vector<pid_t> threads = threads_of(process);
-  return threads.empty() ? process : threads[0];
+// A process in a container has files of its own under the same names as this command's.
+std::string reachable_path(pid_t process, const std::string& path) {
+  const std::string theirs = format("/proc/%d/root%s", living_thread(process), path.c_str());
+  std::error_code error;
+  const bool differs =
+      std::filesystem::is_regular_file(theirs, error) && !std::filesystem::equivalent(theirs, path, error);
+  return differs ? theirs : path;
 }
+
+// A module's `user` points to the id of its process.
+int find_elf(Dwfl_Module* module, void** user, const char* name, Dwarf_Addr base, char** path, Elf** elf) {
+  return dwfl_linux_proc_find_elf(module, user, reachable_path(*static_cast<pid_t*>(*user), name).c_str(), base, path,
+                                  elf);
+}
+
+constexpr Dwfl_Callbacks kCallbacks = {find_elf, find_no_debuginfo, nullptr, nullptr};
 
 // Returns the signal that the thread has to be given back, or 0. Nothing if it has ended, or does not stop. It takes
 // no exit status, which may be the program's.
@@ -51,7 +60,8 @@ LiveProcess::LiveProcess(pid_t pid, record::Common& tables)
       session_(dwfl_begin(&kCallbacks), dwfl_end) {
   dwfl_linux_proc_report(session_.get(), living_thread(pid));
   dwfl_report_end(session_.get(), nullptr, nullptr);
-  const auto add = [](Dwfl_Module* module, void** /*user*/, const char* /*name*/, Dwarf_Addr start, void* self) -> int {
+  const auto add = [](Dwfl_Module* module, void** user, const char* /*name*/, Dwarf_Addr start, void* self) -> int {
+    *user = &static_cast<LiveProcess*>(self)->pid_;
     static_cast<LiveProcess*>(self)->mappings_.emplace(start, Mapping{module});
     return DWARF_CB_OK;
   };
@@ -68,7 +78,7 @@ void LiveProcess::learn(Mapping& mapping) {
     if (segment.p_type == PT_LOAD) mapping.end = mapping.bias + segment.p_vaddr + segment.p_memsz;
   }
   const char* path = dwfl_module_info(mapping.module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
-  mapping.id = tables_.add_module(record::Path::absolute(path));
+  mapping.id = tables_.add_module(record::Path::absolute(reachable_path(pid_, path).c_str()));
 }
 
 record::Place LiveProcess::place_of(std::uint64_t address) {
@@ -78,14 +88,6 @@ record::Place LiveProcess::place_of(std::uint64_t address) {
   if (!mapping.is_known) learn(mapping);
   const bool is_inside = mapping.id != 0 && address < mapping.end;
   return is_inside ? record::Place::in(mapping.id, address - mapping.bias) : record::Place::in(0, address);
-}
-
-std::optional<SystemCall> LiveProcess::system_call_of(pid_t thread) const {
-  std::ifstream file(format("/proc/%d/task/%d/syscall", pid_, thread));
-  SystemCall call{};
-  file >> call.number >> std::hex;
-  for (std::uint64_t& argument : call.arguments) file >> argument;
-  return file ? std::optional(call) : std::nullopt;
 }
 
 // The tracer is a thread of its own, because ending it is the only way to let go of a thread that has not stopped.

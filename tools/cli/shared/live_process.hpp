@@ -10,14 +10,10 @@
 #include <vector>
 
 #include "tools/cli/shared/descriptor.hpp"
+#include "tools/cli/shared/futex_wait.hpp"
 #include "tools/record/layout.hpp"
 
 namespace lock2::cli {
-
-struct SystemCall {
-  long number;  // Negative if it is not known.
-  std::array<std::uint64_t, 4> arguments;
-};
 
 // A thread at one instant.
 struct Glimpse {
@@ -57,7 +53,6 @@ class LiveProcess {
 
   void learn(Mapping& mapping);
   Glimpse look_at_stopped(pid_t thread);
-  [[nodiscard]] std::optional<SystemCall> system_call_of(pid_t thread) const;
 
   pid_t pid_;
   record::Common& tables_;

@@ -28,7 +28,8 @@ std::vector<pid_t> numbers_in(const std::string& path) {
   return numbers;
 }
 
-// The last word of that line of /proc/TASK/status, or nothing.
+}  // namespace
+
 std::optional<std::string> status_field(pid_t task, const std::string& name) {
   std::ifstream file(format("/proc/%d/status", task));
   for (std::string line; std::getline(file, line);) {
@@ -37,10 +38,7 @@ std::optional<std::string> status_field(pid_t task, const std::string& name) {
   return std::nullopt;
 }
 
-// The id that it has in its own pid namespace.
-pid_t inner_id(pid_t task) { return std::stoi(status_field(task, "NSpid").value_or("0")); }
-
-}  // namespace
+std::vector<pid_t> all_processes() { return numbers_in("/proc"); }
 
 std::optional<TaskStatus> status_of(pid_t task) {
   // The file of the whole process would add up the times of all its threads.
@@ -73,6 +71,11 @@ std::vector<pid_t> threads_of(pid_t process) {
   return threads;
 }
 
+pid_t living_thread(pid_t process) {
+  const std::vector<pid_t> threads = threads_of(process);
+  return threads.empty() ? process : threads[0];
+}
+
 pid_t process_of(pid_t thread) {
   const pid_t process = std::stoi(status_field(thread, "Tgid").value_or("0"));
   if (threads_of(process).empty()) throw Failure(format("there is no process %d", thread));
@@ -100,7 +103,7 @@ std::vector<pid_t> lineage_of(pid_t process) {
 
 std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except) {
   std::map<pid_t, std::vector<pid_t>> children;
-  for (const pid_t pid : numbers_in("/proc")) {
+  for (const pid_t pid : all_processes()) {
     const std::optional<TaskStatus> status = status_of(pid);
     if (!status || (status->has_ended() && threads_of(pid).empty())) continue;
     if (std::find(except.begin(), except.end(), pid) == except.end()) children[status->parent].push_back(pid);
@@ -113,22 +116,8 @@ std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& excep
   return found;
 }
 
-bool LivingThreads::contain(record::ThreadId thread) {
-  if (thread.is_alive()) return true;
-  if (!by_inner_pid_) {
-    by_inner_pid_.emplace();
-    for (const pid_t process : descendants_of(getpid())) {
-      const pid_t inner = inner_id(process);
-      if (inner == process) continue;
-      for (const pid_t task : threads_of(process)) (*by_inner_pid_)[inner].push_back(inner_id(task));
-    }
-  }
-  return std::ranges::count((*by_inner_pid_)[thread.pid], thread.tid) != 0;
-}
-
 std::optional<std::vector<int>> segments_of(pid_t process) {
-  const std::vector<pid_t> threads = threads_of(process);
-  std::ifstream maps(format("/proc/%d/maps", threads.empty() ? process : threads[0]));
+  std::ifstream maps(format("/proc/%d/maps", living_thread(process)));
   if (!maps) return std::nullopt;
   std::vector<int> segments;
   for (std::string line; std::getline(maps, line);) {

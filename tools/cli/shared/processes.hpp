@@ -4,12 +4,9 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
-
-#include "tools/record/census.hpp"
 
 namespace lock2::cli {
 
@@ -26,8 +23,16 @@ struct TaskStatus {
 // Of a process or a thread. Nothing if there is none.
 std::optional<TaskStatus> status_of(pid_t task);
 
+// The last word of that line of /proc/TASK/status, or nothing.
+std::optional<std::string> status_field(pid_t task, const std::string& name);
+
+std::vector<pid_t> all_processes();
+
 // Those that have not ended, in order. The first may have, while the others run on.
 std::vector<pid_t> threads_of(pid_t process);
+
+// The one to ask about the process's memory, since the first thread has none once it has ended.
+pid_t living_thread(pid_t process);
 
 // The process that a thread belongs to. Fails if there is none.
 pid_t process_of(pid_t thread);
@@ -43,16 +48,6 @@ std::vector<pid_t> lineage_of(pid_t process);
 
 // Parents before their children. It leaves out the processes that have ended, and `except` with all below them.
 std::vector<pid_t> descendants_of(pid_t process, const std::vector<pid_t>& except = {});
-
-// Tells whether recorded threads are alive. A process records the ids that it has in its own pid namespace, so a thread
-// that is not found under them is looked for among this command's descendants. That list is read once.
-class LivingThreads {
- public:
-  bool contain(record::ThreadId thread);
-
- private:
-  std::optional<std::map<pid_t, std::vector<pid_t>>> by_inner_pid_;
-};
 
 // The ids of the System V segments that it has attached. Nothing, with errno set, if the caller may not know.
 std::optional<std::vector<int>> segments_of(pid_t process);

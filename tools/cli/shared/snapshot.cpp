@@ -1,7 +1,6 @@
 #include "tools/cli/shared/snapshot.hpp"
 
 #include <linux/futex.h>
-#include <sys/syscall.h>
 
 #include <cctype>
 #include <thread>
@@ -12,6 +11,7 @@
 #include "tools/cli/shared/processes.hpp"
 #include "tools/cli/shared/signals.hpp"
 #include "tools/cli/shared/text.hpp"
+#include "tools/cli/shared/thread_ids.hpp"
 
 namespace lock2::cli {
 namespace {
@@ -24,22 +24,6 @@ bool is_loader(const std::string& module) { return module.starts_with("ld-linux"
 
 bool is_runtime(const std::string& module) {
   return module.starts_with("libc.so") || is_loader(module) || record::is_preload(module);
-}
-
-struct Futex {
-  std::uint64_t address;
-  std::uint32_t value;
-  bool has_timeout;
-  bool is_private;
-};
-
-// A call that was stopped once goes on as restart_syscall, with its arguments still in their registers.
-std::optional<Futex> futex_wait_in(const std::optional<SystemCall>& call) {
-  if (!call || (call->number >= 0 && call->number != SYS_futex && call->number != SYS_restart_syscall)) return {};
-  const auto& [address, operation, value, timeout] = call->arguments;
-  const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
-  if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI) return {};
-  return Futex{address, static_cast<std::uint32_t>(value), timeout != 0, (operation & FUTEX_PRIVATE_FLAG) != 0};
 }
 
 // The functions between the program's call and the kernel. Tail calls and stripping hide many of their names.
@@ -66,18 +50,24 @@ struct Layers {
     return std::ranges::any_of(words, [&](const char* word) { return contains(names, word); });
   }
   [[nodiscard]] bool are_a_condition_s() const { return mention({"cond_", "cond::", "condwait", "monitor_wait"}); }
+  [[nodiscard]] bool are_a_semaphore_s_or_barrier_s() const {
+    return mention({"sem_wait", "sem_timedwait", "sem_clockwait", "pthread_barrier_"});
+  }
   [[nodiscard]] bool are_a_rwlock_s() const {
     return mention({"rwlock", "read_lock", "write_lock", "clock_read", "clock_write"});
   }
 };
 
+// Thread ids that come from the process's memory or records are inner ones: see thread_ids.hpp.
 class Inspector {
  public:
   Inspector(pid_t pid, Evidence evidence, record::Common& tables, Symbols& symbols)
       : process_(pid, tables),
         tables_(tables),
         symbols_(symbols),
-        ids_(threads_of(pid)),
+        shared_(pid),
+        inner_pid_(inner_id(pid)),
+        ids_(threads_by_inner_id(pid)),
         has_hooks_(evidence.profile != nullptr) {
     snapshot_.pid = pid;
     if (evidence.check != nullptr) read_records(*evidence.check);
@@ -86,8 +76,8 @@ class Inspector {
 
   Snapshot inspect() {
     snapshot_.name = status_of(snapshot_.pid).value_or(TaskStatus{}).name;
-    for (const pid_t id : ids_) {
-      if (const std::optional<TaskStatus> status = status_of(id)) snapshot_.threads[id] = inspect(id, *status);
+    for (const auto& [inner, id] : ids_) {
+      if (const std::optional<TaskStatus> status = status_of(id)) snapshot_.threads[id] = inspect(id, inner, *status);
     }
     snapshot_.error = process_.error();
     return snapshot_;
@@ -107,14 +97,14 @@ class Inspector {
     const std::span all(recording.threads.data(), recording.threads_in_use());
     std::uint32_t serial = 0;
     for (const record::Thread& thread : all) {
-      if (thread.process.pid == snapshot_.pid) serial = std::max(serial, thread.process.serial);
+      if (thread.process.pid == inner_pid_) serial = std::max(serial, thread.process.serial);
     }
     for (const record::Thread& thread : all) {
-      if (thread.process != record::Process{serial, snapshot_.pid}) continue;
+      if (thread.process != record::Process{serial, inner_pid_}) continue;
       const pid_t id = thread.owner.load().tid;
       records_[id] = &thread;
       thread.for_each_hold([&](const record::Acquisition& hold) {
-        holds_.emplace(hold.identity(), Hold{{id, hold.stack}, hold.mode});
+        holds_.emplace(hold.identity(), Hold{holder(id, hold.stack), hold.mode});
       });
       const bool is_waiting_writer = thread.wait % 2 != 0 && thread.wanted.keeps_readers_out();
       if (is_waiting_writer) writers_.emplace(thread.wanted.identity(), id);
@@ -123,21 +113,22 @@ class Inspector {
 
   void read_open_waits(const record::ProfileRecording& recording) {
     for (const record::OpenWait& wait : recording.open_waits) {
-      if (wait.thread > 0 && wait.process.pid == snapshot_.pid) awaited_[wait.thread] = wait.lock;
+      if (wait.thread > 0 && wait.process.pid == inner_pid_) awaited_[wait.thread] = wait.lock;
     }
   }
 
-  ThreadState inspect(pid_t id, const TaskStatus& status) {
-    const auto known = records_.find(id);
+  ThreadState inspect(pid_t id, pid_t inner, const TaskStatus& status) {
+    const auto known = records_.find(inner);
     const record::Thread* record = known != records_.end() ? known->second : nullptr;
     const Glimpse glimpse = process_.look_at(id);
     const auto calls = std::span(glimpse.calls).subspan(is_in_last_look(glimpse) ? glimpse.signal_depth : 0);
     const auto interruption =
         is_in_last_look(glimpse) && record != nullptr ? record->interruption.state.load() : record::Interruption::kNone;
     came_too_soon_ |= is_in_last_look(glimpse) && interruption == record::Interruption::kNone;
-    const std::optional<Futex> futex = futex_wait_in(interruption == record::Interruption::kInSystemCall
-                                                         ? SystemCall{-1, record->interruption.arguments}
-                                                         : glimpse.system_call);
+    const std::optional<Futex> futex =
+        futex_wait_in(interruption == record::Interruption::kInSystemCall
+                          ? SystemCall{record->interruption.number, record->interruption.arguments}
+                          : glimpse.system_call);
     const bool runs = interruption == record::Interruption::kNone ? status.state == 'R'
                                                                   : interruption == record::Interruption::kRunning;
     const Layers layers(calls, symbols_);
@@ -145,14 +136,27 @@ class Inspector {
     Wait wait{runs ? Wait::kRunning : Wait::kOther};
     if (is_recorded) {
       wait = recorded_wait(record->wanted, layers);
-    } else if (awaited_.contains(id)) {
-      wait = wait_for_lock2(awaited_[id], layers);
+    } else if (layers.are_a_semaphore_s_or_barrier_s()) {
+      // It has no holder, and the stack says the rest.
+    } else if (awaited_.contains(inner)) {
+      wait = wait_for_lock2(awaited_[inner], layers);
     } else if (futex) {
       wait = layers.has_lock2 ? wait_in_lock2(*futex, layers) : wait_in_libc(*futex, layers);
     }
     wait.is_forever = !wait.holders.empty() && (is_recorded || (futex && !futex->has_timeout));
-    if (is_recorded && calls.empty()) return {status.name, wait, record->wanted.stack};
-    return {status.name, wait, add_stack_from_program(calls, wait.kind != Wait::kLock, tables_, symbols_)};
+    const bool is_in_handler = interruption != record::Interruption::kNone;
+    const bool is_stuck_awake =
+        (is_recorded && wait.is_forever) || (is_in_handler && futex && would_sleep_for_ever(*futex));
+    const Standstill otherwise = futex || is_recorded ? Standstill::kAsleep : Standstill::kNone;
+    const record::Id stack = is_recorded && calls.empty()
+                                 ? record->wanted.stack
+                                 : add_stack_from_program(calls, wait.kind != Wait::kLock, tables_, symbols_);
+    return {status.name, wait, stack, is_stuck_awake ? Standstill::kStuckAwake : otherwise};
+  }
+
+  [[nodiscard]] bool would_sleep_for_ever(const Futex& futex) const {
+    return !futex.has_timeout && !shared_.let_others_wake(futex) &&
+           process_.read<std::uint32_t>(futex.address) == futex.value;
   }
 
   bool is_in_last_look(const Glimpse& glimpse) {
@@ -174,10 +178,12 @@ class Inspector {
 
   Wait wait_in_libc(const Futex& futex, const Layers& layers) {
     const auto value = static_cast<pid_t>(futex.value);
-    const pid_t owner = mutex_owner(futex.address);
+    pid_t owner = mutex_owner(futex.address);
     if (is_loader(symbols_.module_name(process_.place_of(futex.address)))) {
       return wait_for(Wait::kLoaderLock, futex.address, owner);
     }
+    // Its owner may be in another process, or even in another namespace.
+    if (shared_.let_others_wake(futex) && !is_living(owner)) owner = 0;
     const bool is_contended_mutex = value == 2 || (value & FUTEX_TID_MASK) == owner;
     if (is_contended_mutex && is_living(owner)) return wait_for(Wait::kLock, futex.address, owner);
     if (layers.mention({"mutex"})) return wait_for(Wait::kLock, futex.address, owner);
@@ -193,10 +199,12 @@ class Inspector {
     constexpr std::uint64_t kWithinDescriptor = 1024;
     const auto value = static_cast<pid_t>(futex.value);
     if (futex.is_private || process_.read<pid_t>(futex.address) != value) return 0;
-    for (const pid_t thread : ids_) {
-      if (futex.address - robust_list_of(thread) < kWithinDescriptor) return thread;
+    for (const auto& [inner, thread] : ids_) {
+      const std::uint64_t list = robust_list_of(thread);
+      const bool is_its_id = value == inner && (list == 0 || list - futex.address < kWithinDescriptor);
+      if (is_its_id || futex.address - list < kWithinDescriptor) return thread;
     }
-    return is_living(value) ? value : 0;
+    return 0;
   }
 
   // For a wait in lock2 that is not on record. The hooks record every wait for a lock, so with them this is a
@@ -234,16 +242,22 @@ class Inspector {
     return mutex->__data.__owner > 0 && mutex->__data.__owner <= kLargestThreadId ? mutex->__data.__owner : 0;
   }
 
-  Wait wait_for(Wait::Kind kind, std::uint64_t address, pid_t holder) {
-    return {kind, process_.place_of(address).bits, holder != 0 ? std::vector<Holder>{{holder}} : std::vector<Holder>()};
+  Wait wait_for(Wait::Kind kind, std::uint64_t address, pid_t owner) {
+    return {kind, process_.place_of(address).bits, owner != 0 ? std::vector{holder(owner)} : std::vector<Holder>()};
   }
 
-  [[nodiscard]] bool is_living(pid_t thread) const { return std::binary_search(ids_.begin(), ids_.end(), thread); }
+  [[nodiscard]] Holder holder(pid_t inner, record::Id took_at = 0) const {
+    return is_living(inner) ? Holder{ids_.at(inner), took_at} : Holder{inner, took_at, true};
+  }
+
+  [[nodiscard]] bool is_living(pid_t inner) const { return ids_.contains(inner); }
 
   LiveProcess process_;
   record::Common& tables_;
   Symbols& symbols_;
-  std::vector<pid_t> ids_;
+  SharedMappings shared_;
+  pid_t inner_pid_;
+  std::map<pid_t, pid_t> ids_;  // The outer for each inner.
   bool has_hooks_;
   bool came_too_soon_ = false;
   std::map<pid_t, const record::Thread*> records_;
@@ -258,7 +272,9 @@ class Inspector {
 std::vector<pid_t> Snapshot::ring() const {
   std::map<pid_t, std::vector<pid_t>> obstacles;
   for (const auto& [id, thread] : threads) {
-    for (const Holder& holder : thread.wait.holders) obstacles[id].push_back(holder.thread);
+    for (const Holder& holder : thread.wait.holders) {
+      if (!holder.has_ended) obstacles[id].push_back(holder.thread);
+    }
   }
   return find_ring(obstacles);
 }

@@ -10,6 +10,7 @@ namespace lock2::cli {
 struct Holder {
   pid_t thread;
   record::Id took_at = 0;  // The stack, if it is known.
+  bool has_ended = false;  // Then `thread` is the id that it had in its own pid namespace.
 
   auto operator<=>(const Holder&) const = default;
 };
@@ -28,17 +29,25 @@ struct Wait {
   auto operator<=>(const Wait&) const = default;
 };
 
+// Whether a thread may be part of a hang.
+enum class Standstill : std::uint8_t {
+  kNone,
+  kAsleep,     // On a futex, or on its way to one.
+  kStuckAwake  // In a wait that only its process can end, but spinning, or in the handler of last_look.cpp.
+};
+
 struct ThreadState {
   std::string name;
   Wait wait;
   record::Id stack = 0;
+  Standstill standstill = Standstill::kNone;
 };
 
 struct Snapshot {
   pid_t pid = 0;
   std::string name;
-  std::map<pid_t, ThreadState> threads;  // A holder that is missing here has ended.
-  int error = 0;                         // Why its threads could not be inspected.
+  std::map<pid_t, ThreadState> threads;
+  int error = 0;  // Why its threads could not be inspected.
 
   // Threads that each wait for the next, or nothing. It is a deadlock if it is still there later, with no deadline.
   [[nodiscard]] std::vector<pid_t> ring() const;

@@ -8,7 +8,8 @@
 
 namespace lock2::cli {
 
-Window::Window(record::ProfileRecording& recording, double limit, bool tracing) : recording_(recording) {
+Window::Window(record::ProfileRecording& recording, double limit, bool tracing, pid_t origin)
+    : recording_(recording), origin_(origin) {
   constexpr Seconds kGrace = 10;
   empty_tables();
   start_ = now();
@@ -31,10 +32,9 @@ void Window::empty_tables() {
 
 bool Window::attend() {
   const record::Figures& figures = recording_.figures;
+  RecordedIds ids(origin_);
   for (const std::uint64_t claims = std::min(figures.event_claims.load(), figures.kEvents); events_seen_ < claims;) {
-    const record::ThreadId thread = figures.events[events_seen_++].thread;
-    learn_name(thread.pid);
-    learn_name(thread.tid);
+    learn_names(figures.events[events_seen_++].thread, ids);
   }
   search_for_ended_threads_.run_if_due([&] { note_ended_threads(now()); });
   return now() < end_;
@@ -42,10 +42,10 @@ bool Window::attend() {
 
 // An exit, an exec or a crash ends threads without a word, and their waits stay listed.
 void Window::note_ended_threads(record::Nanos time) {
-  LivingThreads living;
+  RecordedIds ids(origin_);
   for (const record::OpenWait& wait : recording_.open_waits) {
     const std::int32_t tid = wait.thread;
-    if (tid > 0 && !living.contain({wait.process.pid, tid})) {
+    if (tid > 0 && !ids.thread({wait.process.pid, tid})) {
       found_ended_at_.try_emplace(&wait, time);
     } else {
       found_ended_at_.erase(&wait);
@@ -53,8 +53,10 @@ void Window::note_ended_threads(record::Nanos time) {
   }
 }
 
-void Window::learn_name(pid_t task) {
-  if (!names_.contains(task)) names_[task] = status_of(task).value_or(TaskStatus{}).name;
+void Window::learn_names(record::ThreadId thread, RecordedIds& ids) {
+  const auto name_of = [](pid_t task) { return status_of(task).value_or(TaskStatus{}).name; };
+  if (!names_.contains(thread.pid)) names_[thread.pid] = name_of(ids.process(thread.pid).value_or(0));
+  if (!names_.contains(thread.tid)) names_[thread.tid] = name_of(ids.thread(thread).value_or(record::ThreadId{}).tid);
 }
 
 std::vector<UnfinishedWait> Window::close(Symbols& symbols) {
@@ -80,14 +82,16 @@ std::vector<UnfinishedWait> Window::close(Symbols& symbols) {
 
   // Those that took no stack are looked at from outside.
   std::map<pid_t, LiveProcess> processes;
+  RecordedIds ids(origin_);
   for (UnfinishedWait& wait : waits) {
-    learn_name(wait.thread.pid);
-    learn_name(wait.thread.tid);
+    learn_names(wait.thread, ids);
     if (wait.stack != 0) continue;
-    LiveProcess& process = processes.try_emplace(wait.thread.pid, wait.thread.pid, recording_.common).first->second;
+    const record::ThreadId outer =
+        ids.thread(wait.thread).value_or(record::ThreadId{ids.process(wait.thread.pid).value_or(0), 0});
+    LiveProcess& process = processes.try_emplace(outer.pid, outer.pid, recording_.common).first->second;
     wait.lock = process.place_of(wait.address);
     if (wait.lock.module() != 0) wait.process = 0;
-    wait.stack = add_stack_from_program(process.look_at(wait.thread.tid).calls, false, recording_.common, symbols);
+    wait.stack = add_stack_from_program(process.look_at(outer.tid).calls, false, recording_.common, symbols);
   }
   return waits;
 }

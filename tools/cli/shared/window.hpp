@@ -2,6 +2,7 @@
 
 #include "tools/cli/shared/clock.hpp"
 #include "tools/cli/shared/symbols.hpp"
+#include "tools/cli/shared/thread_ids.hpp"
 #include "tools/record/profile_layout.hpp"
 
 namespace lock2::cli {
@@ -21,7 +22,8 @@ struct UnfinishedWait {
 class Window {
  public:
   // It starts from empty tables. If this command is killed, the program stops by itself a while after `limit`.
-  Window(record::ProfileRecording& recording, double limit, bool tracing);
+  // `origin` is the process that the command has attached to, if it did not start the program.
+  Window(record::ProfileRecording& recording, double limit, bool tracing, pid_t origin = getpid());
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
   ~Window();  // Gives the tables' memory back.
@@ -39,16 +41,17 @@ class Window {
 
  private:
   void empty_tables();
-  void learn_name(pid_t task);
+  void learn_names(record::ThreadId thread, RecordedIds& ids);
   void note_ended_threads(record::Nanos time);
 
   record::ProfileRecording& recording_;
+  pid_t origin_;
   record::Nanos start_;
   record::Nanos end_;
   std::uint64_t events_seen_ = 0;
   Pace search_for_ended_threads_;
   std::map<const record::OpenWait*, record::Nanos> found_ended_at_;
-  std::map<pid_t, std::string> names_;
+  std::map<pid_t, std::string> names_;  // By the ids in the recording.
 };
 
 }  // namespace lock2::cli
