@@ -130,7 +130,7 @@ int profile(pid_t pid, const ProfileOptions& options) {
 
   Signals signals;
   become_reader(memory->census(), pid);
-  Window window(recording, options.limit, !options.trace.empty());
+  Window window(recording, options.limit, !options.trace.empty(), pid);
   const auto runs = [&] {
     const std::optional<TaskStatus> status = status_of(pid);
     return status && (!status->has_ended() || !threads_of(pid).empty());
