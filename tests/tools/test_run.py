@@ -119,8 +119,8 @@ class Run(Case):
 
     def test_manuals_name_every_option(self):
         source = Path(__file__).parents[2]
-        for manual in ["tools/lock2.1", "docs/tools.md"]:
-            text = (source / manual).read_text().replace("\\-", "-")
+        for manual in [["tools/lock2.1"], ["docs/compare.md", "docs/profile.md", "docs/check.md"]]:
+            text = "".join((source / page).read_text() for page in manual).replace("\\-", "-")
             for subcommand in SUBCOMMANDS:
                 for option in re.findall(r"--[a-z]+", lock2(subcommand, "--help").stdout):
                     self.assertTrue(option in text, f"{manual} lacks {option}")
