@@ -11,7 +11,6 @@
 #include "tools/cli/shared/failure.hpp"
 #include "tools/cli/shared/family.hpp"
 #include "tools/cli/shared/output.hpp"
-#include "tools/cli/shared/thread_ids.hpp"
 
 namespace lock2::cli {
 namespace {

@@ -40,6 +40,8 @@ std::optional<std::string> status_field(pid_t task, const std::string& name) {
 
 std::vector<pid_t> all_processes() { return numbers_in("/proc"); }
 
+pid_t inner_id(pid_t task) { return std::stoi(status_field(task, "NSpid").value_or("0")); }
+
 std::optional<TaskStatus> status_of(pid_t task) {
   // The file of the whole process would add up the times of all its threads.
   std::ifstream file(format("/proc/%d/task/%d/stat", task, task));

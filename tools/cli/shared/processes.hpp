@@ -31,6 +31,9 @@ std::vector<pid_t> all_processes();
 // Those that have not ended, in order. The first may have, while the others run on.
 std::vector<pid_t> threads_of(pid_t process);
 
+// The id that it has in its own pid namespace.
+pid_t inner_id(pid_t task);
+
 // The one to ask about the process's memory, since the first thread has none once it has ended.
 pid_t living_thread(pid_t process);
 

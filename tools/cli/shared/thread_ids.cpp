@@ -17,8 +17,6 @@ std::filesystem::path namespace_of(pid_t process) {
 
 }  // namespace
 
-pid_t inner_id(pid_t task) { return std::stoi(status_field(task, "NSpid").value_or("0")); }
-
 std::map<pid_t, pid_t> threads_by_inner_id(pid_t process) {
   std::map<pid_t, pid_t> threads;
   for (const pid_t thread : threads_of(process)) threads[inner_id(thread)] = thread;

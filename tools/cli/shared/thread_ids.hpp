@@ -10,9 +10,6 @@
 
 namespace lock2::cli {
 
-// Of a process or a thread. 0 if there is none.
-pid_t inner_id(pid_t task);
-
 // The outer ids of a process's threads, by their inner ones.
 std::map<pid_t, pid_t> threads_by_inner_id(pid_t process);
 
