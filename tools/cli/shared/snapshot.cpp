@@ -86,6 +86,9 @@ class Inspector {
   // Whether a thread had entered the handler of last_look.cpp, and not yet said what it was doing before.
   [[nodiscard]] bool came_too_soon() const { return came_too_soon_; }
 
+  // Whether a lock was told from the word of a timed sleep. A wait's first sleeps may be on other words than its last.
+  [[nodiscard]] bool may_have_guessed() const { return may_have_guessed_; }
+
  private:
   struct Hold {
     Holder holder;
@@ -212,6 +215,7 @@ class Inspector {
   Wait wait_in_lock2(const Futex& futex, const Layers& layers) {
     if (is_loader(symbols_.module_name(process_.place_of(futex.address)))) return wait_in_libc(futex, layers);
     if (has_hooks_ || layers.are_a_condition_s()) return {Wait::kCondition};
+    may_have_guessed_ |= futex.has_timeout;
     const Wait wait = wait_for_lock2(futex.address / 8 * 8, layers);
     return layers.is_stripped && wait.holders.empty() ? Wait{Wait::kUnclear} : wait;
   }
@@ -260,6 +264,7 @@ class Inspector {
   std::map<pid_t, pid_t> ids_;  // The outer for each inner.
   bool has_hooks_;
   bool came_too_soon_ = false;
+  bool may_have_guessed_ = false;
   std::map<pid_t, const record::Thread*> records_;
   std::multimap<std::uint64_t, Hold> holds_;     // By the lock's identity.
   std::multimap<std::uint64_t, pid_t> writers_;  // Those that keep new readers out, likewise.
@@ -281,11 +286,13 @@ std::vector<pid_t> Snapshot::ring() const {
 
 Snapshot take_snapshot(pid_t process, Evidence evidence, record::Common& tables, Symbols& symbols) {
   constexpr int kAttempts = 100;
+  constexpr std::chrono::milliseconds kLongerThanFirstSleeps{150};
   for (int attempt = 1;; ++attempt) {
     Inspector inspector(process, evidence, tables, symbols);
     Snapshot snapshot = inspector.inspect();
-    if (!inspector.came_too_soon() || attempt == kAttempts) return snapshot;
-    std::this_thread::sleep_for(kLookInterval);
+    const bool lets_waits_settle = inspector.may_have_guessed() && attempt == 1;
+    if (!(inspector.came_too_soon() || lets_waits_settle) || attempt == kAttempts) return snapshot;
+    std::this_thread::sleep_for(lets_waits_settle ? kLongerThanFirstSleeps : kLookInterval);
   }
 }
 
