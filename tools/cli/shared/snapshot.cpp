@@ -213,7 +213,10 @@ class Inspector {
   // For a wait in lock2 that is not on record. The hooks record every wait for a lock, so with them this is a
   // condition's. Without them, the word that it sleeps on is in the lock's first eight bytes.
   Wait wait_in_lock2(const Futex& futex, const Layers& layers) {
-    if (is_loader(symbols_.module_name(process_.place_of(futex.address)))) return wait_in_libc(futex, layers);
+    // lock2's own sleeps are private. Any other, such as a join's, has only passed through one of its wrappers.
+    if (!futex.is_private || is_loader(symbols_.module_name(process_.place_of(futex.address)))) {
+      return wait_in_libc(futex, layers);
+    }
     if (has_hooks_ || layers.are_a_condition_s()) return {Wait::kCondition};
     may_have_guessed_ |= futex.has_timeout;
     const Wait wait = wait_for_lock2(futex.address / 8 * 8, layers);
