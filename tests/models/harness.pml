@@ -2,6 +2,7 @@
  *
  * A thread's body is one atomic block that lets others run only at a STEP, and where it blocks. A STEP comes before
  * each access to shared memory. A load and the CAS that depends on it alone share one, since a failed CAS is retried.
+ * STEP_WHEN also blocks until its condition holds.
  *
  * A verifier is compiled once, and reads its scenario from the environment: THREADS holds one string of operations
  * for each thread, between commas, and each option, bug or waiver that is on has a variable.
@@ -14,7 +15,9 @@
 byte started;
 byte stopped;  /* A set of threads, which never get past their next STEP. */
 chan turn = [0] of { bit };
-#define STEP turn?eval((stopped >> me) & 1); printf(__FILE__); printf(":%d thread %d", __LINE__, me); SHOW_STATE
+#define STEP_WHEN(condition) \
+  turn?eval(HAS(stopped, ME) || !(condition)); printf(__FILE__); printf(":%d thread %d", __LINE__, me); SHOW_STATE
+#define STEP STEP_WHEN(true)
 
 #include "switches.pml"
 #define OPTION(name) option_##name

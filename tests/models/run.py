@@ -112,7 +112,7 @@ def check(search, trace):
 def main():
     parser = argparse.ArgumentParser(prog="./dev models", description=__doc__)
     parser.add_argument("--deep", action="store_true", help="run the large searches instead of the quick ones")
-    parser.add_argument("--trace", metavar="SEARCH", help='run one, such as "lock w,w mutex", and print its failure')
+    parser.add_argument("--trace", metavar="SEARCH", help='run one, such as "mutex w,w buffer", and print its failure')
     parser.add_argument("words", nargs="*", help="run only the searches that have all of these words")
     arguments = parser.parse_args()
     lines = [line for line in (HERE / "searches.txt").read_text().splitlines() if line and not line.startswith("#")]
