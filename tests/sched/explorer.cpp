@@ -31,9 +31,9 @@ Explorer::Explorer(bool punctual)
       jump_odds_(punctual ? 0 : choose({0U, 25U, 100U, 400U})),
       spurious_odds_(punctual ? 0 : choose({0U, 0U, 50U})),
       drain_odds_(choose({3U, 20U, 200U})) {
-  replaces_libc = one_in(3);
   using lock2::platform::Parker;
-  if (!replaces_libc && one_in(3)) parker = choose({Parker::kSemaphore, Parker::kPthread});
+  if (one_in(4)) parker = choose({Parker::kSemaphore, Parker::kPthread});
+  refuses_requeue = one_in(8);
   buffers_stores = one_in(2);
   if (one_in(4)) barriers_left = choose(3);
   for (int& priority : priorities_) priority = static_cast<int>(choose(kPriorities));

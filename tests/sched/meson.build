@@ -10,7 +10,7 @@ root = '../..'
 includes = include_directories('.', root, root / 'include')
 
 # Fortified longjmp refuses to change stacks. -fPIC keeps the library's globals in the library, where they are reset.
-add_project_arguments('-DLOCK2_ATOMIC_SEAM="sim/seam.h"', '-DLOCK2_NO_TSAN_ANNOTATIONS',
+add_project_arguments('-DLOCK2_ATOMIC_SEAM="sim/seam.h"', '-DLOCK2_NO_TSAN_ANNOTATIONS', '-DLOCK2_CHECKPOINT=4U',
   '-U_FORTIFY_SOURCE', '-fPIC', '-g1', '-fno-exceptions', language: 'cpp')
 
 library_sources = []

@@ -76,8 +76,7 @@ int main(int argc, char** argv) {
     if (!failure) continue;
     failed[index] = true;
     sim::trace::print(options.trace);
-    std::printf("FAILED %s (%s, %s): %s\n  replay: ./dev schedules --seed %" PRIu64 "\n", scenario.name,
-                explorer.replaces_libc ? "preloaded" : "linked",
+    std::printf("FAILED %s (%s): %s\n  replay: ./dev schedules --seed %" PRIu64 "\n", scenario.name,
                 explorer.parker == lock2::platform::Parker::kFutex ? "futex" : "semaphores", failure->c_str(), seed);
     if (options.stops_at_failure) break;
   }

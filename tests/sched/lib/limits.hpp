@@ -5,22 +5,29 @@
 
 namespace lock2::internal::limits {
 
-inline constexpr unsigned kBucketBits = 1;
-inline constexpr unsigned kSpinLines = 4;
-inline constexpr unsigned kReaderBits = 4;
-inline constexpr unsigned kRows = 2;
+inline constexpr unsigned kSleeperBits = 2;
+inline constexpr unsigned kLineBits = 1;
 inline constexpr std::uint32_t kFirstChunk = 2;
-inline constexpr unsigned kOfferBits = 2;
-inline constexpr unsigned kBoardBits = 1;
-
-inline constexpr std::uint32_t kCheckEvery = 4;
 
 inline constexpr unsigned kTrialMicroseconds = 1;
 inline constexpr std::uint32_t kTrialReleases = 2;
-inline constexpr unsigned kTrialBits = 2;
+inline constexpr unsigned kMostSpinners = 2;
 
-inline constexpr std::uint32_t kCrowd = 3;
-inline constexpr unsigned kRelayWidth = 1;
+inline constexpr std::uint32_t kCrowd = 2;
+inline constexpr unsigned kFanOut = 2;
+inline constexpr std::uint32_t kMostCondWaiters = 5;
+inline constexpr unsigned kSpotBits = 1;
+
+inline constexpr unsigned kGroups = 2;
+inline constexpr unsigned kRowsInGroup = 2;
+inline constexpr unsigned kRowLength = 2;
+inline constexpr unsigned kOverflowLength = 8;
+inline constexpr unsigned kWindowLength = 6;
+
+inline constexpr unsigned kMostLosses = 2;
+
+inline constexpr unsigned kOfferBits = 2;
+inline constexpr unsigned kBoardBits = 1;
 
 inline constexpr unsigned kRevocationBurst = 2;
 inline constexpr unsigned kSuspendedEntries = 3;

@@ -3,7 +3,8 @@
 //   lock(), unlock()   take and release it exclusively
 //   use()              takes it in some way that cannot fail, uses `guarded` and releases it
 //   try_use()          the same in some way that may fail
-//   use_as_thread(), try_use_as_thread()   the same, never as a fiber
+//   use_as_thread(), try_use_as_thread()   the same, never as a fiber, and only in ways that count_holds sees
+//   contend()          for the holder: waits for the lock too, until a deadline
 //   count_holds()      tells the simulator who holds it
 //   check_idle(), destroy()
 #pragma once
@@ -16,8 +17,9 @@
 namespace sim {
 
 using lock2::internal::kNap;
-using lock2::platform::replaces_libc;
 using lock2::platform::spin_clock;
+
+inline timespec soon() { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, kMillisecond); }
 
 template <class Lock>
 void use_somehow(Lock& lock) {
@@ -96,12 +98,13 @@ void may_be_freed_by_its_next_owner() {
   join_all();
 }
 
-// The futex queue serves by priority first. A linked copy wakes sleepers with no timer in pairs, which then race.
-// One that is woken in vain goes to the back, so no unlock is preempted here.
+// The futex queue serves by priority first. A sleeper goes to the back of its priority if it is woken in vain, so no
+// unlock is preempted here. It does so too at the end of a nap, so after a long hold only the priorities are checked.
 template <class Lock>
 void serves_sleepers_in_order() {
   Lock lock;
-  const bool has_priorities = lock2::platform::parker() == lock2::platform::Parker::kFutex && one_in(2);
+  const bool has_priorities = has_futex() && one_in(2);
+  const bool holds_long = one_in(2);
   std::pair<int, unsigned> last_served{-3, 0};
   lock.lock();
   repeat(5, [&] {
@@ -109,14 +112,14 @@ void serves_sleepers_in_order() {
       const int priority = has_priorities ? static_cast<int>(choose(3)) : 0;
       set_priority(priority);
       lock.lock();
-      const std::pair place(-priority, self());
-      check(std::exchange(last_served, place) < place, "order: a sleeper was served before its turn");
+      const std::pair place(-priority, holds_long ? 0 : self());
+      check(std::exchange(last_served, place) <= place, "order: a sleeper was served before its turn");
       work(0);
       without_switching([&] { lock.unlock(); });
     });
     sleep_for(100 * kMicrosecond);
   });
-  if (replaces_libc() && one_in(2)) sleep_for(2 * kNap);
+  if (holds_long) sleep_for(2 * kNap);
   without_switching([&] { lock.unlock(); });
   finish(lock);
 }
@@ -182,8 +185,8 @@ void is_left_alone_by_those_that_slept_10_ms() {
 
 // One thread, which stops or vanishes in a lock, a timed lock or an unlock.
 template <class Lock>
-unsigned spawn_faulty(Lock& lock, const std::function<bool()>& resumes) {
-  return spawn([&lock, resumes] {
+void spawn_faulty(Lock& lock, const std::function<bool()>& resumes) {
+  spawn([&lock, resumes] {
     if (one_in(3)) {
       lock.lock();
       lock.guarded.use();
@@ -194,90 +197,34 @@ unsigned spawn_faulty(Lock& lock, const std::function<bool()>& resumes) {
   });
 }
 
-// The preload wakes one sleeper at a time. If that one stops, those with no timer wait for the next unlock.
-// So does one that gave up its timer in the middle of the faulty thread's unlock.
-template <class Lock>
-void lets_others_past_a_thread_that_stops_or_vanishes() {
-  Lock lock;
-  lock.count_holds();
-  unsigned running = 0;
-  const auto use = [&] {
-    repeat(2, [&] { use_somehow(lock); });
-    --running;
-  };
-  lock.lock();
-  running += spawn_some(0, 2, use);
-  dawdle();
-  bool is_over = false;
-  const unsigned faulty = spawn_faulty(lock, [&] { return is_over; });
-  dawdle();
-  running += spawn_some(1, 2, use);
-  if (one_in(2)) sleep_for(2 * kNap);
-  lock.unlock();
-  await_standstill();
-  if (running != 0 && (replaces_libc() || was_overtaken(faulty))) {
-    lock.lock();
-    lock.unlock();
-    await_standstill();
-  }
-  check(running == 0, "hang: a thread that stopped or vanished without the lock holds others up");
-  is_over = true;
-  finish(lock);
-}
-
+// Sleepers may depend on a thread that has stopped, until the lock is next contended.
 template <class Lock>
 void repair(Lock& lock, const std::function<bool()>& is_done) {
   await_standstill();
   for (unsigned uses = 0; !is_done(); ++uses) {
-    check(uses < 32, "hang: 32 more unlocks have not woken a sleeper");
+    check(uses < kMaxThreads, "hang: later contention does not wake the sleepers");
     lock.lock();
+    lock.contend();
     lock.unlock();
-    sleep_for(kMillisecond);
     await_standstill();
   }
 }
 
-// One unlock is enough, in the preload too, if the thread was gone before it.
-template <class Lock>
-void spends_no_wakeup_on_a_waiter_that_is_gone() {
-  Lock lock;
-  lock.count_holds();
-  unsigned running = 0;
-  const auto spawn_others = [&](unsigned least) {
-    running += spawn_some(least, 2, [&] {
-      lock.use();
-      --running;
-    });
-  };
-  bool is_held = false;
-  spawn([&] {
-    lock.lock();
-    spawn_others(0);
-    if (one_in(2)) sleep_for(2 * kNap);
-    spawn([&] { stop_or_vanish([&] { lock.use_as_thread(); }, When::kAnyStep, [&] { return running == 0; }); });
-    // A waiter that has been woken in vain sleeps ahead of the others.
-    repeat(2, [&] {
-      dawdle();
-      without_switching([&] {
-        lock.unlock();
-        lock.lock();
-      });
-    });
-    spawn_others(1);
-    is_held = true;
-  });
-  await_standstill();
-  const bool was_gone = is_held && is_disturbed();
-  if (is_held) lock.unlock();
-  await_standstill();
-  check(!was_gone || running == 0, "hang: an unlock woke only a waiter that was gone");
-  // Other runs may rightly be stuck until a later unlock.
-  if (!was_gone) return end_others();
-  finish(lock);
+inline void repair(lock2_mutex_t& mutex, const std::function<bool()>& is_done) {
+  struct {
+    void lock() const { sim::lock(mutex); }
+    void unlock() const { sim::unlock(mutex); }
+    void contend() const {
+      const timespec deadline = soon();
+      lock2_mutex_lock_until(&mutex, LOCK2_CLOCK_MONOTONIC, &deadline);
+    }
+    lock2_mutex_t& mutex;
+  } plain{mutex};
+  repair(plain, is_done);
 }
 
 template <class Lock>
-void is_repaired_by_use_after_several_threads_stop_or_vanish() {
+void is_repaired_by_contention_after_threads_stop_or_vanish() {
   Lock lock;
   lock.count_holds();
   bool is_over = false;
@@ -291,7 +238,7 @@ void is_repaired_by_use_after_several_threads_stop_or_vanish() {
   lock.unlock();
   repair(lock, [&] { return running == 0; });
   is_over = true;
-  repair(lock, [] { return others_have_ended(); });
+  repair(lock, others_have_ended);
   finish(lock);
 }
 
@@ -315,7 +262,7 @@ void is_not_withheld_for_threads_that_have_stopped() {
     await_standstill();
   });
   is_over = true;
-  repair(lock, [] { return others_have_ended(); });
+  repair(lock, others_have_ended);
   finish(lock);
 }
 
@@ -345,7 +292,7 @@ void survives_a_fork_at_any_step_where_it_is_free() {
   lock.count_holds();
   unsigned running = 0;
   const unsigned threads = running = spawn_some(1, 4, [&] {
-    repeat(3, [&] { use_somehow(lock); });
+    repeat(3, [&] { one_in(2) ? lock.use_as_thread() : lock.try_use_as_thread(); });
     --running;
   });
   const unsigned steps = choose(choose({30U, 200U}));
@@ -408,22 +355,20 @@ void may_be_unlocked_by_another_thread() {
   SCENARIO(kind##_##behaviour, needs) { behaviour<Lock>(); }
 // NOLINTEND(bugprone-macro-parentheses)
 
-#define LOCK_SCENARIOS(kind, Lock)                                                             \
-  LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)                            \
-  LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)                           \
-  LOCK_SCENARIO(kind, Lock, wakes_sleepers_that_have_no_timer, kNothing)                       \
-  LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                                     \
-  LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)                          \
-  LOCK_SCENARIO(kind, Lock, serves_sleepers_in_order, kColdThreads)                            \
-  LOCK_SCENARIO(kind, Lock, wakes_no_herd, kPunctualThreads)                                   \
-  LOCK_SCENARIO(kind, Lock, is_left_alone_by_those_that_slept_10_ms, kPunctualThreads)         \
-  LOCK_SCENARIO(kind, Lock, lets_others_past_a_thread_that_stops_or_vanishes, kNothing)        \
-  LOCK_SCENARIO(kind, Lock, spends_no_wakeup_on_a_waiter_that_is_gone, kNothing)               \
-  LOCK_SCENARIO(kind, Lock, is_repaired_by_use_after_several_threads_stop_or_vanish, kNothing) \
-  LOCK_SCENARIO(kind, Lock, is_not_withheld_for_threads_that_have_stopped, kPunctualThreads)   \
-  LOCK_SCENARIO(kind, Lock, may_be_held_across_a_fork, kNothing)                               \
-  LOCK_SCENARIO(kind, Lock, survives_a_fork_at_any_step_where_it_is_free, kNothing)            \
-  LOCK_SCENARIO(kind, Lock, survives_a_fork_in_a_waiters_signal_handler, kNothing)             \
+#define LOCK_SCENARIOS(kind, Lock)                                                            \
+  LOCK_SCENARIO(kind, Lock, excludes_and_loses_no_wakeup, kNothing)                           \
+  LOCK_SCENARIO(kind, Lock, survives_waiters_that_give_up, kNothing)                          \
+  LOCK_SCENARIO(kind, Lock, wakes_sleepers_that_have_no_timer, kNothing)                      \
+  LOCK_SCENARIO(kind, Lock, survives_long_turns, kNothing)                                    \
+  LOCK_SCENARIO(kind, Lock, may_be_freed_by_its_next_owner, kNothing)                         \
+  LOCK_SCENARIO(kind, Lock, serves_sleepers_in_order, kColdThreads)                           \
+  LOCK_SCENARIO(kind, Lock, wakes_no_herd, kPunctualThreads)                                  \
+  LOCK_SCENARIO(kind, Lock, is_left_alone_by_those_that_slept_10_ms, kPunctualThreads)        \
+  LOCK_SCENARIO(kind, Lock, is_repaired_by_contention_after_threads_stop_or_vanish, kNothing) \
+  LOCK_SCENARIO(kind, Lock, is_not_withheld_for_threads_that_have_stopped, kPunctualThreads)  \
+  LOCK_SCENARIO(kind, Lock, may_be_held_across_a_fork, kNothing)                              \
+  LOCK_SCENARIO(kind, Lock, survives_a_fork_at_any_step_where_it_is_free, kNothing)           \
+  LOCK_SCENARIO(kind, Lock, survives_a_fork_in_a_waiters_signal_handler, kNothing)            \
   LOCK_SCENARIO(kind, Lock, may_be_unlocked_by_another_thread, kNothing)
 
 }  // namespace sim

@@ -1,20 +1,14 @@
-// The wait group, which is also the latch, and the barrier.
-#include "scenarios/any_lock.hpp"
+// The wait group, which is also the latch, the barrier, and lock2_wait.
+#include <lock2/wait.h>
+
+#include "scenarios/scenario.hpp"
 
 namespace sim {
 namespace {
 
-// Calls `wait(waiter, clock, deadline)` in any way until it succeeds.
-template <class Wait>
-void wait_somehow(Wait wait, bool may_be_fiber = true) {
-  const auto once = [&] {
-    const AnyDeadline deadline;
-    const timespec* time = one_in(3) ? &deadline.time : nullptr;
-    if (!may_be_fiber || replaces_libc() || one_in(2)) return deadline.met(wait(nullptr, deadline.clock, time));
-    const CustomWaiter waiter;
-    return deadline.met(wait(waiter.get(), deadline.clock, time));
-  };
-  while (!attempt(once)) {
+// Calls `wait` in any way until it succeeds.
+void wait_somehow(const Wait& wait, bool may_be_fiber = true) {
+  while (!call_wait(wait, /*as_fiber=*/may_be_fiber && one_in(3), /*may_fail=*/one_in(3))) {
   }
 }
 
@@ -93,6 +87,26 @@ SCENARIO(barrier_may_be_freed_by_its_last_waiter, kNothing) {
   });
   wait_somehow(std::bind_front(lock2_barrier_wait_with, &barrier, lock2_barrier_arrive(&barrier, 1, nullptr, nullptr)));
   destroy(barrier);
+  join_all();
+}
+
+// The change is a plain store. With lock2_wake_one, each waiter wakes the next. The last to see it frees the word.
+SCENARIO(wait_on_a_word_misses_no_change_and_may_then_be_freed, kNothing) {
+  auto& word = make<std::uint32_t>("word");
+  const bool wakes_all = one_in(2);
+  Guarded guarded;
+  spawn([&] {
+    guarded.use();
+    lock2_atomic_store_u32_explicit(&word, 1, LOCK2_RELEASE);
+    wakes_all ? lock2_wake_all(&word) : lock2_wake_one(&word);
+  });
+  const unsigned waiters = spawn_some(1, 4, [&] {
+    wait_somehow(std::bind_front(lock2_wait, &word, 0));
+    guarded.use(/*exclusive=*/false);
+    if (!wakes_all) lock2_wake_one(&word);
+  });
+  for (unsigned waiter = 0; waiter < waiters; ++waiter) join(2 + waiter);
+  destroy(word);
   join_all();
 }
 

@@ -3,67 +3,46 @@
 
 #include <utility>
 
-#include "scenarios/scenario.hpp"
+#include "scenarios/any_lock.hpp"
 
 namespace sim {
 namespace {
 
 namespace internal = lock2::internal;
-namespace platform = lock2::platform;
 
 struct Condition {
-  int wait_somehow(lock2_clock_t clock, const timespec* deadline) {
-    if (!has_fibers || one_in(2)) return lock2_cond_wait_until(&cond, &mutex, clock, deadline);
-    const CustomWaiter waiter;
-    return lock2_cond_wait_with(&cond, &mutex, waiter.get(), clock, deadline);
-  }
-
-  void wait() {
-    check(attempt([this] { return wait_somehow(LOCK2_CLOCK_MONOTONIC, nullptr) == 0; }), "an endless wait failed");
+  bool wait(bool may_fail = false) {
+    return call_wait(std::bind_front(lock2_cond_wait_with, &cond, &mutex), has_fibers && one_in(2), may_fail);
   }
 
   // Returns whether it was signalled.
-  bool wait_a_while() {
-    const AnyDeadline deadline;
-    return attempt([&] { return deadline.met(wait_somehow(deadline.clock, &deadline.time)); });
-  }
+  bool wait_a_while() { return wait(/*may_fail=*/true); }
 
   // As the preload waits. Returns false if it was cancelled.
   bool wait_cancellably() {
-    const bool signalled = attempt([this] {
-      internal::CondWait wait(cond, nullptr);
-      unlock(mutex);
+    const auto block = [](internal::CondWait& wait, const internal::Deadline& deadline) {
       const auto sleep = [&] {
         work(0);  // Where a cancellation that was pending lands.
-        if (!wait.spin()) wait.sleep({});
+        internal::spin_or_sleep(wait, deadline);
         work(0);  // Or one that comes just after the wake-up.
       };
       const bool returned = abandonable(sleep, choose({When::kSoon, When::kAnyStep}));
       if (!returned) wait.cancel();
       return returned;
+    };
+    return attempt([&] {
+      return internal::wait_on(cond, internal::PlainLock{mutex, nullptr}, nullptr, {}, block) == 0;
     });
-    lock(mutex);
-    if (internal::Relay relay(&cond); signalled && relay.take_share()) {
-      unlock(mutex);
-      relay.wake_share();
-      lock(mutex);
-    }
-    return signalled;
   }
 
-  bool wait_and_maybe_leave() { return platform::replaces_libc() && one_in(2) ? wait_cancellably() : wait_a_while(); }
-
-  // Runs `body`, which cannot block for long once `is_due` holds and the mutex is free.
-  void expecting(const std::function<bool()>& is_due, const Action& body) const {
-    waiting_for(
-        &mutex, [&] { return is_due() && (mutex.word.key & LOCK2_KEY_LOCKED) == 0; }, body);
-  }
+  bool wait_and_maybe_leave() { return has_futex() && one_in(2) ? wait_cancellably() : wait_a_while(); }
 
   // Runs `body` holding the mutex.
   void locked(const Action& body) {
-    expecting([] { return true; }, [this] { lock(mutex); });
+    lock(mutex);
     guarded.use();
-    expecting([] { return false; }, body);  // A wait in there may be the one to look at the mutex.
+    expecting(
+        mutex, [] { return false; }, body);  // A wait in there may be the one to look at the mutex.
     guarded.use();
     unlock(mutex);
   }
@@ -80,16 +59,21 @@ struct Condition {
 
   void finish() {
     join_all();
-    check_idle(mutex.word);
+    check_idle(mutex);
     lock2_cond_broadcast(&cond);
-    check(lock2_cond_is_idle(&cond) || (lock2_cond_signal(&cond), lock2_cond_is_idle(&cond)),
-          "left over: signals to an idle condition stay on the slow path");
+    check(lock2_cond_is_idle(&cond), "left over: signals to an idle condition stay on the slow path");
   }
 
-  lock2_mutex_t& mutex = make<lock2_mutex_t>("mutex");
+  // Puts another condition at its address: a new one, or a copy that was saved while it was idle.
+  void overwrite(const lock2_cond_t& value) {
+    write(&cond, sizeof cond);
+    cond = value;
+  }
+
   lock2_cond_t& cond = make<lock2_cond_t>("cond");
-  Guarded guarded;
-  bool has_fibers = !platform::replaces_libc() && one_in(2);
+  lock2_mutex_t& mutex = make_mutex();
+  Guarded guarded{};
+  bool has_fibers = one_in(3);
 };
 
 // One signal for each token. A waiter that leaves without a token must not take a signal with it; one that was
@@ -168,27 +152,17 @@ SCENARIO(cond_broadcast_wakes_every_waiter_of_each_round, kNothing) {
   condition.finish();
 }
 
-// A pool: the same waiters are broadcast to round after round, which lets the first of them wake the rest.
+// A pool: the same waiters are broadcast to round after round, which requeues them to the mutex.
 class Crowd {
  public:
+  Crowd() = default;
+  explicit Crowd(lock2_cond_t& cond) : condition{cond} {}
+
   void spawn_members(unsigned least, unsigned most) {
     size_ += spawn_some(least, most, [this] { attend(); });
   }
 
-  // It may stop or vanish in the second round, and is not waited for.
-  unsigned spawn_faulty_member() {
-    ++size_;
-    return spawn([this] {
-      condition.locked([this] { wait_out(0); });
-      --size_;
-      const auto wait_once = [this] {
-        if (round_ == 1) call([this] { lock2_cond_wait(&condition.cond, &condition.mutex); });
-      };
-      stop_or_vanish([&] { condition.locked(wait_once); }, When::kAnyStep, [] { return false; });
-    });
-  }
-
-  // Mostly once all are waiting, at times until their naps have ended.
+  // Mostly once all are waiting.
   void lead() {
     for (unsigned round = 0; round < rounds_; ++round) {
       if (round == 0 || !one_in(4)) await([this] { return waiting_ >= size_; });
@@ -214,15 +188,13 @@ class Crowd {
   void wait_out(unsigned round) {
     if (round_ == round) ++waiting_;
     while (round_ == round) {
-      const auto wait = [&] {
-        if (!one_in(4)) return condition.wait();
-        condition.wait_and_maybe_leave();
-      };
-      condition.expecting([&] { return announced_ > round; }, wait);
+      const auto wait = [&] { !one_in(6) ? condition.wait() : condition.wait_and_maybe_leave(); };
+      expecting(
+          condition.mutex, [&] { return announced_ > round; }, wait);
     }
   }
 
-  unsigned rounds_ = 2 + choose(2);
+  unsigned rounds_ = 1 + choose(2);
   unsigned size_ = 0;
   unsigned waiting_ = 0;
   unsigned round_ = 0;
@@ -231,7 +203,8 @@ class Crowd {
 
 SCENARIO(cond_crowd_is_woken_in_full_and_may_then_be_freed, kNothing) {
   Crowd crowd;
-  crowd.spawn_members(3, 6);
+  crowd.spawn_members(3, 5);
+  spawn_some(0, 2, [&] { repeat(3, [&] { crowd.condition.locked([] {}); }); });
   crowd.lead();
   if (one_in(2)) destroy(crowd.condition.cond);
   join_all();
@@ -241,26 +214,30 @@ SCENARIO(cond_crowd_leaves_nothing_that_takes_a_later_signal, kNothing) {
   Crowd crowd;
   crowd.spawn_members(3, 3);
   crowd.lead();
-  if (one_in(2)) {
-    write(&crowd.condition.cond, sizeof crowd.condition.cond);
-    crowd.condition.cond = {};
-  }
+  if (one_in(2)) crowd.condition.overwrite({});
   pass_tokens(crowd.condition, 0, 2);
 }
 
-SCENARIO(cond_crowd_survives_a_member_that_stops_or_vanishes, kNothing) {
-  Crowd crowd;
-  count_holds(std::bind_front(holds_in, std::cref(crowd.condition.mutex.word)));
-  const unsigned faulty = crowd.spawn_faulty_member();
-  crowd.spawn_members(2, 4);
-  spawn([&] { crowd.lead(); });
-  await_standstill();
-  if (platform::replaces_libc() || was_overtaken(faulty)) {
-    crowd.condition.locked([] {});
-    await_standstill();
-  }
-  check(others_have_ended(/*except=*/faulty), "hang: a member that stopped or vanished holds the crowd up");
-  end_others();
+// The second crowd begins to wait while the first is still waking, at times on a new condition at the same address.
+SCENARIO(cond_crowd_is_requeued_only_to_its_own_mutex, kNothing) {
+  Crowd first;
+  first.spawn_members(2, 3);
+  first.lead();
+  if (one_in(2)) first.condition.overwrite({});
+  Crowd second(first.condition.cond);
+  second.spawn_members(2, 4);
+  second.lead();
+  second.condition.finish();
+}
+
+SCENARIO(cond_crowds_may_wait_with_two_mutexes_at_once, kNothing) {
+  Crowd first;
+  Crowd second(first.condition.cond);
+  first.spawn_members(2, 3);
+  second.spawn_members(1, 3);
+  spawn([&] { second.lead(); });
+  first.lead();
+  first.condition.finish();
 }
 
 SCENARIO(cond_is_not_polled, kPunctualThreads) {
@@ -294,8 +271,8 @@ SCENARIO(cond_may_be_freed_once_its_waiters_are_woken, kNothing) {
   const unsigned waiters = spawn_some(1, 4, [&] {
     condition.locked([&] {
       ++waiting;
-      if (one_in(2)) return condition.wait();
-      if (condition.wait_and_maybe_leave() && announced && !waker_frees) free_once();
+      const bool signalled = one_in(2) ? condition.wait() : condition.wait_and_maybe_leave();
+      if (signalled && announced && !waker_frees) free_once();
     });
   });
   await([&] { return waiting == waiters; });
@@ -313,64 +290,64 @@ SCENARIO(cond_may_be_freed_once_its_waiters_are_woken, kNothing) {
 }
 
 // The first waiters may still be on their way to sleep when others begin to wait at the same address.
-SCENARIO(cond_may_be_replaced_by_a_fresh_one_at_its_address, kNothing) {
+SCENARIO(cond_may_be_replaced_by_a_fresh_one_or_restored_from_a_copy, kNothing) {
   Condition condition;
+  if (one_in(2)) {
+    condition.locked([&] { condition.wait_a_while(); });
+    lock2_cond_broadcast(&condition.cond);
+  }
+  const lock2_cond_t saved = condition.cond;
   unsigned waiting = 0;
   const unsigned waiters = spawn_some(1, 2, [&] {
     condition.locked([&] {
       ++waiting;
-      if (one_in(2)) return condition.wait();
-      condition.wait_a_while();
+      condition.wait(/*may_fail=*/one_in(2));
     });
   });
   await([&] { return waiting == waiters; });
   condition.announce([] {}, lock2_cond_broadcast);
-  write(&condition.cond, sizeof condition.cond);
-  condition.cond = {};
+  condition.overwrite(saved);
   pass_tokens(condition, 0, 2);
 }
 
-// The faulty waiter may take one signal with it, and the faulty signaller may not deliver its own.
-SCENARIO(cond_survives_a_thread_that_stops_or_vanishes, kNothing) {
+// Sleepers may depend on a faulty signaller until the next broadcast that finds a waiter, and on a faulty waiter until
+// the mutex is next contended.
+SCENARIO(cond_is_repaired_by_use_after_a_thread_stops_or_vanishes, kNothing) {
   Condition condition;
-  count_holds(std::bind_front(holds_in, std::cref(condition.mutex.word)));
+  count_holds_of(condition.mutex.key);
   bool is_open = false;
   bool is_over = false;
-  unsigned hungry = spawn_some(1, 3, [&] {
+  unsigned hungry = spawn_some(1, 4, [&] {
     condition.locked([&] {
       while (!is_open) condition.wait();
       --hungry;
     });
   });
-  const unsigned waiters = hungry;
-  const auto wake = one_in(2) ? lock2_cond_signal : lock2_cond_broadcast;
   const auto resumes = [&] { return is_over; };
   const auto wait = [&] {
     if (!is_open) call([&] { lock2_cond_wait(&condition.cond, &condition.mutex); });
   };
-  const unsigned faulty = spawn([&] {
+  spawn([&] {
     if (one_in(2)) return stop_or_vanish([&] { condition.locked(wait); }, When::kAnyStep, resumes);
     repeat(3, dawdle);
-    if (one_in(2)) condition.locked([&] { is_open = true; });
-    stop_or_vanish([&] { wake(&condition.cond); }, When::kSoon, resumes);
-  });
-  repeat(4, dawdle);
-  if (one_in(2)) await_standstill();
-  spawn([&] {
-    condition.announce([&] { is_open = true; }, wake);
-    for (unsigned left = wake == lock2_cond_signal ? waiters : 0; left != 0; --left) wake(&condition.cond);
+    stop_or_vanish([&] { (one_in(2) ? lock2_cond_signal : lock2_cond_broadcast)(&condition.cond); }, When::kSoon,
+                   resumes);
   });
   await_standstill();
-  if (hungry != 0 && (platform::replaces_libc() || was_overtaken(faulty))) {
-    condition.locked([] {});
-    await_standstill();
-  }
-  check(hungry == 0, "hang: a thread that stopped or vanished holds a condition's waiters up");
+  condition.announce(
+      [&] {
+        const timespec deadline = soon();
+        if (is_disturbed())
+          call([&] { lock2_cond_wait_until(&condition.cond, &condition.mutex, LOCK2_CLOCK_MONOTONIC, &deadline); });
+        is_open = true;
+      },
+      lock2_cond_broadcast);
+  repair(condition.mutex, [&] { return hungry == 0; });
   is_over = true;
-  join_all();
+  repair(condition.mutex, others_have_ended);
 }
 
-// Waiters that time out stay counted, and their news reaches the condition by way of a shared bucket.
+// Waiters that time out stay counted, and their next wait takes the same place in the count.
 SCENARIO(cond_loses_no_signal_among_repeated_timeouts, kNothing) {
   Condition condition;
   unsigned tokens = 0;
@@ -425,10 +402,8 @@ SCENARIO(cond_signal_is_not_stolen_by_a_later_waiter, kNothing) {
   condition.finish();
 }
 
-// On POSIX semaphores every signal wakes them all.
 SCENARIO(cond_signals_the_oldest_sleeper, kPunctualThreads) {
   Condition condition;
-  if (platform::parker() == platform::Parker::kSemaphore) return pass_tokens(condition, 1, 2);
   condition.has_fibers = false;
   unsigned waiters = 0;
   unsigned woken = 0;

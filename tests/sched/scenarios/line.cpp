@@ -1,8 +1,8 @@
-// The lock-free line of Ms by itself. Behind the seam there are two buckets, and Ms come in chunks of 2, 4 and so on.
+// The lock-free line of Ms by itself. Behind the seam there are two lines, and Ms come in chunks of 2, 4 and so on.
 #include <array>
 #include <deque>
 
-#include "lib/core/park.hpp"
+#include "lib/park/park.hpp"
 #include "scenarios/scenario.hpp"
 
 namespace sim {

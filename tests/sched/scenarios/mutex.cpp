@@ -1,72 +1,96 @@
-// The mutex, and the recursive mutex and once that are built on it.
+// The mutex and the small mutex, and the recursive mutex and once that are built on them.
+#include <lock2/small_mutex.h>
+
 #include "scenarios/any_lock.hpp"
 
 namespace sim {
 namespace {
 
+// A small mutex is the key alone, so it is tested in the place of a whole one.
 struct Mutex {
-  bool acquire(const std::function<bool()>& call) {
+  explicit Mutex(bool small = false) : is_small(small) {}
+
+  [[nodiscard]] lock2_small_mutex_t* small() const { return reinterpret_cast<lock2_small_mutex_t*>(&mutex); }
+
+  int lock_with(const lock2_waiter_t* waiter, lock2_clock_t clock, const timespec* deadline) const {
+    if (is_small) return lock2_small_mutex_lock_with(small(), waiter, clock, deadline);
+    return lock2_mutex_lock_with(&mutex, waiter, clock, deadline);
+  }
+
+  [[nodiscard]] bool trylock() const {
+    return is_small ? lock2_small_mutex_trylock(small()) : lock2_mutex_trylock(&mutex);
+  }
+
+  bool acquire(const Wait& wait, bool as_fiber, bool may_fail) const {
     bool acquired = false;
-    waiting_for(
-        &mutex, [this] { return !is_held; }, [&] { acquired = attempt(call); });
-    if (acquired) is_held = true;
+    expecting(
+        mutex, [] { return true; }, [&] { acquired = call_wait(wait, as_fiber, may_fail); });
     return acquired;
   }
 
-  void lock() {
-    acquire([this] {
-      lock2_mutex_lock(&mutex);
-      return true;
-    });
+  bool acquire(bool as_fiber, bool may_fail) const {
+    if (may_fail && one_in(4)) return trylock();
+    return acquire(std::bind_front(&Mutex::lock_with, this), as_fiber, may_fail);
   }
 
-  void unlock() {
-    is_held = false;
-    lock2_mutex_unlock(&mutex);
-    work(0);  // Others may run while its store is still buffered.
+  void lock() const { acquire(/*as_fiber=*/false, /*may_fail=*/false); }
+
+  void unlock() const {
+    if (!is_small) return sim::unlock(mutex);
+    lock2_small_mutex_unlock(small());
+    work(0);
   }
 
-  int lock_until(bool as_fiber, lock2_clock_t clock, const timespec* deadline) {
-    if (!as_fiber) return lock2_mutex_lock_until(&mutex, clock, deadline);
-    const CustomWaiter waiter;
-    return lock2_mutex_lock_with(&mutex, waiter.get(), clock, deadline);
-  }
-
-  void use_if(const std::function<bool()>& call) {
-    if (!acquire(call)) return;
+  void use_if(bool acquired) {
+    if (!acquired) return;
     guarded.use();
     unlock();
   }
 
-  void use(bool as_fiber) {
-    use_if([&] { return lock_until(as_fiber, LOCK2_CLOCK_MONOTONIC, nullptr) == 0; });
+  void use() { use_if(acquire(has_fibers && one_in(2), /*may_fail=*/false)); }
+  void try_use() { use_if(acquire(has_fibers && one_in(2), /*may_fail=*/true)); }
+  void use_as_thread() { use_if(acquire(/*as_fiber=*/false, /*may_fail=*/false)); }
+  void try_use_as_thread() { use_if(acquire(/*as_fiber=*/false, /*may_fail=*/true)); }
+
+  void contend() const {
+    const timespec deadline = soon();
+    check(lock_with(nullptr, LOCK2_CLOCK_MONOTONIC, &deadline) == ETIMEDOUT, "exclusion: a held mutex was locked");
   }
 
-  void try_use(bool as_fiber) {
-    use_if([&] {
-      const AnyDeadline deadline;
-      return one_in(4) ? lock2_mutex_trylock(&mutex)
-                       : deadline.met(lock_until(as_fiber, deadline.clock, &deadline.time));
-    });
-  }
-
-  void use() { use(has_fibers && one_in(2)); }
-  void try_use() { try_use(has_fibers && one_in(2)); }
-  void use_as_thread() { use(/*as_fiber=*/false); }
-  void try_use_as_thread() { try_use(/*as_fiber=*/false); }
-
-  void count_holds() const { sim::count_holds(std::bind_front(holds_in, std::cref(mutex.word))); }
-  void check_idle() const { sim::check_idle(mutex.word); }
+  void count_holds() const { count_holds_of(mutex.key); }
+  void check_idle() const { sim::check_idle(mutex); }
   void destroy() { sim::destroy(mutex); }
 
-  lock2_mutex_t& mutex = make<lock2_mutex_t>("mutex");
+  lock2_mutex_t& mutex = make_mutex();
+  bool is_small;
   Guarded guarded;
-  bool has_fibers = !replaces_libc() && one_in(2);
-  bool is_held = false;
+  bool has_fibers = one_in(3);
+};
+
+struct SmallMutex : Mutex {
+  SmallMutex() : Mutex(/*small=*/true) {}
 };
 
 LOCK_SCENARIOS(mutex, Mutex)
 LOCK_SCENARIO(mutex, Mutex, cannot_be_hogged, kPunctualThreads)
+
+LOCK_SCENARIO(small_mutex, SmallMutex, survives_waiters_that_give_up, kNothing)
+LOCK_SCENARIO(small_mutex, SmallMutex, wakes_sleepers_that_have_no_timer, kNothing)
+LOCK_SCENARIO(small_mutex, SmallMutex, may_be_freed_by_its_next_owner, kNothing)
+LOCK_SCENARIO(small_mutex, SmallMutex, cannot_be_hogged, kPunctualThreads)
+
+// Every thread is hot, so most of them sleep at the turnstile. Its timer is no excuse for a lost wake-up.
+SCENARIO(turnstile_lets_every_thread_through, kNothing) {
+  Mutex mutex;
+  start_turns(mutex.mutex);
+  spawn_some(3, 6, [&] {
+    repeat(3, [&] {
+      make_hot();
+      one_in(6) ? mutex.try_use() : mutex.use_as_thread();
+    });
+  });
+  finish(mutex);
+}
 
 // Whoever fails must have met a holder, and a waiter that is leaving or a reservation is not one.
 SCENARIO(mutex_trylock_fails_only_while_held, kNothing) {
@@ -75,8 +99,8 @@ SCENARIO(mutex_trylock_fails_only_while_held, kNothing) {
   repeat(6, [&] {
     dawdle();
     without_switching([&] {
-      const bool was_free = lock2_word_holder(&mutex.mutex.word) != LOCK2_KEY_LOCKED;
-      const bool acquired = lock2_mutex_trylock(&mutex.mutex);
+      const bool was_free = !lock2_key_is_held(&mutex.mutex.key);
+      const bool acquired = mutex.trylock();
       check(acquired || !was_free, "try-lock failed on a free mutex");
       if (acquired) mutex.unlock();
     });
@@ -89,8 +113,12 @@ SCENARIO(mutex_loses_no_wakeup_to_a_sleeper_whose_deadline_comes, kPunctualThrea
   mutex.lock();
   const Nanos release_at = spin_clock() + kMillisecond - choose(choose({20U, 1000U}));
   spawn_sleeper([&] {
-    const timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, kMillisecond);
-    mutex.use_if([&] { return mutex.lock_until(mutex.has_fibers, LOCK2_CLOCK_MONOTONIC, &deadline) == 0; });
+    const timespec deadline = soon();
+    const auto wait = [&](const lock2_waiter_t* waiter, lock2_clock_t /*clock*/, const timespec* /*never*/) {
+      mutex.use_if(mutex.lock_with(waiter, LOCK2_CLOCK_MONOTONIC, &deadline) == 0);
+      return 0;
+    };
+    mutex.acquire(wait, mutex.has_fibers, /*may_fail=*/false);
   });
   spawn_some(1, 2, [&] { mutex.use(); });
   sleep_for(release_at - spin_clock());
@@ -102,6 +130,7 @@ SCENARIO(mutex_waits_nest_in_a_signal_handler, kNothing) {
   Mutex outer;
   Mutex inner;
   const auto handler = [&] {
+    note_stop();
     lock2_mutex_lock(&inner.mutex);
     inner.guarded.use();
     lock2_mutex_unlock(&inner.mutex);
@@ -143,7 +172,7 @@ SCENARIO(recursive_mutex_is_held_until_its_last_unlock, kNothing) {
     });
   });
   join_all();
-  check_idle(mutex.mutex.word);
+  check_idle(mutex.mutex);
 }
 
 SCENARIO(once_succeeds_once_and_publishes_its_effects, kNothing) {

@@ -1,5 +1,9 @@
-// The rwlock, under each policy and with or without a bias.
+// The rwlock, under each policy.
 #include "lib/rwlock/rwlock.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
 
 #include "scenarios/any_lock.hpp"
 
@@ -16,22 +20,7 @@ struct Rwlock {
   explicit Rwlock(Policy chosen = choose({Policy::kFair, Policy::kFair, Policy::kPreferReaders,
                                           Policy::kPreferWriters}))
       : policy(chosen) {
-    if (!one_in(3)) bring_bias();
-  }
-
-  // Readers meet until the lock is biased, or nearly. Now and then so often that writes restore the bias.
-  void bring_bias() {
-    for (unsigned rounds = choose({1U, 1U, 3U}); rounds != 0; --rounds) {
-      lock();
-      unlock();
-      lock_shared();
-      migrate();
-      for (unsigned left = choose({7U, 9U, 12U, 12U}); left != 0; --left) {
-        lock_shared();
-        unlock_shared();
-      }
-      unlock_shared();
-    }
+    if (one_in(2)) start_turns(rwlock.writers);
   }
 
   int call_until(Mode mode, lock2_clock_t clock, const timespec* time) {
@@ -49,18 +38,17 @@ struct Rwlock {
   }
 
   int call_as_preload(Mode mode, const internal::Deadline* deadline) {
-    if (mode == kWrite) return lock2_word_acquire(&rwlock.word) ? 0 : internal::write_lock(rwlock, policy, deadline);
-    const bool acquired = internal::is_biased(rwlock)
-                              ? internal::try_read_biased(rwlock, internal::KnownReader(&rwlock).slot)
-                              : lock2_rwlock_rdlock_fast(&rwlock) || internal::try_read_again(rwlock);
-    return acquired ? 0 : internal::read_lock(rwlock, policy, deadline);
+    if (mode == kWrite) return internal::write_lock(rwlock, policy, deadline);
+    return deadline != nullptr && internal::try_read_fast(rwlock) ? 0 : internal::read_lock(rwlock, policy, deadline);
   }
 
   [[nodiscard]] bool is_open(Mode mode, bool is_nested) const {
     if (mode == kWrite) return holders[kRead] + holders[kWrite] + holders[kUpgradable] == 0;
     if (mode == kUpgrade) return holders[kRead] == 0;
-    const bool is_barred = waiters[kWrite] + waiters[kUpgrade] != 0 && policy != Policy::kPreferReaders && !is_nested;
-    return holders[kWrite] == 0 && !is_barred && (mode == kRead || holders[kUpgradable] == 0);
+    if (holders[kWrite] != 0) return false;
+    if (mode == kUpgradable) return holders[kUpgradable] == 0 && (is_nested || waiters[kWrite] == 0);
+    return is_nested || waiters[kWrite] + waiters[kUpgrade] == 0 ||
+           (policy == Policy::kPreferReaders && holders[kRead] != 0);
   }
 
   bool acquire(Mode mode, const std::function<bool()>& call, bool is_nested = false) {
@@ -92,14 +80,8 @@ struct Rwlock {
     static constexpr std::array kCalls{lock2_rwlock_rdunlock, lock2_rwlock_wrunlock, lock2_rwlock_upunlock};
     --holders[mode];
     if (policy == Policy::kFair) return kCalls[mode](&rwlock);
-    if (mode == kRead) {
-      const bool released = internal::is_biased(rwlock)
-                                ? internal::try_read_unlock_biased(rwlock, internal::KnownReader(&rwlock).slot)
-                                : lock2_rwlock_rdunlock_fast(&rwlock);
-      if (!released) internal::read_unlock(rwlock);
-    } else if (!lock2_word_release(&rwlock.word)) {
-      internal::write_unlock(rwlock, policy);
-    }
+    if (mode == kWrite) return internal::write_unlock(rwlock, policy);
+    check(internal::try_read_unlock_fast(rwlock) || internal::read_unlock(rwlock), "a read unlock found no reader");
   }
 
   void downgrade(Mode from, Mode to) {
@@ -147,21 +129,35 @@ struct Rwlock {
     if (const Mode mode = any_mode(); try_hold(mode)) use_and_release(mode);
   }
 
-  void use_as_thread() { use(); }
-  void try_use_as_thread() { try_use(); }
+  void use_as_thread() { use(kWrite); }
 
-  void count_holds() const {
-    sim::count_holds([this](const void* at, unsigned size, std::uint64_t value) {
-      const auto& rows = internal::commons().rows;
-      if (at < &rows || at >= &rows + 1) return holds_in(rwlock.word, at, size, value);
-      return internal::names(reinterpret_cast<void*>(value), rwlock) ? 1 : 0;
-    });
+  void try_use_as_thread() {
+    if (try_hold(kWrite)) use_and_release(kWrite);
+  }
+
+  void contend() {
+    for (const Mode mode : {kRead, kWrite}) {
+      const timespec deadline = soon();
+      check(call_until(mode, LOCK2_CLOCK_MONOTONIC, &deadline) == ETIMEDOUT, "exclusion: a written rwlock was locked");
+    }
+  }
+
+  // A writer that has the mutex and waits for readers counts as a holder.
+  void count_holds() {
+    converts = false;
+    count_holds_of(rwlock.writers.key);
+  }
+
+  // Two threads whose entries in the table are alike count as one reader, so this makes the caller's differ.
+  void become_distinct() {
+    while (!entries.insert(internal::Place::entry_for(&rwlock)).second) migrate();
   }
 
   void destroy() { sim::destroy(rwlock); }
 
   void check_idle() {
-    sim::check_idle(rwlock.word);
+    sim::check_idle(rwlock.writers);
+    sleep_for(kMillisecond);  // Until an admission of readers that are gone has run out.
     check(call_try(kWrite), "left over: an idle rwlock has a reader");
   }
 
@@ -172,6 +168,7 @@ struct Rwlock {
   std::array<int, 4> holders{};
   std::array<int, 4> waiters{};
   unsigned writes = 0;
+  std::set<std::uint64_t> entries;
 };
 
 // Under the third policy writers keep readers out by definition.
@@ -190,23 +187,88 @@ SCENARIO(rwlock_upgrades_and_downgrades_let_no_writer_in, kNothing) {
   finish(rwlock);
 }
 
-SCENARIO(rwlock_cannot_be_hogged_by_overlapping_readers, kPunctualThreads) {
-  Rwlock rwlock(choose({Policy::kFair, Policy::kPreferWriters}));
-  unsigned hungry = spawn_some(1, 3, [&] {
-    dawdle();
-    rwlock.use(rwlock.converts && one_in(2) ? kUpgradable : kWrite);
-    --hungry;
-  });
-  spawn_some(2, 3, [&] {
-    for (unsigned round = 0;; ++round) {
-      if (hungry == 0) break;
-      check(round < 300, "starvation: a writer was passed over 300 times");
-      rwlock.lock_shared();
-      sleep_for((150 + choose(100)) * kMicrosecond);
-      rwlock.unlock_shared();
+// Four threads each keep to one role and one form of call, and ask again the moment that they have released.
+class Mix {
+ public:
+  // See docs/verification.md.
+  static constexpr unsigned kMostPasses = 100;
+
+  void play() {
+    rwlock.become_distinct();
+    const Mode mode = rwlock.any_mode();
+    const Form form = choose({kWaits, kWaits, kTries, kTimes});
+    const bool does_more = one_in(2);
+    const Nanos section = choose<Nanos>({100, 300, 1000}) * kMicrosecond;
+    for (bool holds = take(mode, form); holds;) {
+      const Mode held = does_more ? do_more(mode, form, section) : mode;
+      sleep_for(section + choose(20'000));
+      without_switching([&] {
+        rwlock.release(held);
+        holds = take(mode, form);
+      });
     }
-  });
-  finish(rwlock);
+  }
+
+  Rwlock rwlock;
+
+ private:
+  enum Form : std::uint8_t { kWaits, kTries, kTimes };
+
+  struct Waiter {
+    Mode mode;
+    unsigned passes;
+  };
+
+  // A nested read, or an upgrade. Returns what the thread then holds.
+  Mode do_more(Mode mode, Form form, Nanos section) {
+    if (mode == kWrite || rwlock.policy == Policy::kPreferWriters) return mode;
+    sleep_for(section);
+    if (mode == kUpgradable) return take(kUpgrade, form) ? kWrite : mode;
+    rwlock.hold(kRead, /*is_nested=*/true);
+    rwlock.release(kRead);
+    return mode;
+  }
+
+  // Returns false once the run is long enough for a starved waiter to show.
+  bool take(Mode mode, Form form) {
+    const auto is_hungry = [](const Waiter& waiter) { return waiter.passes >= 8; };
+    if (holds_ >= 3 * kMostPasses || (holds_ >= 24 && std::ranges::none_of(waiters_, is_hungry))) return false;
+    const bool has_tried = form == kTries && rwlock.acquire(mode, [&] { return rwlock.call_try(mode); });
+    if (!has_tried) {
+      const timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 1000 * kSecond);
+      const auto wait = [&] {
+        return rwlock.call_until(mode, LOCK2_CLOCK_MONOTONIC, form == kTimes ? &deadline : nullptr) == 0;
+      };
+      waiters_[self()] = {mode, 0};
+      waiting_.insert(self());
+      check(rwlock.acquire(mode, wait), "starvation: a waiter timed out");
+      waiting_.erase(self());
+      waiters_[self()].passes = 0;
+    }
+    if (mode != kUpgrade) pass_waiters(mode);
+    return true;
+  }
+
+  void pass_waiters(Mode mode) {
+    ++holds_;
+    for (const unsigned thread : waiting_) {
+      Waiter& waiter = waiters_[thread];
+      const bool is_by_policy = rwlock.policy == Policy::kPreferReaders
+                                    ? mode == kRead && waiter.mode == kWrite
+                                    : rwlock.policy == Policy::kPreferWriters && mode == kWrite && waiter.mode == kRead;
+      if (!is_by_policy) check(++waiter.passes <= kMostPasses, "starvation: a waiter was passed too often");
+    }
+  }
+
+  std::array<Waiter, kMaxThreads> waiters_{};
+  std::set<unsigned> waiting_;
+  unsigned holds_ = 0;
+};
+
+SCENARIO(rwlock_passes_no_waiter_too_often, kPunctualThreads) {
+  Mix mix;
+  spawn_some(2, 4, [&] { mix.play(); });
+  finish(mix.rwlock);
 }
 
 // While readers are inside, one that a writer bars has to sleep as deeply as the writer.
@@ -227,20 +289,16 @@ SCENARIO(rwlock_with_readers_is_left_alone_by_those_that_slept_10_ms, kPunctualT
   finish(rwlock);
 }
 
-// Mostly readers, so that the bias comes and goes.
-SCENARIO(rwlock_excludes_while_its_bias_is_revoked_and_restored, kNothing) {
+SCENARIO(rwlock_excludes_while_readers_come_and_go, kNothing) {
   Rwlock rwlock;
-  spawn_some(2, 4, [&] { repeat(8, [&] { rwlock.use(kRead); }); });
+  spawn_some(2, 4, [&] { repeat(5, [&] { rwlock.use(kRead); }); });
   spawn_some(1, 2, [&] { repeat(3, [&] { use_somehow(rwlock); }); });
   finish(rwlock);
 }
 
-SCENARIO(rwlocks_that_share_slots_do_not_disturb_each_other, kNothing) {
+SCENARIO(rwlocks_that_share_the_table_do_not_disturb_each_other, kNothing) {
   Rwlock outer;
-  while (internal::Reader::column_of(&make<lock2_rwlock_t>("gap") + 2) != internal::Reader::column_of(&outer.rwlock)) {
-  }
   Rwlock inner;
-  check(internal::Reader::column_of(&inner.rwlock) == internal::Reader::column_of(&outer.rwlock), "no shared column");
   spawn_some(2, 4, [&] {
     repeat(2, [&] {
       if (one_in(2)) return use_somehow(one_in(2) ? outer : inner);
@@ -251,6 +309,31 @@ SCENARIO(rwlocks_that_share_slots_do_not_disturb_each_other, kNothing) {
   });
   finish(outer);
   inner.check_idle();
+}
+
+// The holds of another rwlock fill the table, and then leave it while this one has holds that did not fit.
+SCENARIO(rwlock_excludes_and_nests_while_the_table_is_full, kNothing) {
+  RwlockFairToReaders rwlock;
+  Rwlock filler(Policy::kFair);
+  spawn_some(1, 3, [&] {
+    const unsigned holds = internal::limits::kRowLength + internal::limits::kWindowLength - choose(2);
+    for (unsigned held = 0; held < holds; ++held) filler.lock_shared();
+    rwlock.lock_shared();
+    for (unsigned held = 0; held < holds; ++held) filler.unlock_shared();
+    repeat(2, [&] {
+      rwlock.hold(kRead, /*is_nested=*/true);
+      rwlock.use_and_release(kRead);
+    });
+    rwlock.use_and_release(kRead);
+  });
+  spawn_some(1, 3, [&] {
+    repeat(3, [&] {
+      dawdle();
+      use_somehow(rwlock);
+    });
+  });
+  finish(rwlock);
+  filler.check_idle();
 }
 
 SCENARIO(rwlock_excludes_when_no_memory_can_be_mapped, kNothing) {
@@ -268,6 +351,81 @@ SCENARIO(rwlock_read_holds_may_be_released_by_other_threads, kNothing) {
     rwlock.use();
   });
   spawn_some(1, 3, [&] { repeat(3, [&] { use_somehow(rwlock); }); });
+  finish(rwlock);
+}
+
+// Undoing other threads' holds leaves notes in the table, which must not cost a true reader its right to nest.
+SCENARIO(rwlock_may_be_read_locked_again_while_holds_change_threads, kNothing) {
+  RwlockFairToReaders rwlock;
+  spawn_some(1, 2, [&] {
+    rwlock.lock_shared();
+    spawn([&] { rwlock.use_and_release(kRead); });
+    if (one_in(2)) rwlock.use(kRead);
+  });
+  spawn_some(1, 2, [&] {
+    rwlock.lock_shared();
+    repeat(3, dawdle);
+    rwlock.hold(kRead, /*is_nested=*/true);
+    rwlock.use_and_release(kRead);
+    rwlock.use_and_release(kRead);
+  });
+  spawn([&] { repeat(3, [&] { rwlock.use(kWrite); }); });
+  finish(rwlock);
+}
+
+// The writer waits for this reader, so it has to give way.
+SCENARIO(rwlock_gives_a_reader_the_upgradable_lock_past_a_waiting_writer, kNothing) {
+  Rwlock rwlock(Policy::kFair);
+  rwlock.converts = false;
+  spawn_some(1, 3, [&] {
+    rwlock.lock_shared();
+    repeat(3, dawdle);
+    if (one_in(3) ? rwlock.try_hold(kUpgradable) : rwlock.hold(kUpgradable, /*is_nested=*/true)) {
+      rwlock.use_and_release(kUpgradable);
+    }
+    rwlock.unlock_shared();
+  });
+  spawn_some(1, 3, [&] { repeat(2, [&] { one_in(4) ? rwlock.use(kUpgradable) : use_somehow(rwlock); }); });
+  finish(rwlock);
+}
+
+// The writer has the mutex when the child loses it.
+SCENARIO(rwlock_may_be_read_locked_across_a_fork_while_a_writer_sleeps, kNothing) {
+  Rwlock rwlock;
+  rwlock.lock_shared();
+  spawn([&] { rwlock.use(kWrite); });
+  await_standstill();
+  spawn_some(0, 2, [&] { rwlock.use(kWrite); });
+  repeat(4, dawdle);
+  fork();
+  use_in_child(rwlock);
+  dawdle();
+  rwlock.unlock_shared();
+  finish(rwlock);
+}
+
+// A write's end admits the readers that slept through it, and they may never come.
+SCENARIO(rwlock_lets_writers_past_sleeping_readers_that_stop_or_vanish, kNothing) {
+  Rwlock rwlock;
+  bool is_over = false;
+  rwlock.lock();
+  spawn_some(1, 3, [&] {
+    stop_or_vanish(
+        [&] {
+          rwlock.lock_shared();
+          rwlock.unlock_shared();
+        },
+        When::kAsleep, [&] { return is_over; });
+  });
+  unsigned running = spawn_some(1, 3, [&] {
+    repeat(2, [&] { use_somehow(rwlock); });
+    --running;
+  });
+  sleep_for(any_duration());
+  rwlock.unlock();
+  await_standstill();
+  check(running == 0, "hang: a reader that stopped or vanished in its sleep holds others up");
+  is_over = true;
   finish(rwlock);
 }
 
@@ -317,10 +475,12 @@ SCENARIO(rwlock_admits_readers_once_the_writer_ahead_gives_up, kNothing) {
 
 SCENARIO(rwlock_keeps_new_readers_behind_a_sleeping_writer, kPunctualThreads) {
   Rwlock rwlock(choose({Policy::kFair, Policy::kPreferWriters}));
+  rwlock.become_distinct();
   rwlock.lock_shared();
   spawn_sleeper([&] { rwlock.use(kWrite); });
   repeat(3, [&] {
     spawn_sleeper([&] {
+      rwlock.become_distinct();
       rwlock.lock_shared();
       check(rwlock.guarded.uses() != 0, "order: a reader passed a writer that slept before it came");
       rwlock.use_and_release(kRead);
@@ -332,11 +492,10 @@ SCENARIO(rwlock_keeps_new_readers_behind_a_sleeping_writer, kPunctualThreads) {
 
 SCENARIO(rwlock_that_is_zeroed_while_read_locked_has_no_reader, kNothing) {
   Rwlock rwlock;
-  rwlock.lock_shared();
+  repeat(4, [&] { rwlock.lock_shared(); });
   write(&rwlock.rwlock, sizeof rwlock.rwlock);
   rwlock.rwlock = {};
   rwlock.holders = {};
-  rwlock.bring_bias();
   spawn_some(2, 3, [&] { repeat(3, [&] { use_somehow(rwlock); }); });
   finish(rwlock);
 }

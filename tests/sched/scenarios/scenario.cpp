@@ -1,8 +1,8 @@
 #include "scenarios/scenario.hpp"
 
-#include "lib/core/word.hpp"
 #include "lib/deadline.hpp"
 #include "lib/policy/tuning.hpp"
+#include "lib/policy/turnstile.hpp"
 
 namespace sim {
 
@@ -53,6 +53,28 @@ bool AnyDeadline::met(int error) const {
   return error == 0;
 }
 
+namespace {
+
+// A fiber's way to sleep, which holds the library to the contract of lock2_waiter_t. Make it inside a call.
+class CustomWaiter {
+ public:
+  CustomWaiter();
+  CustomWaiter(const CustomWaiter&) = delete;
+  CustomWaiter& operator=(const CustomWaiter&) = delete;
+  ~CustomWaiter();
+
+  [[nodiscard]] const lock2_waiter_t* get() const { return &waiter_; }
+
+ private:
+  bool suspend(lock2_clock_t clock, const timespec* deadline);
+  void resume();
+
+  lock2_waiter_t waiter_;
+  Semaphore semaphore_;
+  std::uint32_t resumes_ = 0;
+  std::uint32_t taken_ = 0;
+};
+
 CustomWaiter::CustomWaiter()
     : waiter_{[](void* self, lock2_clock_t clock, const timespec* deadline) {
                 return static_cast<CustomWaiter*>(self)->suspend(clock, deadline);
@@ -81,10 +103,22 @@ void CustomWaiter::resume() {
   semaphore_.post();
 }
 
+}  // namespace
+
+bool call_wait(const Wait& wait, bool as_fiber, bool may_fail) {
+  return attempt([&] {
+    const AnyDeadline deadline;
+    const timespec* time = may_fail ? &deadline.time : nullptr;
+    const int error = as_fiber ? wait(CustomWaiter().get(), deadline.clock, time) : wait(nullptr, deadline.clock, time);
+    check(may_fail || error == 0, "a wait with no deadline failed");
+    return deadline.met(error);
+  });
+}
+
+void make_hot() { internal::this_thread_slot().heat.set(static_cast<std::uint8_t>(5 + choose(4))); }
+
 bool attempt(const std::function<bool()>& body) {
-  if (Scenario::running->needs != Scenario::kColdThreads && one_in(5)) {
-    internal::this_thread_slot().heat.set(5 + choose(4));
-  }
+  if (Scenario::running->needs != Scenario::kColdThreads && one_in(5)) make_hot();
   bool result = false;
   call([&] { result = body(); });
   return result;
@@ -114,35 +148,60 @@ unsigned spawn_sleeper(const Action& body) {
   return thread;
 }
 
-void lock(lock2_mutex_t& mutex) {
-  attempt([&] {
-    lock2_mutex_lock(&mutex);
-    return true;
-  });
+bool has_futex() { return lock2::platform::parker() == lock2::platform::Parker::kFutex; }
+
+void start_turns(lock2_mutex_t& mutex) {
+  internal::TurnstileWord word{};
+  word.takes_turns = 1;
+  mutex.hints.turnstile = word.bits();
 }
 
-void unlock(lock2_mutex_t& mutex) { lock2_mutex_unlock(&mutex); }
+lock2_mutex_t& make_mutex() {
+  auto& mutex = make<lock2_mutex_t>("mutex");
+  if (one_in(2)) start_turns(mutex);
+  return mutex;
+}
 
-int holds_in(const lock2_word_t& word, const void* at, unsigned size, std::uint64_t value) {
-  if (at != &word) return 0;
-  const auto state = std::bit_cast<internal::State>(value);
-  return static_cast<int>((state.holder() == internal::kLocked ? 1 : 0) + (size == 8 ? state.readers() : 0));
+void expecting(const lock2_mutex_t& mutex, const std::function<bool()>& is_due, const Action& body) {
+  waiting_for(
+      &mutex, [&] { return !is_held(mutex.key) && is_due(); }, body);
+}
+
+void lock(lock2_mutex_t& mutex) {
+  const auto call = [&] {
+    lock2_mutex_lock(&mutex);
+    return true;
+  };
+  expecting(
+      mutex, [] { return true; }, [&] { attempt(call); });
+}
+
+void unlock(lock2_mutex_t& mutex) {
+  lock2_mutex_unlock(&mutex);
+  work(0);  // Others may run while its store is still buffered.
+}
+
+void count_holds_of(const std::uint32_t& key) {
+  count_holds([&key](const void* at, std::uint64_t value) {
+    return at == &key && is_held(static_cast<std::uint32_t>(value)) ? 1 : 0;
+  });
 }
 
 void stop_or_vanish(const Action& body, When when, const std::function<bool()>& resumes) {
   if (one_in(2)) {
-    interruptible(body, when, [&] { await(resumes); });
-  } else {
-    abandonable(body, when);
+    interruptible(body, when, [&] {
+      note_stop();
+      await(resumes);
+    });
+  } else if (!abandonable(body, when)) {
+    note_stop();
   }
 }
 
-void check_idle(const lock2_word_t& word) {
-  const internal::State state = internal::State::of(word);
-  check(state.holder() != internal::kLocked && state.readers() == 0, "left over: an idle lock is held");
-  const internal::Waiters waiters = internal::Waiters::of(word);
-  check(is_disturbed() || waiters.sleepers + waiters.nappers + waiters.awake() == 0,
-        "left over: an idle lock counts a waiter");
+void check_idle(const lock2_mutex_t& mutex) {
+  check(!is_held(mutex.key), "left over: an idle lock is held");
+  check(is_disturbed() || internal::TurnstileWord::in(mutex.hints.turnstile).state == internal::TurnstileWord::kOpen,
+        "left over: an idle lock's turnstile has a leader");
 }
 
 }  // namespace sim

@@ -11,7 +11,7 @@
 namespace sim {
 
 struct Scenario {
-  // Each includes the one before. See Explorer for punctual threads, and lib/policy/plan.hpp for cold ones.
+  // Each includes the one before. See Explorer for punctual threads, and lib/policy/heat.hpp for cold ones.
   enum Needs : std::uint8_t { kNothing, kPunctualThreads, kColdThreads };
 
   static inline const Scenario* running = nullptr;
@@ -64,25 +64,14 @@ struct AnyDeadline {
   timespec time = lock2_deadline_after(clock, one_in(16) ? -1 : any_duration());
 };
 
-// A fiber's way to sleep, which holds the library to the contract of lock2_waiter_t. Make it inside a call.
-class CustomWaiter {
- public:
-  CustomWaiter();
-  CustomWaiter(const CustomWaiter&) = delete;
-  CustomWaiter& operator=(const CustomWaiter&) = delete;
-  ~CustomWaiter();
+// A wait that takes a waiter, a clock and a deadline.
+using Wait = std::function<int(const lock2_waiter_t*, lock2_clock_t, const timespec*)>;
 
-  [[nodiscard]] const lock2_waiter_t* get() const { return &waiter_; }
+// Calls `wait` as a thread or a fiber, with AnyDeadline or with none. Returns whether it succeeded.
+bool call_wait(const Wait& wait, bool as_fiber, bool may_fail);
 
- private:
-  bool suspend(lock2_clock_t clock, const timespec* deadline);
-  void resume();
-
-  lock2_waiter_t waiter_;
-  Semaphore semaphore_;
-  std::uint32_t resumes_ = 0;
-  std::uint32_t taken_ = 0;
-};
+// Makes the thread one that has kept coming back to its lock.
+void make_hot();
 
 // As `call`, for a function with a result. Now and then it makes the thread hot first.
 bool attempt(const std::function<bool()>& body);
@@ -99,16 +88,28 @@ void repeat(unsigned most, const Action& body);
 // Starts a thread, and waits until it sleeps.
 unsigned spawn_sleeper(const Action& body);
 
+// Whether threads sleep in the kernel's queue.
+bool has_futex();
+
+// A mutex, at times one whose hot threads have begun to take turns.
+lock2_mutex_t& make_mutex();
+void start_turns(lock2_mutex_t& mutex);
+
+inline bool is_held(std::uint32_t key) { return (key & LOCK2_KEY_HELD) != 0; }
+
+// As waiting_for, where `body` can go on once `is_due` holds and the mutex is free.
+void expecting(const lock2_mutex_t& mutex, const std::function<bool()>& is_due, const Action& body);
+
 void lock(lock2_mutex_t& mutex);
 void unlock(lock2_mutex_t& mutex);
 
-// For count_holds: the holds of `word` that a value at `at` stands for.
-int holds_in(const lock2_word_t& word, const void* at, unsigned size, std::uint64_t value);
+// As count_holds, for the key of a mutex.
+void count_holds_of(const std::uint32_t& key);
 
 // Runs `body`. At a random point the thread may vanish from it, or stop until `resumes` holds.
 void stop_or_vanish(const Action& body, When when, const std::function<bool()>& resumes);
 
-// Fails if a lock that nobody uses is still held or, in an undisturbed run, still counts a waiter.
-void check_idle(const lock2_word_t& word);
+// Fails if a mutex that nobody uses is still held or, in an undisturbed run, still has a leader at its turnstile.
+void check_idle(const lock2_mutex_t& mutex);
 
 }  // namespace sim

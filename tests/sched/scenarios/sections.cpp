@@ -1,4 +1,6 @@
 // What a mutex's holder does for its waiters: testing their predicates, and running their sections.
+#include <array>
+
 #include "scenarios/any_lock.hpp"
 
 namespace sim {
@@ -17,7 +19,10 @@ struct Shelf {
   }
 
   void put() {
-    if (one_in(2)) return call([this] { lock2_mutex_run(&mutex, add_item, this); });
+    const auto run = [this] { call([this] { lock2_mutex_run(&mutex, add_item, this); }); };
+    if (one_in(2))
+      return expecting(
+          mutex, [] { return false; }, run);
     lock(mutex);
     add_item(this);
     unlock(mutex);
@@ -25,13 +30,11 @@ struct Shelf {
 
   // The caller holds the mutex.
   bool await_item(bool as_fiber, bool may_fail) {
-    return attempt([&] {
-      const AnyDeadline deadline;
-      const timespec* time = may_fail ? &deadline.time : nullptr;
-      if (!as_fiber) return deadline.met(lock2_mutex_await_until(&mutex, has_item, this, deadline.clock, time));
-      const CustomWaiter waiter;
-      return deadline.met(lock2_mutex_await_with(&mutex, has_item, this, waiter.get(), deadline.clock, time));
-    });
+    const Wait wait = std::bind_front(lock2_mutex_await_with, &mutex, has_item, this);
+    bool has_come = false;
+    expecting(
+        mutex, [this] { return items != 0; }, [&] { has_come = call_wait(wait, as_fiber, may_fail); });
+    return has_come;
   }
 
   void take(bool as_fiber) {
@@ -42,15 +45,8 @@ struct Shelf {
     unlock(mutex);
   }
 
-  // The top of the flags is no count of holds here.
-  void count_holds() const {
-    sim::count_holds([this](const void* at, unsigned /*size*/, std::uint64_t value) {
-      return at == &mutex.word && (value & LOCK2_KEY_LOCKED) != 0 ? 1 : 0;
-    });
-  }
-
-  lock2_mutex_t& mutex = make<lock2_mutex_t>("mutex");
-  Guarded guarded;
+  lock2_mutex_t& mutex = make_mutex();
+  Guarded guarded{};
   unsigned items = 0;
 };
 
@@ -65,9 +61,27 @@ void put_from_threads(Shelf& shelf, unsigned items) {
 SCENARIO(await_brings_every_item_to_a_waiter, kNothing) {
   Shelf shelf;
   if (one_in(8)) exhaust_memory();
-  put_from_threads(shelf, spawn_some(1, 3, [&] { shelf.take(!replaces_libc() && one_in(3)); }));
+  put_from_threads(shelf, spawn_some(1, 3, [&] { shelf.take(one_in(3)); }));
   join_all();
-  check_idle(shelf.mutex.word);
+  check_idle(shelf.mutex);
+}
+
+// The waiters of each shelf form a group, which some leave from its middle.
+SCENARIO(await_serves_every_group_of_waiters, kNothing) {
+  Shelf first;
+  std::array shelves{Shelf{first.mutex}, Shelf{first.mutex}, Shelf{first.mutex}};
+  std::vector<Shelf*> wanted;
+  repeat(6, [&] {
+    Shelf* shelf = wanted.emplace_back(&shelves[choose({0U, 0U, 0U, 1U, 1U, 2U})]);
+    spawn([shelf] { shelf->take(one_in(4)); });
+  });
+  for (; !wanted.empty(); wanted.pop_back()) {
+    repeat(2, dawdle);
+    std::swap(wanted[choose(static_cast<unsigned>(wanted.size()))], wanted.back());
+    wanted.back()->put();
+  }
+  join_all();
+  check_idle(first.mutex);
 }
 
 SCENARIO(await_leaves_the_mutex_alone_after_10_ms, kPunctualThreads) {
@@ -89,10 +103,10 @@ SCENARIO(await_leaves_the_mutex_alone_after_10_ms, kPunctualThreads) {
   join_all();
 }
 
-// The faulty waiter takes no item, so the others can all go on whatever becomes of it.
-SCENARIO(await_lets_others_past_a_waiter_that_stops_or_vanishes, kNothing) {
+// The faulty waiter takes no item. It may be the one that an unlock calls, and then a later unlock calls the next.
+SCENARIO(await_is_repaired_by_use_after_a_waiter_stops_or_vanishes, kNothing) {
   Shelf shelf;
-  shelf.count_holds();
+  count_holds_of(shelf.mutex.key);
   bool is_over = false;
   spawn([&] {
     const auto look = [&] {
@@ -108,19 +122,14 @@ SCENARIO(await_lets_others_past_a_waiter_that_stops_or_vanishes, kNothing) {
     --running;
   });
   put_from_threads(shelf, running + 1);
-  await_standstill();
-  if (running != 0 && replaces_libc()) {
-    shelf.put();
-    await_standstill();
-  }
-  check(running == 0, "hang: a waiter that stopped or vanished holds others up");
+  repair(shelf.mutex, [&] { return running == 0; });
   is_over = true;
-  join_all();
+  repair(shelf.mutex, others_have_ended);
 }
 
 SCENARIO(await_calls_no_predicate_of_a_vanished_waiter_after_its_deadline, kNothing) {
   Shelf shelf;
-  shelf.count_holds();
+  count_holds_of(shelf.mutex.key);
   bool is_late = false;
   const auto is_never_true = [](void* late) {
     check(!*static_cast<bool*>(late), "a predicate was called after its waiter's deadline");
@@ -133,13 +142,13 @@ SCENARIO(await_calls_no_predicate_of_a_vanished_waiter_after_its_deadline, kNoth
       call([&] { lock2_mutex_await_until(&shelf.mutex, is_never_true, &is_late, LOCK2_CLOCK_MONOTONIC, &deadline); });
       unlock(shelf.mutex);
     };
-    abandonable(wait, When::kAsleep);
+    if (!abandonable(wait, When::kAsleep)) note_stop();
   });
   join_all();
   sleep_for(3 * kNap);
   is_late = true;
   put_from_threads(shelf, spawn_some(1, 2, [&] { shelf.take(/*as_fiber=*/false); }));
-  join_all();
+  repair(shelf.mutex, others_have_ended);
 }
 
 SCENARIO(await_forgets_the_waiters_of_a_forked_parent, kNothing) {
@@ -167,12 +176,12 @@ SCENARIO(run_runs_each_section_once, kNothing) {
   });
   join_all();
   check(shelf.items == puts, "a section was lost, or ran twice");
-  check_idle(shelf.mutex.word);
+  check_idle(shelf.mutex);
 }
 
 // The last section's caller frees the mutex, though another thread may have run that section.
 SCENARIO(run_lets_the_last_user_free_the_mutex, kNothing) {
-  auto& mutex = make<lock2_mutex_t>("mutex");
+  auto& mutex = make_mutex();
   struct Reference {
     unsigned* users;
     bool was_last;
@@ -191,38 +200,9 @@ SCENARIO(run_lets_the_last_user_free_the_mutex, kNothing) {
   join_all();
 }
 
-// The fault comes while the mutex is held, since a thread that serves others is a holder until it has answered them.
-SCENARIO(run_lets_others_past_a_waiter_that_stops, kNothing) {
-  Shelf shelf;
-  bool is_held = true;
-  bool is_over = false;
-  lock(shelf.mutex);
-  spawn([&] {
-    const auto run = [&] { call([&] { lock2_mutex_run(&shelf.mutex, Shelf::add_item, &shelf); }); };
-    interruptible(run, When::kAnyStep, [&] {
-      if (is_held) await([&] { return is_over; });
-    });
-  });
-  unsigned running = spawn_some(1, 4, [&] {
-    repeat(2, [&] { shelf.put(); });
-    --running;
-  });
-  repeat(8, dawdle);
-  is_held = false;
-  lock2_run_end(&shelf.mutex);
-  await_standstill();
-  if (running != 0 && replaces_libc()) {
-    shelf.put();
-    await_standstill();
-  }
-  check(running == 0, "hang: a thread that stopped without the lock holds others up");
-  is_over = true;
-  join_all();
-}
-
 // After 50 minutes, the 32 bits of an offer's time have wrapped around.
 SCENARIO(run_leaves_alone_the_section_of_a_waiter_that_stopped_long_ago, kNothing) {
-  auto& mutex = make<lock2_mutex_t>("mutex");
+  auto& mutex = make_mutex();
   const lock2_section_t section = [](void* is_stopped) {
     check(!*static_cast<bool*>(is_stopped), "a stale offer was run");
   };
@@ -234,6 +214,7 @@ SCENARIO(run_leaves_alone_the_section_of_a_waiter_that_stopped_long_ago, kNothin
     interruptible([&] { call([&] { lock2_mutex_run(&mutex, section, &is_stopped); }); }, When::kAnyStep,
                   [&] {
                     if (!is_held) return;
+                    note_stop();
                     is_stopped = true;
                     await([&] { return is_over; });
                     is_stopped = false;
@@ -244,10 +225,10 @@ SCENARIO(run_leaves_alone_the_section_of_a_waiter_that_stopped_long_ago, kNothin
   is_held = false;
   lock2_run_end(&mutex);
   is_over = true;
-  join_all();
+  repair(mutex, others_have_ended);
 }
 
-// Waiters come back for more, so that broadcasts meet a crowd and are relayed.
+// Waiters come back for more, so that broadcasts meet a crowd, which has no mutex to be requeued to.
 SCENARIO(cond_wait_any_loses_no_signal, kNothing) {
   Shelf shelf;
   auto& cond = make<lock2_cond_t>("cond");
@@ -260,7 +241,7 @@ SCENARIO(cond_wait_any_loses_no_signal, kNothing) {
           lock2_cond_wait_any(&cond, release, &shelf.mutex, nullptr, LOCK2_CLOCK_MONOTONIC, nullptr);
         };
         waiting_for(
-            &cond, [&] { return shelf.items > round; }, [&] { call(wait); });
+            &cond, [&] { return !is_held(shelf.mutex.key) && shelf.items > round; }, [&] { call(wait); });
       }
       unlock(shelf.mutex);
     }

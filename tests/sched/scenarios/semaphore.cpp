@@ -35,15 +35,11 @@ struct Permits {
   bool take(bool as_fiber, bool may_fail) {
     const auto call = [&] {
       if (may_fail && one_in(4)) return lock2_semaphore_try_acquire(&semaphore);
-      const AnyDeadline deadline;
-      const timespec* time = may_fail ? &deadline.time : nullptr;
-      if (!as_fiber) return deadline.met(lock2_semaphore_acquire_until(&semaphore, deadline.clock, time));
-      const CustomWaiter waiter;
-      return deadline.met(lock2_semaphore_acquire_with(&semaphore, waiter.get(), deadline.clock, time));
+      return call_wait(std::bind_front(lock2_semaphore_acquire_with, &semaphore), as_fiber, may_fail);
     };
     bool taken = false;
     waiting_for(
-        &semaphore, [this] { return semaphore.word.flags >= LOCK2_FLAG_PERMIT; }, [&] { taken = attempt(call); });
+        &semaphore, [this] { return semaphore.permits != 0; }, [&] { taken = call(); });
     if (taken) check(left-- != 0, "a permit was taken that nobody gave");
     return taken;
   }
@@ -55,7 +51,7 @@ struct Permits {
 
   lock2_semaphore_t& semaphore = make<lock2_semaphore_t>("semaphore");
   std::uint32_t left;
-  bool has_fibers = !replaces_libc() && one_in(2);
+  bool has_fibers = one_in(3);
 };
 
 struct OnePermit : Permits {
@@ -75,12 +71,23 @@ struct OnePermit : Permits {
   void use_as_thread() { use(/*as_fiber=*/false, /*may_fail=*/false); }
   void try_use_as_thread() { use(/*as_fiber=*/false, /*may_fail=*/true); }
 
+  void contend() {
+    const timespec deadline = soon();
+    check(lock2_semaphore_acquire_until(&semaphore, LOCK2_CLOCK_MONOTONIC, &deadline) == ETIMEDOUT,
+          "a permit was taken that nobody gave");
+  }
+
   void count_holds() const {
-    sim::count_holds([this](const void* at, unsigned /*size*/, std::uint64_t value) {
-      return at == &semaphore.word && (value & LOCK2_KEY_LOCKED) != 0 ? 1 : 0;
+    sim::count_holds([this](const void* at, std::uint64_t value) {
+      return at == &semaphore && static_cast<std::uint32_t>(value) == 0 ? 1 : 0;
     });
   }
-  void check_idle() const { check(semaphore.word.flags / LOCK2_FLAG_PERMIT == 1, "left over: the permit is gone"); }
+
+  void check_idle() const {
+    check(semaphore.permits == 1, "left over: the permit is gone");
+    check(is_disturbed() || semaphore.sleepers == 0, "left over: an idle semaphore has a waiter or a hand-off");
+  }
+
   void destroy() { sim::destroy(semaphore); }
 
   Guarded guarded;
@@ -109,20 +116,29 @@ SCENARIO(semaphore_brings_every_permit_to_a_waiter, kNothing) {
   check(!lock2_semaphore_try_acquire(&permits.semaphore), "a permit is left over");
 }
 
-SCENARIO(semaphore_keeps_count_of_its_surplus, kNothing) {
-  Permits permits(LOCK2_SEMAPHORE_ROOM - choose(3));
-  spawn_some(2, 3,
-             [&] { repeat(3, [&] { one_in(2) ? permits.give(1 + choose(3)) : void(permits.take(false, false)); }); });
+// A hog wakes the waiters in vain until they ask for hand-offs, which may outlast those that give up.
+SCENARIO(semaphore_loses_no_permit_to_a_hand_off, kNothing) {
+  Permits permits(1 + choose(2));
+  const auto take = [&](bool may_fail) { return permits.take(permits.has_fibers && one_in(2), may_fail); };
+  spawn_some(1, 2, [&] {
+    take(/*may_fail=*/false);
+    repeat(8, [&] {
+      sleep_for(choose(100) * kMicrosecond);
+      without_switching([&] {
+        permits.give(1);
+        take(/*may_fail=*/false);
+      });
+    });
+    permits.give(1);
+  });
+  spawn_some(2, 4, [&] {
+    if (!take(/*may_fail=*/one_in(2))) return;
+    dawdle();
+    permits.give(1);
+  });
   join_all();
-  // All but a few of those in the word are taken at a stroke.
-  lock2_word_t& word = permits.semaphore.word;
-  permits.left -= word.flags / LOCK2_FLAG_PERMIT - 2;
-  word.flags = word.flags % LOCK2_FLAG_PERMIT + 2 * LOCK2_FLAG_PERMIT;
-  for (std::uint32_t takers = std::min(permits.left, 4U); takers != 0; --takers)
-    spawn([&] { permits.take(false, false); });
-  join_all();
-  while (permits.left != 0) permits.take(false, false);
-  check(!lock2_semaphore_try_acquire(&permits.semaphore), "a permit is left over");
+  check(permits.semaphore.permits == permits.left && permits.semaphore.sleepers == 0,
+        "left over: an idle semaphore has lost a permit, or has a waiter or a hand-off");
 }
 
 SCENARIO(async_waits_share_a_semaphore_with_threads, kNothing) {
@@ -143,7 +159,7 @@ SCENARIO(async_waits_share_a_semaphore_with_threads, kNothing) {
 
 // With no timer behind it, an unlock that missed it would be a hang.
 SCENARIO(async_waits_share_a_mutex_with_threads, kNothing) {
-  auto& mutex = make<lock2_mutex_t>("mutex");
+  auto& mutex = make_mutex();
   Guarded guarded;
   const auto begin = [&](lock2_async_t* async) { return lock2_async_lock(async, &mutex); };
   unsigned timers = 0;
@@ -159,7 +175,7 @@ SCENARIO(async_waits_share_a_mutex_with_threads, kNothing) {
     });
   });
   join_all();
-  check_idle(mutex.word);
+  check_idle(mutex);
 }
 
 }  // namespace

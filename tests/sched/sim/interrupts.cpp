@@ -16,13 +16,11 @@ void reset_holds() { weigh_holds = nullptr; }
 
 void count_holds(Weigh weigh) { weigh_holds = std::move(weigh); }
 
-void weigh_write(const void* at, unsigned size, std::uint64_t old, std::uint64_t value) {
-  if (weigh_holds) machine.running->holds += weigh_holds(at, size, value) - weigh_holds(at, size, old);
+void weigh_write(const void* at, std::uint64_t old, std::uint64_t value) {
+  if (weigh_holds) machine.running->holds += weigh_holds(at, value) - weigh_holds(at, old);
 }
 
 bool is_holder(unsigned thread) { return machine.threads[thread].holds != 0; }
-
-bool was_overtaken(unsigned thread) { return machine.threads[thread].was_overtaken; }
 
 void interruptible(const Action& body, When when, Action handler) {
   const unsigned most_steps = when == When::kSoon ? choose({3U, 12U}) : choose({12U, 40U, 150U});
@@ -34,7 +32,6 @@ void interruptible(const Action& body, When when, Action handler) {
 void deliver_interrupt() {
   Thread& thread = *machine.running;
   trace::add("is interrupted");
-  machine.is_disturbed = true;
   drain(thread);
   std::exchange(thread.interrupt, {}).handler();
 }
@@ -48,6 +45,8 @@ bool abandonable(const Action& body, When when) {
   });
   return true;
 }
+
+void note_stop() { machine.is_disturbed = true; }
 
 bool is_disturbed() { return machine.is_disturbed; }
 

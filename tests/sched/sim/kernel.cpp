@@ -23,10 +23,6 @@ Sleep park(const void* at, Nanos end) {
   const bool gets_signal = thread.can_be_interrupted() && one_in(4);
   trace::add(end == kNever ? "sleeps" : "sleeps with a timer", at, end == kNever ? 0 : end - machine.now,
              LOCK2_RELAXED);
-  for (Thread& other : machine.threads) {
-    if (end - machine.now > lock2::internal::kNap && other.holds != 0 && other.is_in_library)
-      other.was_overtaken = true;
-  }
   thread.parked_on = at;
   thread.parked_as = ++machine.sleeps;
   thread.parked_at = machine.now;
@@ -41,15 +37,19 @@ Sleep park(const void* at, Nanos end) {
   return how;
 }
 
-unsigned unpark(const void* at, unsigned count) {
+// Null if nobody sleeps there.
+Thread* first_in_queue(const void* at) {
   const auto rank = [](const Thread& thread) { return std::pair(-thread.priority, thread.parked_as); };
+  Thread* first = nullptr;
+  for (Thread& thread : machine.threads) {
+    if (thread.parked_on == at && (first == nullptr || rank(thread) < rank(*first))) first = &thread;
+  }
+  return first;
+}
+
+unsigned unpark(const void* at, unsigned count) {
   unsigned woken = 0;
-  for (; woken < count; ++woken) {
-    Thread* first = nullptr;
-    for (Thread& thread : machine.threads) {
-      if (thread.parked_on == at && (first == nullptr || rank(thread) < rank(*first))) first = &thread;
-    }
-    if (first == nullptr) break;
+  for (Thread* first = nullptr; woken < count && (first = first_in_queue(at)) != nullptr; ++woken) {
     first->parked_on = nullptr;
     first->wake_at = machine.now;
   }
@@ -63,18 +63,20 @@ void enter_kernel(Step::Kind kind) {
   trace::last_access = nullptr;
 }
 
+// Freed memory may be unmapped, or still hold the value.
+bool finds(const std::uint32_t& word, std::uint32_t value) {
+  note_read(&word, sizeof word);
+  if (word == value && !(races::is_freed(&word) && one_in(2))) return true;
+  trace::add("finds changed", &word, word, LOCK2_RELAXED);
+  return false;
+}
+
 }  // namespace
 
 Sleep futex_wait(const std::uint32_t& word, std::uint32_t value, Timeout timeout) {
   for (;;) {
     enter_kernel(Step::Kind::kPark);
-    Thread& thread = *machine.running;
-    if (thread.last_read_is_outdated && thread.last_read != &word) thread.saw_stale_value = true;
-    note_read(&word, sizeof word);
-    if (word != value || (races::is_freed(&word) && one_in(2))) {
-      trace::add("finds changed", &word, word, LOCK2_RELAXED);
-      return Sleep::kChanged;
-    }
+    if (!finds(word, value)) return Sleep::kChanged;
     const Sleep how = park(&word, end_of(timeout));
     if (how != Sleep::kInterrupted || one_in(3)) return how;
     // A stray wake-up, or a restart after the handler.
@@ -85,6 +87,19 @@ Sleep futex_wait(const std::uint32_t& word, std::uint32_t value, Timeout timeout
 unsigned futex_wake(const void* word, unsigned count) {
   enter_kernel(Step::Kind::kWake);
   return unpark(word, count);
+}
+
+bool futex_requeue(const std::uint32_t& word, std::uint32_t value, unsigned wake, const void* to) {
+  enter_kernel(Step::Kind::kWake);
+  if (!finds(word, value)) return false;
+  unpark(&word, wake);
+  unsigned moved = 0;
+  for (Thread* first = nullptr; (first = first_in_queue(&word)) != nullptr; ++moved) {
+    first->parked_on = to;
+    first->parked_as = ++machine.sleeps;
+  }
+  trace::add("requeues to", to, moved, LOCK2_RELAXED);
+  return true;
 }
 
 void Semaphore::create() {
@@ -133,8 +148,9 @@ void check_no_wakeup_is_lost() {
   for (const Thread& thread : machine.threads) {
     if (thread.claim.lock == nullptr || !(*thread.claim.is_open)()) continue;
     const auto will_look = [&thread](const Thread& waiter) {
-      return waiter.claim.lock == thread.claim.lock && waiter.wake_at != kNever &&
-             (waiter.saw_stale_value || waiter.wake_at - waiter.parked_at <= lock2::internal::kGrace);
+      const Nanos longest = waiter.saw_stale_value ? lock2::internal::kNap : lock2::internal::kGrace;
+      return waiter.claim.lock == thread.claim.lock && waiter.parked_on != nullptr &&
+             waiter.wake_at - waiter.parked_at <= longest;
     };
     if (std::ranges::none_of(machine.threads, will_look)) {
       fail("lost wake-up: T" + std::to_string(thread.id) + " sleeps on a lock that it could take");

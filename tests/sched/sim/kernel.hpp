@@ -9,9 +9,10 @@ using lock2::platform::Sleep;
 using lock2::platform::Timeout;
 
 // The queue serves by priority and then age. A thread in a signal handler is not in it, and a wait may end for no
-// reason. Neither call orders memory for the race checks.
+// reason. No call orders memory for the race checks.
 Sleep futex_wait(const std::uint32_t& word, std::uint32_t value, Timeout timeout);
 unsigned futex_wake(const void* word, unsigned count);
+bool futex_requeue(const std::uint32_t& word, std::uint32_t value, unsigned wake, const void* to);
 
 class Semaphore {
  public:

@@ -143,19 +143,16 @@ unsigned self() { return machine.running->id; }
 
 bool is_parked(unsigned thread) { return machine.threads[thread].parked_on != nullptr; }
 
-bool others_have_ended(unsigned except) {
-  return std::ranges::all_of(machine.threads, [except](const Thread& thread) {
-    return thread.finished || thread.id == self() || thread.id == except;
-  });
+bool others_have_ended() {
+  return std::ranges::all_of(machine.threads,
+                             [](const Thread& thread) { return thread.finished || thread.id == self(); });
 }
 
 void before(const Step& step) {
   Thread& thread = *machine.running;
   ++thread.steps;
   machine.policy->charge(step);
-  thread.is_in_library = step.kind != Step::Kind::kWork;
   if (!thread.keeps_cpu) reschedule();
-  thread.is_in_library = false;
   const bool counts = step.kind != Step::Kind::kPause && thread.interrupt.when != When::kAsleep;
   if (counts && thread.can_be_interrupted() && --thread.interrupt.steps_left == 0) deliver_interrupt();
 }

@@ -57,13 +57,9 @@ struct Thread {
   unsigned parked_as = 0;  // Its place among all the sleeps of the run.
   Nanos parked_at = 0;
   Claim claim;
-  const void* last_read = nullptr;
-  bool last_read_is_outdated = false;  // By a plain store to its first byte alone, which is an unlock.
-  bool saw_stale_value = false;        // Since its last sleep, it has read under another thread's buffered store.
+  bool saw_stale_value = false;  // Since its last sleep, it has read its claim's lock under another's buffered store.
 
   int holds = 0;
-  bool is_in_library = false;  // Between two of its steps there.
-  bool was_overtaken = false;
   bool is_posting = false;
   Interrupt interrupt;
 
@@ -84,7 +80,7 @@ class Policy {
   virtual Thread* pick() = 0;
 
   lock2::platform::Parker parker = lock2::platform::Parker::kFutex;
-  bool replaces_libc = false;
+  bool refuses_requeue = false;
   bool buffers_stores = false;
   unsigned barriers_left = ~0U;  // Until a sandbox forbids them.
 };
@@ -117,7 +113,7 @@ void deliver_interrupt();
 void reset_holds();
 
 // The running thread replaces the value at `at`.
-void weigh_write(const void* at, unsigned size, std::uint64_t old, std::uint64_t value);
+void weigh_write(const void* at, std::uint64_t old, std::uint64_t value);
 
 // The running thread reads memory, past the buffers of the others.
 void note_read(const void* at, unsigned size);

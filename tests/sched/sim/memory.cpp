@@ -4,6 +4,7 @@
 // Values follow x86's model: a store that is not sequentially consistent may wait in its thread's buffer.
 #include <lock2/atomic.h>
 
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -14,7 +15,6 @@ namespace sim {
 namespace {
 
 std::uint64_t value_at(const void* at, unsigned size) {
-  if (size == 1) return *static_cast<const std::uint8_t*>(at);
   return size == 4 ? *static_cast<const std::uint32_t*>(at) : *static_cast<const std::uint64_t*>(at);
 }
 
@@ -37,7 +37,8 @@ const BufferedStore* forwarded(const void* at, std::size_t bytes, bool may_forwa
 }
 
 void plain_access(const void* at, std::size_t bytes, unsigned kind, const void* pc) {
-  if (machine.running == nullptr) return;
+  // Real threads each have their own errno.
+  if (machine.running == nullptr || at == &errno) return;
   check(++machine.unscheduled_accesses < 1'000'000, "hang: a loop with no atomic step");
   trace::last_access = pc;
   forwarded(at, bytes, /*may_forward=*/false);
@@ -64,7 +65,7 @@ void end_update(const char* name, void* at, unsigned size, std::uint64_t value, 
   races::acquire(thread.id, at, size, order);
   races::access(thread.id, at, size, races::kAtomic | races::kWrite);
   races::publish(at, size, races::release(thread.id, order), /*continues=*/true);
-  weigh_write(at, size, value_at(at, size), value);
+  weigh_write(at, value_at(at, size), value);
   set_value(at, size, value);
 }
 
@@ -74,9 +75,6 @@ void drain(Thread& thread) {
   for (const BufferedStore& store : thread.stores) {
     if (machine.policy->buffers_stores) trace::add_drain(thread.id, store.at, store.value);
     set_value(store.at, store.size, store.value);
-    for (Thread& other : machine.threads) {
-      if (store.size == 1 && other.last_read == store.at) other.last_read_is_outdated = true;
-    }
     races::publish(store.at, store.size, store.carried, /*continues=*/false);
   }
   thread.stores.clear();
@@ -87,8 +85,7 @@ void drain_all() {
 }
 
 void note_read(const void* at, unsigned size) {
-  machine.running->last_read = at;
-  machine.running->last_read_is_outdated = false;
+  if (at != machine.running->claim.lock) return;
   for (const Thread& other : machine.threads) {
     for (const BufferedStore& store : other.stores) {
       if (&other != machine.running && overlaps(store, at, size)) machine.running->saw_stale_value = true;
@@ -129,7 +126,7 @@ void sim_store(void* at, unsigned size, std::uint64_t value, int order) {
   trace::last_access = __builtin_return_address(0);
   trace::add("store", at, value, order);
   races::access(thread.id, at, size, races::kAtomic | races::kWrite);
-  weigh_write(at, size, value_at(at, size), value);
+  weigh_write(at, value_at(at, size), value);
   thread.stores.push_back({at, size, value, races::release(thread.id, order)});
   // A late store to a stack could overwrite a frame that the simulator does not see.
   if (!machine.policy->buffers_stores || order == LOCK2_SEQ_CST || stack_owner(at) != kMaxThreads) drain(thread);
@@ -191,6 +188,7 @@ PLAIN_ACCESSES(unaligned_, 4)
 PLAIN_ACCESSES(unaligned_, 8)
 PLAIN_ACCESSES(unaligned_, 16)
 HINT_ACCESSES(8, std::uint8_t)
+HINT_ACCESSES(16, std::uint16_t)
 HINT_ACCESSES(32, std::uint32_t)
 HINT_ACCESSES(64, std::uint64_t)
 void __tsan_read_range(void* at, std::size_t bytes) { plain_access(at, bytes, races::kRead, CALLER); }

@@ -11,10 +11,8 @@ using sim::Step;
 // The clocks differ, so that a time on the wrong one is far off.
 constexpr Nanos kWallClockLead = 1'000'000 * kSecond;
 
-// The library asks for these two as it is loaded, before any run.
+// The library asks for these as it is loaded, before any run.
 Parker parker() { return machine.policy == nullptr ? Parker::kFutex : machine.policy->parker; }
-
-bool replaces_libc() { return machine.policy != nullptr && machine.policy->replaces_libc; }
 
 void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
 
@@ -25,6 +23,10 @@ Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout
 
 unsigned futexwakeup(const void* word, unsigned count) {
   return parker() == Parker::kFutex ? sim::futex_wake(word, count) : 0;
+}
+
+bool futexrequeue(const std::uint32_t* from, std::uint32_t value, unsigned wake, const void* to) {
+  return parker() == Parker::kFutex && !machine.policy->refuses_requeue && sim::futex_requeue(*from, value, wake, to);
 }
 
 void semacreate(Sema& sema) { sim::Semaphore::in(sema).create(); }

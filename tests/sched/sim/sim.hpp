@@ -58,7 +58,7 @@ void join(unsigned thread);
 void join_all();
 unsigned self();
 bool is_parked(unsigned thread);
-bool others_have_ended(unsigned except = kMaxThreads);
+bool others_have_ended();
 void end_others();
 
 // Blocks until `ready` holds.
@@ -76,9 +76,8 @@ void call(const Action& body);
 void without_switching(const Action& body);
 
 // Runs `body`, which waits for `lock`. The run fails if all threads are blocked while `is_open` says that the caller
-// could go on, and only the end of a nap would wake a waiter for that lock. The nap's own jobs are excused: a store
-// that was still buffered when a waiter looked, a plain unlock just before a sleep on the lock's other word, and any
-// run with an interrupt or a fork.
+// could go on. Only two timers excuse that: kGrace, which ends a stale hint, and the nap of a waiter that read the
+// word at `lock` while a store to it was buffered. The check ends once the run is disturbed.
 void waiting_for(const void* lock, const std::function<bool()>& is_open, const Action& body);
 
 // Blocks until no other thread can ever run again.
@@ -91,12 +90,9 @@ unsigned steps_of(unsigned thread);
 void set_priority(int priority);
 
 // Tells the simulator how many holds of a lock a value stands for, so that it knows which threads are holders.
-using Weigh = std::function<int(const void* at, unsigned size, std::uint64_t value)>;
+using Weigh = std::function<int(const void* at, std::uint64_t value)>;
 void count_holds(Weigh weigh);
 bool is_holder(unsigned thread);
-
-// Whether another thread has gone to sleep with no timer in the middle of its unlock.
-bool was_overtaken(unsigned thread);
 
 // When an interrupt may come. It never comes to a holder, or between claiming a sleeper and posting its semaphore.
 enum class When : std::uint8_t {
@@ -111,7 +107,8 @@ void interruptible(const Action& body, When when, Action handler);
 // As interruptible, with a handler that jumps out and cleans nothing up. Returns false if it did.
 bool abandonable(const Action& body, When when);
 
-// Whether there has been an interrupt or a fork.
+// A run is disturbed once it has forked, or has noted that a thread has stopped or vanished.
+void note_stop();
 bool is_disturbed();
 
 // The caller goes on in the child, where the other threads are gone.
