@@ -4,7 +4,7 @@
 #include "lib/assert.hpp"
 #include "lib/events.hpp"
 #include "lib/mutex/lock2.hpp"
-#include "lib/retry.hpp"
+#include "lib/policy/spin.hpp"
 #include "lib/rwlock/holds.hpp"
 #include "platform/abandon.hpp"
 
@@ -94,18 +94,22 @@ int wait_for_mutex(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadli
 }
 
 // A writer that has the mutex waits for this thread's read hold, so this thread cannot queue behind it. It asks that
-// writer to give way instead, as often as one comes.
+// writer to give way instead, as often as one comes. It sleeps with the readers, whom every release wakes, and has the
+// release reserved so that a looping upgrader cannot starve it.
 int wait_for_mutex_as_reader(lock2_rwlock_t& rwlock, const Deadline& deadline) {
+  std::uint32_t& key = rwlock.writers.key;
   bool is_taken = false;
-  retry_until([&] {
-    forget_parents_writer(rwlock, Policy::kFair);
-    is_taken = try_take(rwlock.writers.key, kReservations);
-    if (is_taken || deadline.has_passed()) return true;
-    Readers::update(rwlock, [](Readers seen) { return seen.with(Readers::kGiveWay); });
+  while (!(is_taken = try_take(key, kReservations)) && !deadline.has_passed()) {
+    const std::uint32_t writes = load<kSeqCst>(rwlock.writes);
+    const Key seen = Key::in(key);
+    if (!seen.has(kHeld) || !seen.replace(key, seen.with(kReadersAsleep | kReservations))) continue;
+    Readers::update(rwlock, [](Readers readers) { return readers.with(Readers::kGiveWay); });
     wake_writer(rwlock);
-    return false;
-  });
-  Readers::update(rwlock, [](Readers seen) { return seen.without(Readers::kGiveWay); });
+    Parking(nullptr).park(rwlock.writes, writes, deadline.timeout());
+    forget_parents_writer(rwlock, Policy::kFair);
+  }
+  // One that gives up leaves the request, which may be another reader's too.
+  if (is_taken) Readers::update(rwlock, [](Readers seen) { return seen.without(Readers::kGiveWay); });
   return is_taken ? 0 : ETIMEDOUT;
 }
 
@@ -140,8 +144,8 @@ LOCK2_NOINLINE int wait_to_write(lock2_rwlock_t& rwlock, Policy policy, const De
       if (const int error = has_mutex ? 0 : wait_for_mutex(rwlock, policy, deadline)) return error;
       const int error = !has_mutex && try_to_close(rwlock) ? 0 : wait_for_readers(rwlock, policy, deadline);
       if (error != EAGAIN) return error;
-      // For longer than the reader that asked for the mutex sleeps between its tries.
-      nap(2 * kNap);
+      // The reader that asked for the mutex is on its way.
+      nap(kGrace);
     }
   });
 }
