@@ -127,12 +127,18 @@ int as_contended(lock2_rwlock_t& rwlock, Wait wait) {
   return error;
 }
 
+// A waiter that has been handed the mutex gets its time to come, or a thread that tries in a loop would starve it.
+bool try_mutex(lock2_rwlock_t& rwlock) {
+  if (const Key seen = Key::in(rwlock.writers.key); seen.has(kHandOff) && !seen.has(kHeld)) nap(kGrace);
+  return try_take(rwlock.writers.key, kReservations);
+}
+
 // It looks first, so that a try that is sure to fail bars nobody.
 bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
   forget_parents_writer(rwlock, policy);
   const Key seen = Key::in(rwlock.writers.key);
   if (seen.has(kHeld) || is_admitting(seen) || has_reader(rwlock, Readers::of(rwlock))) return false;
-  if (!try_take(rwlock.writers.key, kReservations)) return false;
+  if (!try_mutex(rwlock)) return false;
   if (try_to_close(rwlock)) return true;
   write_unlock(rwlock, policy);
   return false;
@@ -161,7 +167,7 @@ int write_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline) 
 int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
   const bool waits = may_wait(deadline);
   forget_parents_writer(rwlock, Policy::kFair);
-  if (!try_take(rwlock.writers.key, waits ? 0 : kReservations)) {
+  if (waits ? !try_take(rwlock.writers.key, 0) : !try_mutex(rwlock)) {
     const auto wait = [&] {
       return is_reader(rwlock) ? wait_for_mutex_as_reader(rwlock, *deadline)
                                : wait_for_mutex(rwlock, Policy::kFair, *deadline);
