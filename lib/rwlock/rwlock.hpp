@@ -11,7 +11,7 @@
 //   readers    See Readers.
 //   writes     Blocked readers sleep on this count. It rises with each write, and whenever they are woken.
 //   swept      The groups of rows that are known to hold no entry from an earlier lock at this address.
-//   drainer    The fork epoch of the writer that has the mutex and waits for readers, or 0.
+//   drainer    The fork epoch of the writer that has the mutex and waits for readers, or is inside. Otherwise 0.
 //   untracked  How many of the counted holds have no note in the table, for lack of room.
 #pragma once
 

@@ -11,6 +11,9 @@
 namespace lock2::internal {
 namespace {
 
+// In `drainer`: the writer has stopped waiting, and has the write lock.
+constexpr std::uint32_t kIsInside = platform::kMaxEpoch + 1;
+
 // `next` with kOpen, and with the admission of any sleeping readers begun.
 Key opened(Key next) {
   Admission admission = Admission::in(next);
@@ -43,11 +46,25 @@ bool try_to_close(lock2_rwlock_t& rwlock) {
   for (Readers seen{}; !has_reader(rwlock, seen = Readers::of(rwlock));) {
     const std::uint32_t number = load<kRelaxed>(rwlock.writes) + 1;
     if (!seen.replace(rwlock, {Readers::kClosed, number})) continue;
+    store<kRelaxed>(rwlock.drainer, kIsInside | platform::fork_epoch());
     // Nobody else changes it while a writer is inside, but a reader may have just before.
     store<kRelaxed>(rwlock.writes, load<kRelaxed>(rwlock.writes) + 1);
     return true;
   }
   return false;
+}
+
+// Comes before readers are let in again. A reader that lost a race with this write removes its entry, unless a fork
+// has left that reader behind. In the child, nobody else has an entry yet.
+void end_write(lock2_rwlock_t& rwlock) {
+  const std::uint32_t began = load<kRelaxed>(rwlock.drainer);
+  if ((began & kIsInside) == 0) return;
+  store<kRelaxed>(rwlock.drainer, 0);
+  if (began == (kIsInside | platform::fork_epoch())) return;
+  find_entry(&rwlock, load<kRelaxed>(rwlock.swept), [](std::uint64_t& entry, std::uint64_t value) {
+    cas<kSeqCst>(entry, value, 0);
+    return false;
+  });
 }
 
 // Undoes the barring of readers, for a writer or an upgrader that has not got in.
@@ -78,7 +95,7 @@ int sleep_until_closed(lock2_rwlock_t& rwlock, const Deadline& deadline) {
 // jumped out of, and a forked child does so for it.
 int wait_for_readers(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
   const auto end = [&](int error = ECANCELED) {
-    if (lock2_atomic_swap_u32(&rwlock.drainer, 0) != 0 && error != 0) back_off(rwlock, policy);
+    if (error != 0 && lock2_atomic_swap_u32(&rwlock.drainer, 0) != 0) back_off(rwlock, policy);
     return error;
   };
   store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
@@ -191,6 +208,7 @@ int upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline) {
 }
 
 void become_upgradable(lock2_rwlock_t& rwlock) {
+  end_write(rwlock);
   const Key before = Key::update(rwlock.writers.key,
                                  [](Key seen) { return (seen.has(kOpen) ? seen : opened(seen)).with(kUpgradable); });
   LOCK2_ASSERT(before.has(kHeld));
@@ -207,6 +225,7 @@ void become_reader(lock2_rwlock_t& rwlock) {
 // must raise the flag anew, which fails the release and starts it again.
 void write_unlock(lock2_rwlock_t& rwlock, Policy policy) {
   std::uint32_t& key = rwlock.writers.key;
+  end_write(rwlock);
   lock2_count_release(&rwlock.writers.hints);
   bool has_sleepers = false;
   for (Key seen{}; (seen = Key::in(key)).has(kHeld);) {
@@ -236,8 +255,8 @@ void write_unlock(lock2_rwlock_t& rwlock, Policy policy) {
 
 void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy) {
   const std::uint32_t epoch = load<kRelaxed>(rwlock.drainer);
-  if (epoch != 0 && epoch != platform::fork_epoch() && cas<kAcquire>(rwlock.drainer, epoch, 0))
-    back_off(rwlock, policy);
+  if (epoch == 0 || (epoch & kIsInside) != 0 || epoch == platform::fork_epoch()) return;
+  if (cas<kAcquire>(rwlock.drainer, epoch, 0)) back_off(rwlock, policy);
 }
 
 }  // namespace lock2::internal
