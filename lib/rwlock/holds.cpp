@@ -95,9 +95,15 @@ bool lower_count(lock2_rwlock_t& rwlock) {
 }
 
 // The hold is another thread's, and nothing says whose. So all of them move to the count, where they are alike.
+// kHandedOver goes up first, and an extra hold keeps it up. Otherwise a thread that locks again and removes its older
+// entry could stay ahead of the scan.
 bool undo_foreign_hold(lock2_rwlock_t& rwlock) {
+  const auto hand_over = [](Readers seen) {
+    return seen.has(Readers::kClosed) ? seen : seen.plus_one().with(Readers::kHandedOver);
+  };
+  if (Readers::update(rwlock, hand_over).has(Readers::kClosed)) return false;
   move_holds_to_count(rwlock);
-  Readers::update(rwlock, [](Readers seen) { return seen.count() != 0 ? seen.with(Readers::kHandedOver) : seen; });
+  lower_count(rwlock);
   return lower_count(rwlock);
 }
 
@@ -109,7 +115,9 @@ bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t
     const Readers seen = Readers::of(rwlock);
     if (bars_readers(Key::in(rwlock.writers.key))) break;
     if ((seen.groups_in_use() & group) == 0) seen.replace(rwlock, seen.opened_to(group));
-    if (is_confirmed(rwlock, group)) return true;
+    if (!is_confirmed(rwlock, group, /*unless=*/0)) continue;
+    if (Readers::of(rwlock).has(Readers::kHandedOver)) move_holds_to_count(rwlock);
+    return true;
   }
   // A writer may have moved the entry to the count meanwhile, and then waits for it as for any hold.
   return !cas<kSeqCst>(entry, Place::entry_for(&rwlock), 0);

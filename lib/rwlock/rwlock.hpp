@@ -61,7 +61,7 @@ struct Readers {
   // A writer is inside, or was the last to be. There is no reader, and `groups` holds that write's number instead.
   static constexpr std::uint32_t kClosed = 0x01;
   static constexpr std::uint32_t kWriterAsleep = 0x02;  // On `counted`. Whoever clears this wakes it.
-  static constexpr std::uint32_t kHandedOver = 0x04;    // A thread has undone another's hold, so notes may be stale.
+  static constexpr std::uint32_t kHandedOver = 0x04;    // A hold was undone by another thread: new ones are counted.
   static constexpr std::uint32_t kGiveWay = 0x08;       // A reader wants the mutex from the writer that waits for it.
   static constexpr std::uint32_t kOne = 0x100;
 
@@ -140,8 +140,10 @@ void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy);
 bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t group);
 
 // The key is read first. A writer that was inside before then has left its mark in `readers`, and a later one scans.
-inline bool is_confirmed(lock2_rwlock_t& rwlock, std::uint32_t group) {
-  return !bars_readers(Key::in(rwlock.writers.key)) && (Readers::of(rwlock).groups_in_use() & group) != 0;
+inline bool is_confirmed(lock2_rwlock_t& rwlock, std::uint32_t group, std::uint32_t unless = Readers::kHandedOver) {
+  if (bars_readers(Key::in(rwlock.writers.key))) return false;
+  const Readers seen = Readers::of(rwlock);
+  return !seen.has(unless) && (seen.groups_in_use() & group) != 0;
 }
 
 inline ReaderTable* known_reader_table() {
