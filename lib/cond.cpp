@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "lib/policy/fan_out.hpp"
 #include "lib/policy/heat.hpp"
 
 namespace lock2::internal {
@@ -71,7 +72,7 @@ void signal(lock2_cond_t& cond, bool all) {
   if (all && before.waiters >= limits::kCrowd && before.is_timed == 0 &&
       (before.signals & CondState::kManyLocks) == 0) {
     store<kRelaxed>(spot_of(signals).requeued, token(&signals, 0));
-    return requeue(&signals, after.signals, static_cast<const std::uint32_t*>(key));
+    return requeue(&signals, after.signals, crowd_of(static_cast<const std::uint32_t*>(key)));
   }
   unpark(&signals, after.waiters == 0 ? kAll : 1);
 }
@@ -143,8 +144,8 @@ bool CondWait::spin() {
 }
 
 Sleep CondWait::sleep(Timeout timeout) {
-  if (key_ != nullptr && !parking_.uses_m()) carried_ = kSleeping;
-  const Sleep how = parking_.sleep(seen_, timeout, key_);
+  if (key_ != nullptr && !parking_.uses_m()) carried_ = kCrowd;
+  const Sleep how = parking_.sleep(seen_, timeout, carried_ != 0 ? crowd_of(key_) : nullptr);
   if (how != Sleep::kWoken) carried_ = 0;
   return how;
 }
@@ -157,7 +158,7 @@ bool CondWait::end(Sleep how) {
   count(OtherCounter::kNotifications);
   std::uint64_t& requeued = spot_of(signals_).requeued;
   const std::uint64_t own = token(&signals_, 0);
-  if (carried_ != 0 && load<kRelaxed>(requeued) == own && cas<kRelaxed>(requeued, own, 0)) carried_ |= kCrowd;
+  if (carried_ != 0 && load<kRelaxed>(requeued) == own && cas<kRelaxed>(requeued, own, 0)) ask_for_fan_out();
   return true;
 }
 

@@ -23,7 +23,7 @@ inline constexpr unsigned kMostSpinners = 8;
 
 // A broadcast to this many waiters is requeued. The first unlock after it then wakes kFanOut of them.
 inline constexpr std::uint32_t kCrowd = 4;
-inline constexpr unsigned kFanOut = 8;
+inline constexpr unsigned kFanOut = 6;
 inline constexpr std::uint32_t kMostCondWaiters = 4095;
 inline constexpr unsigned kSpotBits = 8;
 

@@ -7,13 +7,22 @@
 //              a fork or a jump could leave stale, and while the woken waiter is on its way, unlocks stay on the fast
 //              path.
 //
-// The next five are hints. Each is safe when wrongly set or wrongly clear.
+// One more bit is protocol, but only for a mutex that has conditions:
 //
-//   kAsked     A spinner asks for the next release. With kHeld clear, the mutex is reserved for it. Other spinners take
-//              it if it stays so for kMoment.
-//   kHandOff   The same for a waiter that has been woken. Others take the mutex after sleeping for kGrace.
+//   kCrowd     A broadcast may have moved waiters to the mutex's second queue, `crowd_of`. An unlock clears it and
+//   wakes
+//              one of them, which carries it until it takes the mutex. In the first queue, they would all be ahead of
+//              any thread that came to lock the mutex.
+//
+// The next four are hints. Each is safe when wrongly set or wrongly clear. Two of them hold a claim on the next
+// release, or, with kHeld clear, a reservation. A thread may take a reserved mutex if it has a right to that level or a
+// higher one.
+//
+//   kAsked     For a spinner. Other spinners get the right if the mutex stays reserved for kMoment.
+//   kHandOff   For a waiter that has slept. Others get the right, as to the next level, by sleeping for kGrace.
+//   kUrgent    For a cold thread that has slept behind hot ones.
+//
 //   kWanted    A waiter has gone to sleep during this hold, so a hand-off would find somebody. kSleeping cannot tell.
-//   kCrowd     A broadcast has moved its waiters here, so the next unlock wakes several.
 //   kOffered   A caller of `run` may have a section for the holder: see combine.cpp.
 //
 // The mutex leaves the other bits as they are. LOCK2_KEY_USED is the annotations'. The top 24 are for whoever builds on
@@ -31,11 +40,12 @@ inline constexpr std::uint32_t kHeld = LOCK2_KEY_HELD;
 inline constexpr std::uint32_t kSleeping = 0x02;
 inline constexpr std::uint32_t kAsked = 0x04;
 inline constexpr std::uint32_t kHandOff = 0x08;
+inline constexpr std::uint32_t kUrgent = 0x0c;
 inline constexpr std::uint32_t kWanted = 0x10;
 inline constexpr std::uint32_t kCrowd = 0x20;
 inline constexpr std::uint32_t kOffered = 0x40;
 
-inline constexpr std::uint32_t kReservations = kAsked | kHandOff;
+inline constexpr std::uint32_t kReservations = kUrgent;  // The two bits, and the right to any of them.
 
 struct Key {
   static constexpr unsigned kUpperShift = 8;
@@ -62,10 +72,11 @@ struct Key {
   [[nodiscard]] std::uint32_t upper() const { return bits >> kUpperShift; }
   [[nodiscard]] Key with_upper(std::uint32_t upper) const { return {(bits & 0xff) | upper << kUpperShift}; }
 
-  // Whether a thread that has a right to the reservations in `rights` may take the mutex.
-  [[nodiscard]] bool is_open_to(std::uint32_t rights) const { return !has(kHeld | (kReservations & ~rights)); }
+  [[nodiscard]] std::uint32_t claim() const { return bits & kReservations; }
+  [[nodiscard]] Key with_claim(std::uint32_t level) const { return without(kReservations).with(level); }
+  [[nodiscard]] bool is_open_to(std::uint32_t right) const { return !has(kHeld) && claim() <= right; }
 
-  // One try at that. `carried` are the flags that the taker raises.
+  // One try at taking a mutex that is open. `carried` are the flags that the taker raises.
   bool take(std::uint32_t& word, std::uint32_t carried = 0) const {
     return replace(word, without(kReservations).with(kHeld | carried));
   }
@@ -75,9 +86,12 @@ struct Key {
   std::uint32_t bits;
 };
 
-// Fails only if it finds the mutex closed to `rights`.
-inline bool try_take(std::uint32_t& word, std::uint32_t rights, std::uint32_t carried = 0) {
-  for (Key seen{}; (seen = Key::in(word)).is_open_to(rights);) {
+// Only an address: nobody compares the word there.
+inline const std::uint32_t* crowd_of(const std::uint32_t* key) { return key + 1; }
+
+// Fails only if it finds the mutex closed to `right`.
+inline bool try_take(std::uint32_t& word, std::uint32_t right, std::uint32_t carried = 0) {
+  for (Key seen{}; (seen = Key::in(word)).is_open_to(right);) {
     if (seen.take(word, carried)) return true;
   }
   return false;

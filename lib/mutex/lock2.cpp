@@ -4,6 +4,7 @@
 
 #include "lib/assert.hpp"
 #include "lib/events.hpp"
+#include "lib/policy/fan_out.hpp"
 #include "lib/policy/pace.hpp"
 #include "lib/policy/tickets.hpp"
 #include "lib/policy/trial.hpp"
@@ -20,7 +21,7 @@ LockWait::LockWait(std::uint32_t& key, lock2_hints_t* hints, const lock2_waiter_
       heat_(waiter == nullptr ? Heat::at_wait(&key, now_) : Heat()) {}
 
 int LockWait::lock2() {
-  if (parking_.is_thread() && !deadline_.is_set() && carried_ == 0) wait_for_turn();
+  if (parking_.is_thread() && !deadline_.is_set()) wait_for_turn();
   int result = 0;
   while ((result = step()) == EINPROGRESS) woke(parking_.sleep(asleep_in_.bits, timeout()));
   return result;
@@ -30,7 +31,7 @@ int LockWait::step() {
   if (may_spin_ && spin()) return acquired();
   for (;;) {
     const Key seen = Key::in(key_);
-    if (seen.is_open_to(rights_ | kAsked)) {
+    if (seen.is_open_to(std::max(right_, kAsked))) {
       if (seen.take(key_, carried_)) return acquired();
     } else if (deadline_.has_passed()) {
       return give_up();
@@ -49,14 +50,15 @@ int LockWait::step() {
 bool LockWait::prepare_sleep(Key seen) {
   // A cold thread does not wait for the turns of hot ones.
   const bool is_urgent = !heat_.is_hot() && trial::is_running(hints_, now_);
-  asleep_in_ = seen.with(kSleeping | carried_);
-  if (seen.has(kHeld)) asleep_in_ = asleep_in_.without(kAsked).with(kWanted | (is_urgent ? kHandOff : 0));
+  asleep_in_ = seen.with(kSleeping);
+  if (seen.has(kHeld) && seen.claim() != kUrgent) asleep_in_ = asleep_in_.with_claim(is_urgent ? kUrgent : 0);
+  if (seen.has(kHeld)) asleep_in_ = asleep_in_.with(kWanted);
   if (asleep_in_ != seen && !seen.replace(key_, asleep_in_)) return false;
   add<kSeqCst>(alerts_of(&key_), 1);
 
   if (!seen.has(kSleeping)) carried_ |= kSleeping;
   const bool is_settled = has_napped_ && seen.has(kSleeping);
-  const bool naps = carried_ != 0 || turnstile_.leads() || (parking_.is_thread() && has_fibers(&key_));
+  const bool naps = (carried_ & kSleeping) != 0 || turnstile_.leads() || (parking_.is_thread() && has_fibers(&key_));
   timer_ = !seen.has(kHeld) ? kGrace : naps && !is_settled ? kNap : 0;
   has_napped_ = false;
   if (!parking_.prepare(key_, asleep_in_.bits)) return false;
@@ -71,8 +73,8 @@ void LockWait::woke(Sleep how) {
   has_napped_ = how == Sleep::kTimedOut && timer_ == kNap;
   if (was_woken_) carried_ |= kSleeping;
   // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
-  if (was_woken_ || asleep_in_.has(kHeld) || how == Sleep::kTimedOut) rights_ |= kHandOff;
-  if (how == Sleep::kTimedOut && timer_ == kGrace && Key::in(key_) == asleep_in_) turnstile_.take_over();
+  if (was_woken_ || asleep_in_.has(kHeld)) gain_right(heat_.is_hot() ? kHandOff : kUrgent);
+  if (how == Sleep::kTimedOut) gain_right(kUrgent);
   // Behind a holder that stays this long, there are no turns to wait for.
   if (has_napped_) turnstile_.open();
 }
@@ -94,7 +96,7 @@ int LockWait::acquired() {
   turnstile_.leave();
   now_ = platform::spin_clock();
   if (has_napped_) count(Counter::kRescues);
-  if ((rights_ & kHandOff) != 0) Pace(hints_.pace).start_turn(now_);
+  if (right_ != 0) Pace(hints_.pace).start_turn(now_);
   if (heat_.is_hot()) trial::judge(hints_, now_);
   Heat::note_departure(now_);
   return 0;
@@ -102,24 +104,35 @@ int LockWait::acquired() {
 
 // All from here to unlock2 is policy, which only delays.
 
-void LockWait::wait_for_turn() {
+// Whether somebody holds the mutex, or takes it within the time that a reservation is kept.
+bool LockWait::is_in_use() const {
   const Pace pace(hints_.pace);
+  const std::uint32_t releases = pace.releases();
+  if (Key::in(key_).has(kHeld) || pace.sit_out(kMoment)) return true;
+  if (Key::in(key_).claim() >= kHandOff) nap(kGrace);
+  return Key::in(key_).has(kHeld) || pace.releases() != releases;
+}
+
+void LockWait::wait_for_turn() {
   takes_turns_ = heat_.is_hot() && trial::says_turns(hints_) && spin_time() != 0;
-  is_impatient_ = takes_turns_;
   if (!takes_turns_ && Ticket::spinners_in(hints_.tickets) < limits::kMostSpinners) return;
-  // The leader may have stopped, so queue behind it only if the mutex is in use.
-  const Key seen = Key::in(key_);
-  if (!turnstile_.is_open() && !seen.has(kHeld) && !pace.sit_out(kMoment)) return;
-  turnstile_.enter();
-  if (seen.is_open_to(kAsked) || seen.has(kHeld)) rights_ |= kHandOff;
-  if (takes_turns_ && SpinCredit::for_locks().allows_spin()) (void)pace.sit_out(heat_.turn());
+  // Where there is a leader and yet the mutex lies idle, that leader may have stopped.
+  turnstile_.is_open() || is_in_use() ? turnstile_.enter() : turnstile_.take_over();
+  gain_right(kHandOff);
+  if (!takes_turns_) {
+    // Waking the next leader now keeps that system call out of this thread's section.
+    if (Ticket::spinners_in(hints_.tickets) <= limits::kMostSpinners + 1) turnstile_.leave();
+  } else if (SpinCredit::for_locks().allows_spin() && !Pace(hints_.pace).sit_out(heat_.turn())) {
+    // This thread may have taken the holder's CPU, so it sleeps through the rest of the turn.
+    if (Key::in(key_).has(kHeld)) nap(heat_.turn() / 2);
+  }
   now_ = platform::spin_clock();
 }
 
 bool LockWait::spin() {
   lock2_spin_t schedule = lock2_spin_get();
-  // A thread that a signal has just woken has often preempted the holder, and turns are for short sections.
-  if (is_impatient_) schedule.nanoseconds /= 4;
+  // Turns are worth a spin only if sections are short.
+  if (takes_turns_) schedule.nanoseconds /= 4;
   // Suspending a fiber is cheap, and the holder may be a fiber that needs this same thread.
   if (!parking_.is_thread()) schedule = {schedule.nanoseconds / 8, 0, 0, 0};
   Spin spin(schedule, now_);
@@ -142,7 +155,6 @@ bool LockWait::poll(Spin& spin) {
   bool won = false;
   for (Nanos interval = 0; interval == 0 || spin.pause(interval);) {
     const Nanos elapsed = spin.elapsed();
-    if (!ticket.is_taken() && (elapsed >= kBriefSpin || Ticket::spinners_in(hints_.tickets) != 0)) ticket.take();
     const unsigned ahead = ticket.place();
     const Key seen = Key::in(key_);
     if (std::exchange(count, pace.releases()) != count) moved_at = elapsed;
@@ -150,12 +162,12 @@ bool LockWait::poll(Spin& spin) {
     spin.extend_to(std::min(moved_at + patience, std::max(2 * patience, spin_time())));
 
     // After a turn it always asks, so that the holder passes through its slow path and learns that it is hot too.
-    const bool asks = ahead == 0 && (takes_turns_ || elapsed - first_since >= kAskAfter);
+    const bool asks = ahead == 0 && (takes_turns_ || elapsed - first_since >= kMoment);
     const bool is_idle = elapsed - moved_at > kMoment;
     const bool competes = is_idle || (ahead == 0 && (!takes_turns_ || seen.has(kReservations)));
-    won = competes && seen.is_open_to(rights_ | (asks || is_idle ? kAsked : 0)) && seen.take(key_, carried_);
+    won = competes && seen.is_open_to(std::max(right_, asks || is_idle ? kAsked : 0)) && seen.take(key_, carried_);
     if (won) break;
-    if (asks && seen.has(kHeld) && !seen.has(kAsked)) seen.replace(key_, seen.with(kAsked));
+    if (asks && seen.has(kHeld) && seen.claim() == 0) seen.replace(key_, seen.with(kAsked));
     interval = 1 + ahead * std::max(kPollPerPlace, elapsed / (2 * Nanos{count - first_count} + 2));
   }
   ticket.give_back();
@@ -170,13 +182,12 @@ constinit std::array<std::uint32_t, 64> small_paces{};
 // Whether this release is to be kept for a waiter that has been woken. At a checkpoint, that may be a leader that has
 // yet to run because it needs this thread's CPU.
 bool hands_off(const std::uint32_t& key, lock2_hints_t* hints, Key seen) {
-  if (seen.has(kHandOff)) return true;
   const bool keeps_leader_waiting = hints != nullptr && Pace(hints->pace).releases() % LOCK2_CHECKPOINT == 0 &&
                                     !Turnstile(hints->turnstile).is_open();
   if (!seen.has(kWanted) && !keeps_leader_waiting) return false;
   Pace pace(hints != nullptr ? hints->pace : small_paces[spread<6>(&key)]);
   const Nanos now = platform::spin_clock();
-  if (!pace.is_overdue(now)) return false;
+  if (!pace.has_lasted(keeps_leader_waiting ? kLongestTurn / 2 : kLongestTurn, now)) return false;
   pace.start_turn(now);
   if (keeps_leader_waiting) Heat::note_turn(&key);
   return true;
@@ -187,12 +198,14 @@ bool hands_off(const std::uint32_t& key, lock2_hints_t* hints, Key seen) {
 std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper) {
   LOCK2_ASSERT(seen.has(kHeld));
   Key next = seen.without(kHeld | kSleeping | kWanted | kCrowd | kOffered).with_upper(upper);
-  if (hands_off(key, hints, seen)) next = next.without(kAsked).with(kHandOff);
+  if (seen.claim() != kUrgent && hands_off(key, hints, seen)) next = next.with_claim(kHandOff);
   if (!seen.replace(key, next)) return std::nullopt;
 
-  if (!seen.has(kSleeping) && !next.has(kReservations)) return 0;
+  if (!seen.has(kSleeping | kCrowd) && !next.has(kReservations)) return 0;
   report_contended_release(&key);
-  const unsigned woken = seen.has(kSleeping) ? unpark(&key, seen.has(kCrowd) ? limits::kFanOut : 1) : 0;
+  // An urgent waiter may be behind a few hot ones in the queue.
+  const unsigned woken = seen.has(kSleeping) ? unpark(&key, seen.claim() == kUrgent ? limits::kFanOut : 1) : 0;
+  if (seen.has(kCrowd)) unpark(crowd_of(&key), take_fan_out());
   Heat::note_departure(platform::spin_clock());
   return woken;
 }

@@ -34,7 +34,9 @@ class LockWait {
   Parking& parking() { return parking_; }
 
  private:
+  [[nodiscard]] bool is_in_use() const;
   void wait_for_turn();
+  void gain_right(std::uint32_t level) { right_ = std::max(right_, level); }
   bool spin();
   bool poll(Spin& spin);
   bool prepare_sleep(Key seen);
@@ -55,9 +57,8 @@ class LockWait {
   Turnstile turnstile_{hints_.turnstile};
   Nanos now_ = platform::spin_clock();
   Heat heat_;
-  std::uint32_t rights_ = 0;
+  std::uint32_t right_ = 0;
   bool takes_turns_ = false;
-  bool is_impatient_ = carried_ != 0;
   bool may_spin_ = true;
   bool was_woken_ = false;
 };

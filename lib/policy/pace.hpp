@@ -18,13 +18,13 @@ class Pace {
 
   // The jitter keeps hand-offs from falling in step with the queue, and passing over one sleeper every time.
   void start_turn(Nanos now) {
-    const std::uint32_t began = (ticks(now) - jitter<5>(now)) % LOCK2_PACE_RELEASE;
+    const std::uint32_t began = (ticks(now) - jitter<4>(now)) % LOCK2_PACE_RELEASE;
     store<kRelaxed>(word_, releases() * LOCK2_PACE_RELEASE + began);
   }
 
-  // Whether running threads have kept the lock from its sleepers for too long.
-  [[nodiscard]] bool is_overdue(Nanos now) const {
-    return (ticks(now) - load<kRelaxed>(word_)) % LOCK2_PACE_RELEASE > ticks(kLongestTurn * 3 / 2);
+  // Whether the present turn has lasted for about `length`.
+  [[nodiscard]] bool has_lasted(Nanos length, Nanos now) const {
+    return (ticks(now) - load<kRelaxed>(word_)) % LOCK2_PACE_RELEASE > ticks(length) + 8;
   }
 
   // Leaves the holder alone for `turn`, but only while the lock keeps changing hands. Returns whether it did so.

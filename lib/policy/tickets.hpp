@@ -10,14 +10,8 @@ class Ticket {
  public:
   static unsigned spinners_in(const std::uint32_t& word) { return spinners(load<kRelaxed>(word)); }
 
-  explicit Ticket(std::uint32_t& word) : word_(word) {}
-
-  [[nodiscard]] bool is_taken() const { return is_taken_; }
-
-  void take() {
-    number_ = static_cast<std::uint16_t>((add<kRelaxed>(word_, 1U << 16) >> 16) - 1);
-    is_taken_ = true;
-  }
+  explicit Ticket(std::uint32_t& word)
+      : word_(word), number_(static_cast<std::uint16_t>((add<kRelaxed>(word, 1U << 16) >> 16) - 1)) {}
 
   // How many spinners are ahead. A ticket that was passed over has none.
   [[nodiscard]] unsigned place() const {
@@ -27,7 +21,7 @@ class Ticket {
 
   // It passes over the tickets ahead too, which rids the queue of spinners that have stopped.
   void give_back() {
-    for (std::uint32_t seen = 0; is_taken_ && is_out(seen = load<kRelaxed>(word_));) {
+    for (std::uint32_t seen = 0; is_out(seen = load<kRelaxed>(word_));) {
       if (cas<kRelaxed>(word_, seen, (seen & ~0xffffU) | static_cast<std::uint16_t>(number_ + 1))) return;
     }
   }
@@ -36,12 +30,11 @@ class Ticket {
   static unsigned spinners(std::uint32_t seen) { return static_cast<std::uint16_t>((seen >> 16) - seen); }
 
   [[nodiscard]] bool is_out(std::uint32_t seen) const {
-    return is_taken_ && static_cast<std::uint16_t>(number_ - seen) < spinners(seen);
+    return static_cast<std::uint16_t>(number_ - seen) < spinners(seen);
   }
 
   std::uint32_t& word_;
-  std::uint16_t number_ = 0;
-  bool is_taken_ = false;
+  std::uint16_t number_;
 };
 
 }  // namespace lock2::internal

@@ -13,17 +13,11 @@ using platform::kSecond;
 // to a busy neighbour for a whole time slice.
 inline constexpr std::uint32_t kDefaultSpin = 16 * kMicrosecond;
 
-// Long enough for a short section to end, and the lock's cache line to move.
-inline constexpr Nanos kBriefSpin = 300;
-
 // A spinner looks at the lock once in this time for each spinner ahead of it.
 inline constexpr Nanos kPollPerPlace = 200;
 
 // Long enough for a running thread to answer, over a few cache misses.
 inline constexpr Nanos kMoment = 2 * kMicrosecond;
-
-// The first spinner asks for the lock after it has lost for this long.
-inline constexpr Nanos kAskAfter = 8 * kMicrosecond;
 
 // Long enough for a woken thread to start running, if it has a CPU.
 inline constexpr Nanos kGrace = 100 * kMicrosecond;
