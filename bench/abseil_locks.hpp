@@ -16,6 +16,7 @@ struct Abseil {
     void unlock() { raw.Unlock(); }
     void lock_shared() { raw.ReaderLock(); }
     void unlock_shared() { raw.ReaderUnlock(); }
+    void lock_when(const auto& ready) { raw.LockWhen(absl::Condition(&ready)); }
     absl::Mutex raw;
   };
   struct Cond {

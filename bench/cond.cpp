@@ -10,7 +10,7 @@ void add_workloads() {
   const auto on = [](const char* name, const std::set<unsigned>& counts, bool pinned, auto measure) {
     for (const unsigned threads : scaled(counts)) {
       const Crew crew{threads, pinned};
-      add(named(name, crew), Family::kName, [=] { return measure(crew); });
+      add("cond/" + named(name, crew), Family::kName, [=] { return measure(crew); });
     }
   };
   const auto queue = [](std::uint64_t capacity) {

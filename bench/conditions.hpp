@@ -39,14 +39,15 @@ Result run_queue(Crew crew, std::uint64_t capacity) {
   return run(crew, body, [&] { queue.stop(); });
 }
 
-// A barrier: the last to arrive wakes all the others.
+// A barrier: the last to arrive wakes all the others. The first worker sleeps for about `idle_us` in each round.
 template <class Family>
-Result run_broadcast(Crew crew, double step_ns = 0) {
+Result run_broadcast(Crew crew, double step_ns = 0, unsigned idle_us = 0) {
   const Work step(step_ns);
   Shared<Family> barrier;
   const auto body = [&](Worker& worker) {
     for (;; ++worker.operations) {
       step();
+      if (worker.index == 0) worker.idle(idle_us);
       const std::lock_guard held(barrier.mutex);
       const std::uint64_t round = barrier.count++ / crew.threads;
       if (barrier.count % crew.threads == 0) barrier.conds[0].notify_all();
@@ -62,6 +63,7 @@ struct Pool {
   double job_ns;
   double gap_ns;  // The submitter's own work for each job.
   bool notifies_inside = false;
+  unsigned idle_us = 0;  // The submitter's sleep after each job, on average.
 };
 
 // One more thread submits jobs, up to one for each worker, and notifies all the workers of each. An operation is a job.
@@ -89,7 +91,7 @@ Result run_pool(const Pool& pool) {
     return true;
   };
   const auto body = [&](Worker& worker) {
-    while (worker.index == 0 && submit()) gap();
+    for (; worker.index == 0 && submit(); worker.idle(pool.idle_us)) gap();
     for (; take(); ++worker.operations) job();
   };
   // Starting and ending hundreds of threads takes milliseconds.

@@ -112,6 +112,15 @@ struct Lock2Cpp {
   };
 };
 
+struct Lock2Small {
+  static constexpr const char* kName = "lock2-small";
+  struct Mutex {
+    void lock() { lock2_small_mutex_lock(&raw); }
+    void unlock() { lock2_small_mutex_unlock(&raw); }
+    lock2_small_mutex_t raw{};
+  };
+};
+
 struct Nsync {
   static constexpr const char* kName = "nsync";
   struct Mutex {
@@ -148,7 +157,7 @@ struct Classic {
 };
 
 using Families =
-    std::tuple<Lock2C<Inlined>, Lock2Cpp, Lock2C<Exported<SharedLibrary>>, Lock2C<Exported<SemaphoreLibrary>>, Glibc,
-               GlibcAdaptive, Abseil, Nsync, Tbb, Swift, Classic>;
+    std::tuple<Lock2C<Inlined>, Lock2Cpp, Lock2Small, Lock2C<Exported<SharedLibrary>>,
+               Lock2C<Exported<SemaphoreLibrary>>, Glibc, GlibcAdaptive, Abseil, Nsync, Tbb, Swift, Classic>;
 
 }  // namespace lock2::bench

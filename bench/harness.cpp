@@ -17,8 +17,6 @@ namespace {
 
 std::atomic<bool> stop;
 
-double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
-
 std::chrono::microseconds duration(double length) {
   const char* setting = std::getenv("LOCK2_BENCH_MS");
   const double milliseconds = setting == nullptr ? 100 : std::atof(setting);
@@ -26,7 +24,7 @@ std::chrono::microseconds duration(double length) {
   return std::chrono::microseconds(static_cast<std::int64_t>(milliseconds * 1000 * length));
 }
 
-// A timer signal ends the run: it needs no thread, and is on time however many workers crowd the CPUs.
+// The handler runs on the main thread, which can wait seconds for a CPU behind hundreds of workers: see Worker::saw.
 void stop_after(std::chrono::microseconds time) {
   std::signal(SIGALRM, [](int /*signal*/) { stop.store(true); });
   const itimerval timer{{}, {time.count() / 1'000'000, time.count() % 1'000'000}};
@@ -46,10 +44,7 @@ void report(benchmark::State& state, const Result& result) {
   state.counters["cpu_ns"] = result.cpu_seconds * 1e9 / operations;
   state.counters["share"] = static_cast<double>(slowest * result.workers.size()) / operations;
   state.counters["step_ns"] = Work::step_ns();
-  if (result.trip_after_ns != 0) {
-    state.counters["trip_ns"] = result.trip_after_ns;
-    state.counters["slow_lines"] = slow_lines(result.trip_before_ns, result.trip_after_ns);
-  }
+  state.counters["serial"] = result.serial ? 1 : 0;
   if (waits.empty()) return;
   std::sort(waits.begin(), waits.end());
   state.counters["p99_ns"] = static_cast<double>(waits[waits.size() * 99 / 100]);
@@ -58,6 +53,8 @@ void report(benchmark::State& state, const Result& result) {
 
 }  // namespace
 
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
 std::uint64_t Result::operations() const {
   std::uint64_t sum = 0;
   for (const Worker& worker : workers) sum += worker.operations;
@@ -65,17 +62,23 @@ std::uint64_t Result::operations() const {
 }
 
 Result run(Crew crew, const std::function<void(Worker&)>& body, const std::function<void()>& on_stop, double length) {
-  Result result{.workers = std::vector<Worker>(std::max(crew.threads, 1U))};
+  Result result{.workers = std::vector<Worker>(std::max(crew.threads, 1U)),
+                .serial = cpu_count() == 1 || crew.threads <= 1};
   for (unsigned index = 0; index < result.workers.size(); ++index) {
     result.workers[index] = {.index = index, .seed = 0x9e3779b97f4a7c15U * (index + 1), .stop = &stop, .waits = {}};
   }
-  const bool shares_lines = cpu_count() > 1 && crew.threads > 1;
-  if (shares_lines) result.trip_before_ns = round_trip_ns();
   stop.store(false);
   std::latch ready(crew.threads);
   std::latch go(1);
   std::latch done(crew.threads);
-  std::atomic<std::int64_t> end{0};
+  // Each worker reads the clocks itself. Linux adds another running thread's CPU time only at the next tick.
+  std::vector<std::int64_t> ends(result.workers.size());
+  std::vector<double> cpu_ends(result.workers.size());
+  const auto work = [&](unsigned index) {
+    body(result.workers[index]);
+    ends[index] = now_ns();
+    cpu_ends[index] = cpu_seconds();
+  };
   std::vector<std::jthread> threads;
   threads.reserve(crew.threads);
   for (unsigned index = 0; index < crew.threads; ++index) {
@@ -83,8 +86,7 @@ Result run(Crew crew, const std::function<void(Worker&)>& body, const std::funct
       if (crew.pinned) pin(index);
       ready.count_down();
       go.wait();
-      body(result.workers[index]);
-      end.store(now_ns());
+      work(index);
       done.count_down();
     });
   }
@@ -93,20 +95,16 @@ Result run(Crew crew, const std::function<void(Worker&)>& body, const std::funct
   const double cpu_start = cpu_seconds();
   const std::int64_t start = now_ns();
   stop_after(duration(length));
+  for (Worker& worker : result.workers) worker.deadline_ns = start + 1000 * duration(length).count();
   go.count_down();
-  if (crew.threads == 0) {
-    body(result.workers[0]);
-    end.store(now_ns());
-  }
+  if (crew.threads == 0) work(0);
   if (on_stop) {
     while (!stop.load()) std::this_thread::sleep_for(duration(length) - std::chrono::nanoseconds(now_ns() - start));
     on_stop();
   }
   done.wait();
-  result.seconds = static_cast<double>(end.load() - start) / 1e9;
-  result.cpu_seconds = cpu_seconds() - cpu_start;
-  threads.clear();
-  if (shares_lines) result.trip_after_ns = round_trip_ns();
+  result.seconds = static_cast<double>(std::ranges::max(ends) - start) / 1e9;
+  result.cpu_seconds = std::ranges::max(cpu_ends) - cpu_start;
   return result;
 }
 

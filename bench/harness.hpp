@@ -2,6 +2,8 @@
 // hides: the CPU used, the slowest thread's share, and the waits.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -17,15 +19,27 @@ namespace lock2::bench {
 struct alignas(128) Worker {
   [[nodiscard]] bool running() const { return !stop->load(std::memory_order_relaxed); }
 
+  // Ends the run if `now` is past its end. A workload that may keep many threads runnable passes its clock readings
+  // here.
+  void saw(std::int64_t now) const {
+    if (now > deadline_ns) stop->store(true);
+  }
+
   // A number below `bound`, from this worker's own sequence.
   std::uint32_t random(std::uint32_t bound) {
     seed = seed * 6364136223846793005U + 1442695040888963407U;
     return static_cast<std::uint32_t>((seed >> 32) * bound >> 32);
   }
 
+  // Sleeps for `mean_us` on average, or not at all if that is 0.
+  void idle(unsigned mean_us) {
+    if (mean_us != 0) usleep(random(2 * mean_us));
+  }
+
   unsigned index = 0;
   std::uint64_t seed = 0;
-  const std::atomic<bool>* stop = nullptr;
+  std::atomic<bool>* stop = nullptr;
+  std::int64_t deadline_ns = 0;
   std::uint64_t operations = 0;
   std::vector<std::int64_t> waits;  // In nanoseconds.
 };
@@ -39,11 +53,13 @@ struct Result {
   double seconds = 0;
   double cpu_seconds = 0;
   std::vector<Worker> workers;
-  double trip_before_ns = 0;  // A cache line's round trip, if the run has several threads and CPUs.
-  double trip_after_ns = 0;
+  bool serial = false;  // One thread or one CPU, so no cache line moves.
 
   [[nodiscard]] std::uint64_t operations() const;
 };
+
+// What the process has used so far.
+double cpu_seconds();
 
 // Calls `body` on each thread. It should loop while worker.running(). `on_stop` wakes any that may be blocked.
 // The run lasts for LOCK2_BENCH_MS milliseconds (default 100), times `length`.
@@ -56,7 +72,7 @@ std::set<unsigned> scaled(std::set<unsigned> counts);
 // NAME-THREADS, with "-unpinned" if they are.
 std::string named(const std::string& name, Crew crew);
 
-// Registers the benchmark WORKLOAD/CONTESTANT.
+// Registers the benchmark SUITE/NAME/CONTESTANT, where `workload` is SUITE/NAME. driver/native.py lists the suites.
 void add(const std::string& workload, const std::string& contestant, std::function<Result()> measure);
 
 // Ends the program: a lock that fails to exclude has no speed.

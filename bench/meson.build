@@ -1,4 +1,7 @@
 google_benchmark = dependency('benchmark')
+abseil = dependency('absl_synchronization')
+nsync = cpp.find_library('nsync_cpp')
+bench_args = '-Wno-missing-field-initializers'
 
 # A benchmark program is the harness and some files that call bench::add from their static initialisers.
 bench_harness = declare_dependency(
@@ -16,12 +19,14 @@ executable('locks', 'mutex.cpp', 'cond.cpp', 'rwlock.cpp', 'operations.cpp', 'sh
   cpp_args: [
     '-DLOCK2_BENCH_SHARED="@0@"'.format(lock2_shared.full_path()),
     '-DLOCK2_BENCH_SEMAPHORE="@0@"'.format(semaphore_library.full_path()),
-    '-Wno-missing-field-initializers',
+    bench_args,
   ],
-  dependencies: [bench_harness, dependency('absl_synchronization'), dependency('tbb'), cpp.find_library('nsync_cpp')])
+  link_depends: [lock2_shared, semaphore_library],
+  dependencies: [bench_harness, abseil, dependency('tbb'), nsync])
 
-shared_module('floor', 'floor_preload.cpp', include_directories: internal_includes)
+executable('monitors', 'monitor/monitors.cpp', cpp_args: bench_args, dependencies: bench_harness)
+executable('scaling', 'scaling.cpp', cpp_args: bench_args, dependencies: bench_harness)
+executable('others', 'sync/contestants.cpp', dependencies: [bench_harness, abseil, nsync])
+executable('line_state', 'line_state.cpp', 'cpus.cpp', 'work.cpp', include_directories: internal_includes)
 
-subdir('monitor')
-subdir('sync')
 subdir('waiters')

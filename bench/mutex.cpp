@@ -3,11 +3,20 @@
 #include <thread>
 
 #include "bench/contestants.hpp"
-#include "bench/floor.hpp"
 #include "bench/sections.hpp"
 
 namespace lock2::bench {
 namespace {
+
+// The least that a lock can cost one thread: a compare-and-swap, and a store.
+struct FloorMutex {
+  void lock() {
+    for (int free = 0; !word.compare_exchange_strong(free, 1, std::memory_order_acquire);) free = 0;
+  }
+  void unlock() { word.store(0, std::memory_order_release); }
+
+  std::atomic<int> word;
+};
 
 std::map<std::string, Shape> shapes() {
   std::map<std::string, Shape> all{{"solo", {.crew = {1}}}, {"unthreaded", {.crew = {0}}}};
@@ -34,7 +43,7 @@ Result run_behind_hogs(Crew crew) {
   Guarded<Mutex> guarded;
   const Work section(5000);
   const auto body = [&](Worker& worker) {
-    for (; worker.running(); ++worker.operations) {
+    for (; worker.running() || worker.operations == 0; ++worker.operations) {
       if (worker.index != 0) {
         const std::lock_guard held(guarded.lock);
         section();
@@ -53,14 +62,14 @@ template <class Family>
 void add_workloads() {
   using Mutex = typename Family::Mutex;
   for (const auto& [name, shape] : shapes())
-    add(name, Family::kName, [shape = shape] { return run_sections<Mutex>(shape); });
-  add("hog-1", Family::kName, [] { return run_behind_hogs<Mutex>({2}); });
-  add("hog-4", Family::kName, [] { return run_behind_hogs<Mutex>({5}); });
-  add("hog-4-unpinned", Family::kName, [] { return run_behind_hogs<Mutex>({5, false}); });
+    add("mutex/" + name, Family::kName, [shape = shape] { return run_sections<Mutex>(shape); });
+  add("mutex/hog-1", Family::kName, [] { return run_behind_hogs<Mutex>({2}); });
+  add("mutex/hog-4", Family::kName, [] { return run_behind_hogs<Mutex>({5}); });
+  add("mutex/hog-4-unpinned", Family::kName, [] { return run_behind_hogs<Mutex>({5, false}); });
 }
 
 const bool kRegistered = (for_each_family([]<class Family>() { add_workloads<Family>(); }),
-                          add("solo", "floor", [] { return run_sections<FloorMutex>({.crew = {1}}); }), true);
+                          add("mutex/solo", "floor", [] { return run_sections<FloorMutex>({.crew = {1}}); }), true);
 
 }  // namespace
 }  // namespace lock2::bench

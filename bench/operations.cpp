@@ -9,8 +9,8 @@ namespace lock2::bench {
 namespace {
 
 template <class Object, class Operation>
-void add_loop(const char* workload, const char* contestant, unsigned threads, Operation operation) {
-  add(workload, contestant, [=] {
+void add_loop(const std::string& workload, const char* contestant, unsigned threads, Operation operation) {
+  add("operations/" + workload, contestant, [=] {
     alignas(64) Object object;
     return run({threads}, [&](Worker& worker) {
       std::uint64_t done = 0;

@@ -1,5 +1,6 @@
 // The rwlock's workloads.
 #include <map>
+#include <shared_mutex>
 
 #include "bench/contestants.hpp"
 #include "bench/sections.hpp"
@@ -18,9 +19,9 @@ struct Mix {
 
 std::map<std::string, Mix> mixes() {
   std::map<std::string, Mix> all{
-      {"rw-solo-read", {{1}, 0}},
-      {"rw-solo-write", {{1}, 1000}},
-      {"rw-sleeping-64", {.crew = {64, false}, .writes_in_1000 = 20, .sleep_us = 200}},
+      {"solo-read", {{1}, 0}},
+      {"solo-write", {{1}, 1000}},
+      {"sleeping-64", {.crew = {64, false}, .writes_in_1000 = 20, .sleep_us = 200}},
   };
   const auto on = [&](const char* name, const std::set<unsigned>& counts, Mix mix) {
     for (const unsigned threads : scaled(counts)) {
@@ -28,13 +29,13 @@ std::map<std::string, Mix> mixes() {
       all[named(name, mix.crew)] = mix;
     }
   };
-  on("rw-rare", {2, 8}, {{}, 1});
-  on("rw-often", {2, 4}, {{}, 200});
-  on("rw-some", {4}, {{}, 20});
-  on("rw-mixed", {8}, {{}, 50, 1, 50, 200});
-  all["rw-mixed-2"] = {{2}, 200, 1, 50, 200};
-  on("rw-long", {8}, {{}, 20, 1, 5000});
-  on("rw-many", {1, 2}, {{}, 200, 4096});
+  on("rare", {2, 8}, {{}, 1});
+  on("often", {2, 4}, {{}, 200});
+  on("some", {4}, {{}, 20});
+  on("mixed", {8}, {{}, 50, 1, 50, 200});
+  all["mixed-2"] = {{2}, 200, 1, 50, 200};
+  on("long", {8}, {{}, 20, 1, 5000});
+  on("many", {1, 2}, {{}, 200, 4096});
   return all;
 }
 
@@ -72,12 +73,33 @@ Result run_mix(const Mix& mix) {
   });
 }
 
+// One thread, whose reads take the lock twice, as a getter that calls a getter does. One operation in ten writes.
+template <class RwLock>
+Result run_nested_reads() {
+  RwLock lock;
+  return run({1}, [&](Worker& worker) {
+    for (; worker.running(); ++worker.operations) {
+      if (worker.operations % 10 == 0) {
+        const std::lock_guard held(lock);
+      } else {
+        const std::shared_lock outer(lock);
+        const std::shared_lock inner(lock);
+      }
+    }
+  });
+}
+
+template <class Family>
+void add_workloads() {
+  using RwLock = typename Family::RwLock;
+  for (const auto& [name, mix] : mixes()) {
+    add("rwlock/" + name, Family::kName, [mix = mix] { return run_mix<RwLock>(mix); });
+  }
+  add("rwlock/nested-read", Family::kName, run_nested_reads<RwLock>);
+}
+
 const bool kRegistered = (for_each_family([]<class Family>() {
-                            if constexpr (requires { typename Family::RwLock; }) {
-                              for (const auto& [name, mix] : mixes()) {
-                                add(name, Family::kName, [mix = mix] { return run_mix<typename Family::RwLock>(mix); });
-                              }
-                            }
+                            if constexpr (requires { typename Family::RwLock; }) add_workloads<Family>();
                           }),
                           true);
 

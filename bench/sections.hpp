@@ -24,6 +24,7 @@ struct Shape {
   std::uint32_t in_turn = 1;  // Sets of `locks`, which each thread goes round.
   std::uint32_t burst = 0;    // Operations between two gaps.
   double gap_ns = 0;
+  unsigned idle_us = 0;  // Asleep between operations, on average. It makes the load light.
 };
 
 template <class Lock>
@@ -47,7 +48,7 @@ Result run_sections(const Shape& shape) {
   const Work inside(shape.inside_ns);
   const Work outside(shape.outside_ns);
   // Reading the clock would drown short sections, so only some of their waits are timed.
-  const std::uint64_t timed_mask = shape.inside_ns + shape.outside_ns < 2000 ? 127 : 0;
+  const std::uint64_t timed_mask = shape.inside_ns + shape.outside_ns < 2000 && shape.idle_us == 0 ? 127 : 0;
   const bool bare = all_locks == 1 && shape.burst == 0 && shape.inside_ns + shape.outside_ns == 0 && !shape.nested &&
                     shape.holder == Holder::kComputes && !shape.times_waits;
 
@@ -72,15 +73,19 @@ Result run_sections(const Shape& shape) {
       }
       hold(shape.holder, worker);
       stripe.lock.unlock();
-      if (timed) worker.waits.push_back(end - start);
+      if (timed) {
+        worker.waits.push_back(end - start);
+        worker.saw(end);
+      }
       outside();
+      worker.idle(shape.idle_us);
       if (shape.burst != 0 && worker.random(shape.burst) == 0) gap();
     }
     worker.operations = done;
   };
-  // Shares mean little until every thread has had a few time slices.
-  Result result =
-      run(shape.crew, body, {}, shape.times_waits ? 1 : std::max(1.0, shape.crew.threads / (4.0 * cpu_count())));
+  // Shares mean little until every thread has had a few time slices. The sweep only has to outlast starting them.
+  const double threads_per_length = (shape.times_waits ? 32.0 : 4.0) * cpu_count();
+  Result result = run(shape.crew, body, {}, std::max(1.0, shape.crew.threads / threads_per_length));
 
   std::uint64_t counted = 0;
   for (std::uint32_t index = 0; index < all_locks; ++index) counted += stripes[index].count;

@@ -1,5 +1,5 @@
 // The workload "shape" runs whatever LOCK2_BENCH_SHAPE describes, for the sweep. Its fields are numbers:
-// THREADS PINNED INSIDE_NS OUTSIDE_NS LOCKS NESTED HOLDER IN_TURN BURST GAP_NS KIND.
+// THREADS PINNED INSIDE_NS OUTSIDE_NS LOCKS NESTED HOLDER IN_TURN BURST GAP_NS IDLE_US KIND.
 #include <cstdlib>
 #include <sstream>
 
@@ -27,26 +27,32 @@ std::pair<Kind, Shape> read_shape(const char* text) {
   unsigned kind = 0;
   std::istringstream in(text);
   in >> shape.crew.threads >> shape.crew.pinned >> shape.inside_ns >> shape.outside_ns >> shape.locks >> shape.nested >>
-      holder >> shape.in_turn >> shape.burst >> shape.gap_ns >> kind;
+      holder >> shape.in_turn >> shape.burst >> shape.gap_ns >> shape.idle_us >> kind;
   require(in && shape.locks != 0 && shape.in_turn != 0, "LOCK2_BENCH_SHAPE must have the fields that shape.cpp lists");
   shape.holder = static_cast<Holder>(holder);
   return {static_cast<Kind>(kind), shape};
 }
 
+template <class Family>
+Result run_shape(Kind kind, const Shape& shape) {
+  typename Family::Mutex first;  // Its use loads a shared library before the clocks start.
+  first.lock();
+  first.unlock();
+  if constexpr (requires { typename Family::Cond; }) {
+    if (kind == Kind::kBarrier) return run_broadcast<Family>(shape.crew, shape.outside_ns, shape.idle_us);
+    if (kind == Kind::kPool)
+      return run_pool<Family>({shape.crew, shape.outside_ns, shape.inside_ns, false, shape.idle_us});
+  }
+  return run_sections<typename Family::Mutex>(shape);
+}
+
 bool add_shapes() {
   const char* text = std::getenv("LOCK2_BENCH_SHAPE");
   if (text == nullptr) return false;
-  const auto add_shape = [text]<class Family>() {
-    const auto [kind, fields] = read_shape(text);
-    const Shape shape = fields;
-    if (kind == Kind::kSections) {
-      add("shape", Family::kName, [shape] { return run_sections<typename Family::Mutex>(shape); });
-    } else if constexpr (requires { typename Family::Cond; }) {
-      add("shape", Family::kName, [shape, pools = kind == Kind::kPool] {
-        return pools ? run_pool<Family>({shape.crew, shape.outside_ns, shape.inside_ns})
-                     : run_broadcast<Family>(shape.crew, shape.outside_ns);
-      });
-    }
+  const auto [kind, shape] = read_shape(text);
+  const auto add_shape = [kind = kind, shape = shape]<class Family>() {
+    if (kind != Kind::kSections && !requires { typename Family::Cond; }) return;
+    add("sweep/shape", Family::kName, [kind, shape] { return run_shape<Family>(kind, shape); });
   };
   for_each_family(add_shape);
   add_shape.operator()<NoLock>();

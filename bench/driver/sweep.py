@@ -2,19 +2,16 @@
 
 import contextlib
 import math
-import os
 import random
-import statistics
-import subprocess
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
-from runner import PEERS, Job, Outcome, Runner, best_peer
+from jobs import BUILD, CPUS, Figures, Job, Settings, build
+from native import Entry, offered
+from side import Side
 
 HOLDERS = ("computes", "calls the kernel", "sleeps")
 KINDS = ("sections", "pool", "barrier")
-NEEDED = ("lock2", "preload", "glibc")
-CPUS = sorted(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,7 @@ class Point:
     in_turn: int = 1
     burst: int = 0
     gap_ns: int = 0
+    idle_us: int = 0
     neighbour: bool = False
     quota: float | None = None
     starts_on: int | None = None  # CPUs, until the libraries have loaded.
@@ -43,39 +41,48 @@ class Point:
         parts += [f"{self.locks} locks"] * (self.locks > 1) + ["pinned"] * self.pinned + ["nested"] * self.nested
         parts += [f"{self.in_turn} in turn"] * (self.in_turn > 1)
         parts += [f"bursts of {self.burst} with gaps of {self.gap_ns} ns"] * (self.burst > 0)
+        parts += [f"light, with sleeps of {self.idle_us} µs"] * (self.idle_us > 0)
         parts += [HOLDERS[self.holder]] * (self.holder != 0) + ["neighbour"] * self.neighbour
         parts += [f"quota of {self.quota} CPU"] * bool(self.quota)
         parts += [f"starts on {self.starts_on}"] * bool(self.starts_on)
         return ", ".join(parts)
 
-    def key(self) -> str:
-        """Under a quota, what counts is the work done in each second of CPU."""
-        return "cpu_ns" if self.quota else "ns"
-
     def environment(self) -> dict[str, str]:
         fields = [self.threads, self.pinned, self.inside_ns, self.outside_ns, self.locks, self.nested, self.holder]
-        fields += [self.in_turn, self.burst, self.gap_ns, KINDS.index(self.kind)]
+        fields += [self.in_turn, self.burst, self.gap_ns, self.idle_us, KINDS.index(self.kind)]
         return {
             "LOCK2_BENCH_SHAPE": " ".join(str(int(field)) for field in fields),
             "LOCK2_BENCH_CPUS": " ".join(map(str, CPUS[: self.cpus])),
         }
 
     def runs_on_go(self) -> bool:
-        return (self.kind, self.in_turn, self.burst, self.starts_on) == ("sections", 1, 0, None)
+        return (self.kind, self.in_turn, self.burst, self.idle_us, self.starts_on) == ("sections", 1, 0, 0, None)
+
+    def run(self, entry: Entry, milliseconds: int) -> Figures:
+        entry = replace(entry, side=replace(entry.side, prefix=confined(self.starts_on or self.cpus).prefix))
+        # The neighbour also ends if this process is killed.
+        neighbour = confined(self.cpus).start(["sh", "-c", "while kill -0 $PPID; do :; done"])
+        with neighbour if self.neighbour else contextlib.nullcontext():
+            # A quota needs several of its periods, and a light load enough work to outweigh the start.
+            length = 3 if self.quota or self.idle_us else 1
+            return entry.run(length * milliseconds, self.quota, **self.environment())
+
+    def ideal_ns(self, no_lock: Entry, milliseconds: int) -> float:
+        """The time of an operation with a lock that costs nothing, the sections still running one at a time."""
+        cpus = 1 if self.quota else self.cpus
+        if self.kind != "sections":
+            return max(self.inside_ns, (self.inside_ns + self.outside_ns) / min(cpus, self.threads + 1), 1)
+        alone = replace(self, threads=1, neighbour=False, quota=None)
+        whole = alone.run(no_lock, milliseconds)
+        if self.quota:
+            return whole["cpu_ns"]
+        section = replace(alone, outside_ns=0, burst=0).run(no_lock, milliseconds)
+        overlapping = min(self.locks * self.in_turn, self.threads)
+        return max(whole["ns"] / self.threads, whole["cpu_ns"] / cpus, section["ns"] / overlapping)
 
 
-@dataclass(frozen=True)
-class Measured:
-    point: Point
-    state: str  # Of the cache lines.
-    outcome: Outcome
-    ideal_ns: float  # With a lock that costs nothing, the sections still running one at a time.
-
-    def best(self) -> float:
-        return self.outcome[best_peer(self.outcome, self.point.key())][self.point.key()]
-
-    def lock_is_the_cost(self) -> bool:
-        return self.best() > 2 * self.ideal_ns
+def confined(cpus: int) -> Side:
+    return Side(prefix=["taskset", "-c", ",".join(map(str, CPUS[:cpus]))])
 
 
 def draw(seed: int, count: int) -> list[Point]:
@@ -109,74 +116,28 @@ def draw(seed: int, count: int) -> list[Point]:
         moved = replace(point, starts_on=len(CPUS) if point.cpus == 1 else 1)
         return dice.choices([point, replace(point, neighbour=True), replace(point, quota=0.5), moved], (13, 3, 2, 2))[0]
 
-    return [surroundings(workload()) for _ in range(count)]
+    def light() -> Point:
+        """Each thread of the sections, or the one that drives the others, sleeps far longer than they all work."""
+        kind, threads, idle_us = dice.choice(KINDS), log_uniform(2, 32), log_uniform(200, 2_000)
+        inside, outside = (log_uniform(20, 100 * idle_us / threads) for _ in range(2))
+        return Point(threads, False, 0 if kind == "barrier" else inside, outside, len(CPUS), kind, idle_us=idle_us)
+
+    return [light() if index % 8 == 7 else surroundings(workload()) for index in range(count)]
 
 
-@contextlib.contextmanager
-def busy_neighbour(confine: list[str]) -> Iterator[None]:
-    # It also ends if this process is killed.
-    with subprocess.Popen([*confine, "sh", "-c", "while kill -0 $PPID; do :; done"]) as process:
-        try:
-            yield
-        finally:
-            process.terminate()
-
-
-def confined(cpus: int) -> list[str]:
-    return ["taskset", "-c", ",".join(map(str, CPUS[:cpus]))]
-
-
-def ideal_ns(runner: Runner, point: Point, progress: str) -> float:
-    cpus = 1 if point.quota else point.cpus
-    if point.kind != "sections":
-        return max(point.inside_ns, (point.inside_ns + point.outside_ns) / min(cpus, point.threads + 1), 1)
-
-    # One thread with no lock gives the cost of the work itself, and of the section alone.
-    def alone(shape: Point) -> dict[str, float]:
-        environment = replace(shape, threads=1).environment()
-        job = Job("work alone", {"no-lock": runner.commands(environment)["shape"]["no-lock"]}, environment)
-        return runner.measure(job, progress, runs=1)[""]["no-lock"]
-
-    whole, section = alone(point), alone(replace(point, outside_ns=0, burst=0))
-    if point.quota:
-        return whole["cpu_ns"]
-    overlapping = min(point.locks * point.in_turn, point.threads)
-    return max(whole["ns"] / point.threads, whole["cpu_ns"] / cpus, section["ns"] / overlapping)
-
-
-def measure(runner: Runner, point: Point, go_program: str | None, progress: str) -> list[Measured]:
-    environment = point.environment()
-    if point.quota:
-        environment["LOCK2_BENCH_MS"] = str(3 * runner.milliseconds)  # Several periods of the quota.
-    offered = runner.commands(environment)["shape"]
-    if go_program is not None and point.runs_on_go():
-        offered["go"] = [go_program]
-    names = [name for name in offered if name in NEEDED or (name in PEERS and name in runner.contestants)]
-    commands = {name: confined(point.starts_on or point.cpus) + offered[name] for name in names}
-    ideal = ideal_ns(runner, point, progress)
-    with busy_neighbour(confined(point.cpus)) if point.neighbour else contextlib.nullcontext():
-        outcomes = runner.measure(Job(str(point), commands, environment, point.quota), progress)
-    return [Measured(point, state, outcome, ideal) for state, outcome in outcomes.items()]
-
-
-def summary(results: list[Measured]) -> Iterator[str]:
-    groups = {"points": results, "points where the lock is the cost": list(filter(Measured.lock_is_the_cost, results))}
-    for state in ("fast", "slow"):
-        groups[f"of those with {state} lines"] = [
-            result for result in results if result.lock_is_the_cost() and result.state == state
-        ]
-    for name in ("lock2", "preload"):
-        for label, some in groups.items():
-            if some:
-                best = statistics.geometric_mean(each.best() / each.outcome[name][each.point.key()] for each in some)
-                glibc = statistics.geometric_mean(over_glibc(each, name, each.point.key()) for each in some)
-                yield f"{name}, {len(some)} {label}: {best:.2f}x the best peer, {glibc:.2f}x glibc (geometric means)"
-        for result in results:
-            speed, thrift = over_glibc(result, name, "ns"), over_glibc(result, name, "cpu_ns")
-            if min(speed, thrift) < 0.9:
-                where = f"{result.point}" + f", {result.state} lines" * bool(result.state)
-                yield f"{name} loses to glibc at {where}: {speed:.2f}x its speed, {thrift:.2f}x its work per CPU second"
-
-
-def over_glibc(result: Measured, name: str, key: str) -> float:
-    return max(result.outcome["glibc"][key], 1e-3) / max(result.outcome[name][key], 1e-3)
+def jobs(settings: Settings, seed: int, count: int) -> list[Job]:
+    """Under a quota or a light load, CPU time counts. A light load has no ideal, as its lock is never the limit."""
+    found = []
+    for number, point in enumerate(draw(seed, count), 1):
+        if not settings.wanted(f"sweep/{number}"):
+            continue
+        with_no_lock = replace(settings, contestants=[*settings.contestants, "no-lock"])
+        entries = offered(("locks", "peers"), with_no_lock, **point.environment())["sweep/shape"]
+        ideal = partial(point.ideal_ns, entries.pop("no-lock", Entry([])), settings.milliseconds)
+        if "go" in settings.contestants and point.runs_on_go():
+            build("go")
+            entries |= {"go": Entry([BUILD / "go/shape"])} if (BUILD / "go/shape").exists() else {}
+        runs = {name: partial(point.run, entry, settings.milliseconds) for name, entry in entries.items()}
+        key = "cpu_ns" if point.quota or point.idle_us else "ns"
+        found.append(Job(f"sweep/{number}: {point}", runs, key, None if point.idle_us else ideal))
+    return found

@@ -1,123 +1,136 @@
-"""Results as Markdown rows."""
+"""Results as Markdown tables."""
 
-import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from statistics import geometric_mean
 
-from runner import Figures, Outcome, best_peer
-from sweep import Measured, over_glibc
+from jobs import PEERS, VARIANTS, Job, Outcome, Result, best_peer, speed_up
 
-# Each of these is compared with the best peer, except the preload, which replaces glibc.
-COLUMNS = {
-    "lock2": "C",
-    "lock2-cpp": "C++",
-    "lock2-shared": "Shared",
-    "lock2-semaphore": "Semaphore",
-    "classic": "Classic",
-    "parking_lot": "parking_lot",
-    "preload": "Preload",
-}
-
-LEGEND = """\
-Times are for one operation of all the threads together, or for `hog` the p99 wait. In the ratios above 1 is better:
-the preload is set against glibc, and the others against the best peer. "Lines" is a cache line's round trip, with
-the fewest runs that a contestant had in that state. "CPUs, share" is the CPUs kept busy, and the slowest thread's
-work over the mean."""
+Cell = Callable[[Outcome, str], str]  # From an outcome, and the key of the figure that counts.
 
 
-def row(*cells: str) -> str:
+def row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cells) + " |"
 
 
 def header(*titles: str) -> str:
-    return row(*titles) + "\n" + row(*["---"] * len(titles))
+    return row(titles) + "\n|---" + "|--:" * (len(titles) - 1) + "|"
 
 
 def duration(nanoseconds: float) -> str:
-    for unit, size in (("ms", 1e6), ("µs", 1e3)):
-        if nanoseconds >= size:
-            return f"{nanoseconds / size:.3g} {unit}"
-    return f"{nanoseconds:.3g} ns"
+    unit, size = next(pair for pair in (("s", 1e9), ("ms", 1e6), ("µs", 1e3), ("ns", 0)) if nanoseconds >= pair[1])
+    return f"{nanoseconds / (size or 1):.3g} {unit}".replace("1e+03", "1000")
 
 
-def key_of(workload: str) -> str:
-    return "p99_ns" if workload.startswith("hog") else "ns"
+def time(name: str) -> Cell:
+    return lambda outcome, key: duration(outcome[name][key]) if name in outcome else ""
 
 
-def ratio(outcome: Outcome, name: str, key: str) -> float | None:
-    rival = "glibc" if name == "preload" else best_peer(outcome, key)
-    if name not in outcome or rival not in outcome:
-        return None
-    return outcome[rival][key] / outcome[name][key]
+def best(outcome: Outcome, key: str) -> str:
+    peer = best_peer(outcome, key)
+    return f"{time(peer)(outcome, key)} {peer}"
 
 
-def load(figures: Figures) -> str:
-    return f"{figures['cpu_ns'] / figures['ns']:.1f}, {figures['share']:.2f}"
+def ratio(name: str, rival: str, other_key: str = "") -> Cell:
+    return lambda outcome, key: f"{value:.2f}" if (value := speed_up(outcome, name, rival, other_key or key)) else ""
 
 
-def lines(state: str, outcome: Outcome) -> str:
-    trips = [figures["trip_ns"] for figures in outcome.values() if "trip_ns" in figures]
-    runs = min(figures["runs"] for figures in outcome.values())
-    return f"{state} {statistics.median(trips):.0f} ns ({runs})" if trips else ""
+def load(outcome: Outcome, key: str) -> str:
+    ours = outcome.get("lock2")
+    return f"{ours['cpu_ns'] / ours['ns']:.1f}, {ours['share']:.2f}" if ours and key != "p99_ns" else ""
 
 
-class WorkloadTable:
-    def __init__(self, contestants: list[str]) -> None:
-        self.columns = [name for name in COLUMNS if name in contestants]
+def noise(outcome: Outcome, _: str) -> str:
+    return f"{max((figures['noise'] for figures in outcome.values()), default=0):.0%}"
+
+
+# Each column has a title, the contestant without which it is left out, and its cell.
+Columns = list[tuple[str, str, Cell]]
+
+LOCKS: Columns = [
+    ("lock2", "lock2", time("lock2")),
+    ("Best peer", "", best),
+    ("Over the best", "lock2", ratio("lock2", "best")),
+    ("Over glibc", "glibc", ratio("lock2", "glibc")),
+    *((f"{name} over glibc", name, ratio(name, "glibc")) for name in VARIANTS),
+    ("Preload over glibc", "preload", ratio("preload", "glibc")),
+    ("Preload over base", "base", ratio("preload", "base")),
+    ("Over lock2's mutex", "lock2-mutex", ratio("lock2", "lock2-mutex")),
+    ("CPUs, share", "lock2", load),
+]
+COLUMNS: dict[str, Columns] = {
+    "real": [
+        ("glibc", "glibc", time("glibc")),
+        ("Preload", "preload", time("preload")),
+        ("Speed-up", "glibc", ratio("preload", "glibc")),
+        ("For each CPU second", "glibc", ratio("preload", "glibc", "cpu_ns")),
+        ("Over base", "base", ratio("preload", "base")),
+        ("Noise", "", noise),
+    ],
+    # These are multiples of a time, so less is better.
+    "tools": [
+        ("glibc", "glibc", time("glibc")),
+        ("`run`", "run", time("run")),
+        *((f"`{tool}` ÷ `run`", tool, ratio("run", tool)) for tool in ("attachable", "profile", "check")),
+        *((f"`{tool}` ÷ glibc", tool, ratio("glibc", tool)) for tool in ("check", "helgrind")),
+        ("Noise", "", noise),
+    ],
+}
+
+
+class Table:
+    def __init__(self, suite: str, jobs: list[Job]) -> None:
+        present = {"", *(name for job in jobs for name in job.contestants)}
+        self.cells = {title: cell for title, needed, cell in COLUMNS.get(suite, LOCKS) if needed in present}
 
     def header(self) -> str:
-        ratios = [COLUMNS[name] for name in self.columns]
-        return header("Workload", "Lines", "lock2", "Best peer", "glibc", *ratios, "CPUs, share", "Preload's")
+        return header("Workload", "Lines", *self.cells)
 
-    def rows(self, workload: str, outcomes: dict[str, Outcome]) -> str:
-        return "\n".join(self._row(workload, state, outcome) for state, outcome in outcomes.items())
-
-    def _row(self, workload: str, state: str, outcome: Outcome) -> str:
-        key = key_of(workload)
-        peer = best_peer(outcome, key)
-        times = [duration(outcome[name][key]) if name in outcome else "" for name in ("lock2", peer, "glibc")]
-        ratios = [ratio(outcome, name, key) for name in self.columns]
-        return row(
-            workload,
-            lines(state, outcome),
-            times[0],
-            f"{times[1]} {peer}",
-            times[2],
-            *("" if value is None else f"{value:.2f}" for value in ratios),
-            *(load(outcome[name]) if name in outcome else "" for name in ("lock2", "preload")),
-        )
+    def rows(self, result: Result) -> Iterator[str]:
+        for state, outcome in result.by_state.items():
+            yield row([result.job.name, state, *(cell(outcome, result.job.key) for cell in self.cells.values())])
 
 
-def floors(outcomes: dict[str, dict[str, Outcome]]) -> Iterator[str]:
-    for solo in outcomes.get("solo", {}).values():
-        for name, floor, where in (("lock2", "floor", "inline"), ("preload", "floor-preload", "behind the same calls")):
-            if name in solo and floor in solo:
-                times, least = solo[name]["ns"] / solo[floor]["ns"], duration(solo[floor]["ns"])
-                yield f"On one thread {name} takes {times:.2f} times a bare CAS and store {where} ({least})."
+def details(results: list[Result]) -> Iterator[str]:
+    yield header("Workload", "Lines", "Contestant", "Runs", "Noise", "Time", "CPU time", "p99", "Worst", "Share")
+    for result in results:
+        for state, outcome in result.by_state.items():
+            for name, own in outcome.items():
+                times = [duration(own[key]) if key in own else "" for key in ("ns", "cpu_ns", "p99_ns", "worst_ns")]
+                share = f"{own['share']:.2f}" if "share" in own else ""
+                yield row([result.job.name, state, name, str(own["runs"]), f"{own['noise']:.0%}", *times, share])
 
 
-SWEEP_HEADER = header(
-    *("Point", "Lines", "Ideal", "lock2", "Best peer", "To best", "To glibc", "Preload"),
-    *("CPUs, share", "glibc's", "p99, worst", "glibc's"),
-)
+def lock_is_the_cost(result: Result) -> bool:
+    outcome, key = result.outcome(), result.job.key
+    peer = best_peer(outcome, key)
+    return bool(peer and result.ideal) and outcome[peer][key] > 2 * result.ideal
 
 
-def waits(figures: Figures) -> str:
-    return f"{duration(figures['p99_ns'])}, {duration(figures['worst_ns'])}" if "p99_ns" in figures else ""
+def ratios(results: Iterable[Result], name: str, rival: str, key: str = "") -> dict[str, float]:
+    """By point, where both ran."""
+    found = {each.job.name: speed_up(each.outcome(), name, rival, key or each.job.key) for each in results}
+    return {point: value for point, value in found.items() if value}
 
 
-def sweep_row(result: Measured) -> str:
-    ours, glibc = result.outcome["lock2"], result.outcome["glibc"]
-    key = result.point.key()
-    return row(
-        str(result.point),
-        lines(result.state, result.outcome),
-        duration(result.ideal_ns),
-        duration(ours[key]),
-        f"{duration(result.best())} {best_peer(result.outcome, key)}",
-        f"{result.best() / ours[key]:.2f}",
-        *(f"{over_glibc(result, name, key):.2f}" for name in ("lock2", "preload")),
-        load(ours),
-        load(glibc),
-        waits(ours),
-        waits(glibc),
-    )
+def mean(values: dict[str, float]) -> str:
+    return f"{geometric_mean(values.values()):.2f} ({len(values)})" if values else ""
+
+
+def sweep_summary(results: list[Result]) -> Iterator[str]:
+    """Geometric means against each rival, with the number of points that both ran."""
+    titles = ("All points", "For each CPU second", "Where the lock is the cost", "Light loads", "Worst")
+    yield header("Throughput", *titles)
+    pairs = [("lock2", rival) for rival in (*PEERS, "best")]
+    pairs += [(name, rival) for name in (*VARIANTS, "preload") for rival in ("glibc", "best")]
+    groups = [list(filter(lock_is_the_cost, results)), [result for result in results if not result.ideal]]
+    for name, rival in (*pairs, ("preload", "base")):
+        if overall := ratios(results, name, rival):
+            means = [overall, ratios(results, name, rival, "cpu_ns"), *(ratios(some, name, rival) for some in groups)]
+            worst = min(overall, key=overall.__getitem__)
+            title = f"{name} over {'the best at each point' if rival == 'best' else rival}"
+            yield row([title, *map(mean, means), f"{overall[worst]:.2f} ({worst.partition(':')[0]})"])
+    yield ""
+    for name in ("lock2", "lock2-small", "preload"):
+        for point, value in ratios(results, name, "glibc").items():
+            if value < 0.9:
+                yield f"- {name} has {value:.2f} of glibc's throughput at {point}"

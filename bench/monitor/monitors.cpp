@@ -1,6 +1,8 @@
-// The monitor against std::recursive_mutex. Synchronized.java has four of these workloads.
+// The monitor against std::recursive_mutex, which is glibc's, and lock2's mutex.
+// Synchronized.java has four of these workloads.
 #include <array>
 #include <lock2/monitor.hpp>
+#include <lock2/mutex.hpp>
 #include <memory>
 #include <mutex>
 
@@ -52,23 +54,24 @@ Result run_handoff() {
 
 template <class Lock>
 void add_contestant(const char* name) {
-  add("solo", name, [] { return run_sections<Lock>({.crew = {1}}); });
-  add("shared-4", name, [] { return run_sections<Lock>({.crew = {4}}); });
-  add("random-2", name, [] { return run_sections<Lock>({.crew = {2}, .locks = 4096}); });
+  add("monitor/solo", name, [] { return run_sections<Lock>({.crew = {1}}); });
+  add("monitor/shared-4", name, [] { return run_sections<Lock>({.crew = {4}}); });
+  add("monitor/random-2", name, [] { return run_sections<Lock>({.crew = {2}, .locks = 4096}); });
   for (const unsigned threads : {2U, 4U, 8U}) {
-    add(named("short", {threads}), name,
+    add(named("monitor/short", {threads}), name,
         [=] { return run_sections<Lock>({.crew = {threads}, .inside_ns = 50, .outside_ns = 200}); });
-    add(named("medium", {threads}), name,
+    add(named("monitor/medium", {threads}), name,
         [=] { return run_sections<Lock>({.crew = {threads}, .inside_ns = 500, .outside_ns = 2000}); });
   }
-  add("random-2-of-16", name, [] { return run_sections<Lock>({.crew = {2}, .locks = 16}); });
-  add("handoff", name, run_handoff<Lock>);
+  add("monitor/random-2-of-16", name, [] { return run_sections<Lock>({.crew = {2}, .locks = 16}); });
+  add("monitor/handoff", name, run_handoff<Lock>);
 }
 
 // A process's first entry registers for membarrier, which takes milliseconds once there are threads.
 const bool kWarm = (Object<monitor>().update(), true);
 
-const bool kRegistered = (add_contestant<monitor>("lock2"), add_contestant<std::recursive_mutex>("std"), true);
+const bool kRegistered = (add_contestant<monitor>("lock2"), add_contestant<mutex>("lock2-mutex"),
+                          add_contestant<std::recursive_mutex>("glibc"), true);
 
 }  // namespace
 }  // namespace lock2::bench

@@ -1,4 +1,4 @@
-# The workloads on parking_lot, and on current Abseil and folly if pkg-config finds folly. scripts/commands/bench sets
+# The workloads on parking_lot, and on current Abseil and folly if pkg-config finds folly. bench/build.sh sets
 # the search paths.
 project('lock2-peers', 'cpp',
   meson_version: '>=1.0',
@@ -24,7 +24,7 @@ parking_lot = custom_target(input: [manifest, source], output: 'libparking_lot_p
             '--config', 'source.crates-io.replace-with="debian"',
             '--config', 'source.debian.directory="/usr/share/cargo/registry"'])
 
-executable('peers', parking_lot,
+executable('peers', parking_lot, 'sync.cpp',
   '../cond.cpp', '../cpus.cpp', '../harness.cpp', '../mutex.cpp', '../rwlock.cpp', '../shape.cpp', '../work.cpp',
   cpp_args: ['-DLOCK2_BENCH_NEWER_PEERS', '-Wno-deprecated-declarations'],
   include_directories: include_directories('../..'), dependencies: dependencies, build_rpath: rpath)

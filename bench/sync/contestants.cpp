@@ -1,5 +1,4 @@
 // lock2 and the peers that Debian has.
-#include <absl/synchronization/mutex.h>
 #include <nsync.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -9,6 +8,7 @@
 #include <lock2/lock2.hpp>
 #include <semaphore>
 
+#include "bench/abseil_locks.hpp"
 #include "bench/sync/workloads.hpp"
 
 namespace lock2::bench {
@@ -32,12 +32,16 @@ struct PosixBarrier {
   pthread_barrier_t raw{};
 };
 
-struct AbseilMutex : absl::Mutex {
-  template <class Predicate>
-  void lock_when(const Predicate& ready) ABSL_NO_THREAD_SAFETY_ANALYSIS {
-    LockWhen(absl::Condition(&ready));
+struct Lock2Address {
+  static void wait(std::uint32_t& word, std::uint32_t old) {
+    lock2_wait(&word, old, nullptr, LOCK2_CLOCK_MONOTONIC, nullptr);
   }
-  void unlock() ABSL_NO_THREAD_SAFETY_ANALYSIS { Unlock(); }
+  static void wake_one(std::uint32_t& word) { lock2_wake_one(&word); }
+};
+
+struct StdAddress {
+  static void wait(std::uint32_t& word, std::uint32_t old) { std::atomic_ref(word).wait(old); }
+  static void wake_one(std::uint32_t& word) { std::atomic_ref(word).notify_one(); }
 };
 
 struct NsyncMutex {
@@ -63,24 +67,25 @@ struct NeverCombines {
 };
 
 bool add_all() {
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   add_semaphore<counting_semaphore<>>("lock2");
-  add_semaphore<PosixSemaphore>("posix");
-  add_semaphore<std::counting_semaphore<>>("libstdc++");
+  add_semaphore<PosixSemaphore>("glibc");
+  add_semaphore<std::counting_semaphore<>>("std");
   add_barrier<barrier<>>("lock2");
-  add_barrier<PosixBarrier>("posix");
-  add_barrier<std::barrier<>>("libstdc++");
+  add_barrier<PosixBarrier>("glibc");
+  add_barrier<std::barrier<>>("std");
   add_latch<latch>("lock2");
-  add_latch<std::latch>("libstdc++");
-  add("stop-token", "lock2", run_turns<mutex, condition_variable_any, true>);
-  add("stop-token", "lock2-condition", run_turns<mutex, condition_variable, false>);
-  add("stop-token", "libstdc++", run_turns<std::mutex, std::condition_variable_any, true>);
+  add_latch<std::latch>("std");
+  add("sync/stop-token", "lock2", run_turns<mutex, condition_variable_any, true>);
+  add("sync/stop-token", "lock2-condition", run_turns<mutex, condition_variable, false>);
+  add("sync/stop-token", "std", run_turns<std::mutex, std::condition_variable_any, true>);
+  add_address<Lock2Address>("lock2");
+  add_address<StdAddress>("std");
   add_await<mutex>("lock2");
-  add_await<AbseilMutex>("abseil");
+  add_await<Abseil::Mutex>("abseil");
   add_await<NsyncMutex>("nsync");
   add_run<mutex>("lock2");
   add_run<NeverCombines<mutex>>("lock2-lock");
-  add_run<NeverCombines<std::mutex>>("libstdc++");
+  add_run<NeverCombines<std::mutex>>("glibc");
   return true;
 }
 

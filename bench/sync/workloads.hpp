@@ -1,4 +1,5 @@
-// The workloads of the semaphore, barrier, latch, stop_token wait, await and run, as templates over the contestant.
+// The workloads of the semaphore, barrier, latch, stop_token wait, wait on an address, await and run, as templates
+// over the contestant.
 #pragma once
 
 #include <array>
@@ -38,7 +39,7 @@ Result run_jobs(Crew crew) {
   Apart<std::atomic<unsigned>> taken(0);
   Apart<std::atomic<bool>> closed(false);
   const Work job(100);
-  return run(crew, [&](Worker& worker) {
+  Result result = run(crew, [&](Worker& worker) {
     if (worker.index != 0) {
       for (; jobs.acquire(), !closed; ++worker.operations) {
         job();
@@ -53,19 +54,23 @@ Result run_jobs(Crew crew) {
     closed.store(true);
     for (unsigned count = 1; count < crew.threads; ++count) jobs.release();
   });
+  result.workers.erase(result.workers.begin());
+  return result;
 }
 
 // Calls `meet(round)` on every thread, and ends them all after the same round. An operation is a round.
 template <class Meet>
 Result run_rounds(Crew crew, Meet meet) {
   Apart<std::atomic<std::uint64_t>> last(UINT64_MAX);
-  return run(crew, [&](Worker& worker) {
+  Result result = run(crew, [&](Worker& worker) {
     for (std::uint64_t round = 0; round <= last.load(std::memory_order_relaxed); ++round) {
       if (worker.index == 0 && !worker.running()) last.store(round);
       meet(worker, round);
-      if (worker.index == 0) ++worker.operations;
+      ++worker.operations;
     }
   });
+  result.workers.resize(1);
+  return result;
 }
 
 template <class Barrier>
@@ -107,6 +112,25 @@ Result run_turns() {
       }
     }
   });
+}
+
+// Two threads take turns by waiting on a word. Any others only compute. An operation is a turn.
+template <class Address>
+Result run_address(Crew crew) {
+  constexpr std::uint32_t kOver = 2;
+  alignas(128) std::uint32_t word = 0;
+  Result result = run(crew, [&](Worker& worker) {
+    while (worker.index >= 2 && worker.running()) Work(1000)();
+    for (const std::atomic_ref turn(word); worker.index < 2; ++worker.operations) {
+      Address::wait(word, 1 - worker.index);
+      const bool ends = turn == kOver || !worker.running();
+      turn = ends ? kOver : 1 - worker.index;
+      Address::wake_one(word);
+      if (ends) return;
+    }
+  });
+  result.workers.resize(2);
+  return result;
 }
 
 // A queue of `capacity`. Even workers put, odd ones take. An operation is a put or a take.
@@ -157,37 +181,43 @@ Result run_combined(Crew crew, double inside_ns, double outside_ns) {
 
 template <class Semaphore>
 void add_semaphore(const std::string& name) {
-  add("ping-pong", name, run_ping_pong<Semaphore>);
+  add("sync/ping-pong", name, run_ping_pong<Semaphore>);
   for (const Crew crew : {Crew{2}, Crew{8, false}})
-    add(named("jobs", crew), name, [=] { return run_jobs<Semaphore>(crew); });
+    add(named("sync/jobs", crew), name, [=] { return run_jobs<Semaphore>(crew); });
 }
 
 template <class Barrier>
 void add_barrier(const std::string& name) {
   for (const unsigned count : {2U, 8U, 64U})
-    add(named("barrier", {count}), name, [=] { return run_barrier<Barrier>({count}); });
+    add(named("sync/barrier", {count}), name, [=] { return run_barrier<Barrier>({count}); });
 }
 
 template <class Latch>
 void add_latch(const std::string& name) {
   for (const unsigned count : {8U, 64U})
-    add(named("latch", {count}), name, [=] { return run_latches<Latch>({count}); });
+    add(named("sync/latch", {count}), name, [=] { return run_latches<Latch>({count}); });
+}
+
+template <class Address>
+void add_address(const std::string& name) {
+  add("sync/address", name, [] { return run_address<Address>({2}); });
+  add("sync/address-beside-busy", name, [] { return run_address<Address>({2 + cpu_count()}); });
 }
 
 template <class Mutex>
 void add_await(const std::string& name) {
   for (const unsigned count : {2U, 8U}) {
-    add(named("await-queue", {count}), name, [=] { return run_awaited_queue<Mutex>({count}, 64); });
-    add(named("await-short-queue", {count}), name, [=] { return run_awaited_queue<Mutex>({count}, count / 2); });
+    add(named("sync/await-queue", {count}), name, [=] { return run_awaited_queue<Mutex>({count}, 64); });
+    add(named("sync/await-short-queue", {count}), name, [=] { return run_awaited_queue<Mutex>({count}, count / 2); });
   }
 }
 
 template <class Mutex>
 void add_run(const std::string& name) {
-  add("run-alone", name, [] { return run_combined<Mutex>({1}, 0, 0); });
+  add("sync/run-alone", name, [] { return run_combined<Mutex>({1}, 0, 0); });
   for (const unsigned count : {2U, 8U}) {
-    add(named("run-tiny", {count}), name, [=] { return run_combined<Mutex>({count}, 0, 0); });
-    add(named("run-short", {count}), name, [=] { return run_combined<Mutex>({count}, 100, 200); });
+    add(named("sync/run-tiny", {count}), name, [=] { return run_combined<Mutex>({count}, 0, 0); });
+    add(named("sync/run-short", {count}), name, [=] { return run_combined<Mutex>({count}, 100, 200); });
   }
 }
 

@@ -78,13 +78,13 @@ Result measure(Shape shape) {
 
 const bool registered = [] {
   for (const Shape shape : {
-           Shape{.name = "fibers/yield", .threads = 1, .work_ns = 0, .locks = false},
-           Shape{.name = "fibers/held_across_yield", .threads = 1, .work_ns = 0, .yields_inside = true},
-           Shape{.name = "fibers/2_threads_100ns", .threads = 2, .work_ns = 100},
-           Shape{.name = "fibers/2_threads_2us", .threads = 2, .work_ns = 2000},
+           Shape{.name = "waiters/fibers-yield", .threads = 1, .work_ns = 0, .locks = false},
+           Shape{.name = "waiters/fibers-held-across-yield", .threads = 1, .work_ns = 0, .yields_inside = true},
+           Shape{.name = "waiters/fibers-2-threads-100ns", .threads = 2, .work_ns = 100},
+           Shape{.name = "waiters/fibers-2-threads-2us", .threads = 2, .work_ns = 2000},
        }) {
     add(shape.name, "lock2", [shape] { return measure<Lock2Fibers>(shape); });
-    add(shape.name, "boost_fiber", [shape] { return measure<BoostFibers>(shape); });
+    add(shape.name, "boost", [shape] { return measure<BoostFibers>(shape); });
   }
   return true;
 }();

@@ -84,8 +84,8 @@ Result measure(Shape shape) {
 }
 
 const bool registered = [] {
-  for (const Shape shape : {Shape{"uring/1_loop", 1, 0}, Shape{"uring/2_loops_100ns", 2, 100},
-                            Shape{"uring/2_loops_5us", 2, 5000}, Shape{"uring/8_loops_5us", 8, 5000}}) {
+  for (const Shape shape : {Shape{"waiters/uring-1-loop", 1, 0}, Shape{"waiters/uring-2-loops-100ns", 2, 100},
+                            Shape{"waiters/uring-2-loops-5us", 2, 5000}, Shape{"waiters/uring-8-loops-5us", 8, 5000}}) {
     add(shape.name, "lock2", [shape] { return measure<Lock2Mutex>(shape); });
     add(shape.name, "eventfd", [shape] { return measure<EventfdMutex>(shape); });
   }

@@ -42,5 +42,3 @@ foreach build, dependency : unit_deps
   executable('soak_' + build, '../soak/soak.c', '../soak/phase.c', soak_sources,
     dependencies: dependency, link_language: 'c', build_by_default: false)
 endforeach
-executable('soak_scaling', '../soak/scaling.c', soak_sources,
-  dependencies: unit_deps['futex'], link_language: 'c', build_by_default: false)

@@ -47,8 +47,8 @@ class Simulator(unittest.TestCase):
         self.assertAlmostEqual(round_ns / MACHINES["sockets"].wake_latency, 1, delta=0.2)
 
     def test_requeued_sleepers_are_woken_by_the_mutex_and_sleep_only_once(self) -> None:
-        requeued, woken = (simulate(name, SHAPES["barrier"], 32) for name in ("requeues", "glibc"))
-        self.assertLess(requeued["sleeps_per_op"], woken["sleeps_per_op"])
+        requeued = simulate("requeues", SHAPES["barrier"], 32)
+        self.assertAlmostEqual(requeued["sleeps_per_op"], 1, delta=0.1)
         self.assertGreater(requeued["slowest_share"], 0.8)
 
     def test_a_broken_lock_fails_the_run(self) -> None:

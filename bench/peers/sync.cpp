@@ -1,9 +1,10 @@
-// folly's contestants, where it is installed.
-#if __has_include(<folly/synchronization/LifoSem.h>)
+// The suite "sync" on folly and current Abseil, where they are installed.
+#ifdef LOCK2_BENCH_CONDA
 #include <folly/synchronization/DistributedMutex.h>
 #include <folly/synchronization/Latch.h>
 #include <folly/synchronization/LifoSem.h>
 
+#include "bench/abseil_locks.hpp"
 #include "bench/sync/workloads.hpp"
 
 namespace lock2::bench {
@@ -21,8 +22,8 @@ struct FollyMutex {
   folly::DistributedMutex raw;
 };
 
-const bool kRegistered =
-    (add_semaphore<FollySemaphore>("folly"), add_latch<folly::Latch>("folly"), add_run<FollyMutex>("folly"), true);
+const bool kRegistered = (add_semaphore<FollySemaphore>("folly"), add_latch<folly::Latch>("folly"),
+                          add_run<FollyMutex>("folly-distributed"), add_await<Abseil::Mutex>("abseil-new"), true);
 
 }  // namespace
 }  // namespace lock2::bench

@@ -1,4 +1,4 @@
-"""Starts and times processes, on glibc alone or under the preload."""
+"""Starts and times processes, on glibc alone, under a preload, or under a tool."""
 
 import contextlib
 import os
@@ -41,32 +41,33 @@ def cpu_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-@dataclass
+@dataclass(frozen=True)
 class Side:
-    preload: Path | None
-    directory: Path  # Both sides of one program share it.
-    quick: bool
+    directory: Path = Path()  # All sides of one program share it.
+    quick: bool = False
+    preload: Path | None = None
+    prefix: Command = ()  # A command that runs the program.
 
     def size(self, full: int) -> int:
         return full // 10 if self.quick else full
 
     def plain(self) -> "Side":
         """For the set-up and the clients."""
-        return Side(None, self.directory, self.quick)
+        return Side(self.directory, self.quick)
 
     @contextlib.contextmanager
     def start(self, command: Command, **settings: str) -> Iterator["subprocess.Popen[str]"]:
         """The process and its children do not outlive the block."""
         libraries = f"{settings.pop('LD_PRELOAD', '')} {self.preload or ''}".strip()
         with subprocess.Popen(
-            [str(word) for word in command],
+            [str(word) for word in (*self.prefix, *command)],
             cwd=self.directory,
             env={**os.environ, **settings, "LD_PRELOAD": libraries},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             errors="replace",
-            start_new_session=True,
+            process_group=0,
         ) as process:
             try:
                 yield process
@@ -79,12 +80,11 @@ class Side:
         if self.preload and str(self.preload) not in Path(f"/proc/{process.pid}/maps").read_text():
             raise Failure(f"{process.args!r} has not loaded the preload")
 
-    def finish(self, process: "subprocess.Popen[str]") -> str:
-        output, errors = process.communicate(timeout=TIMEOUT_SECONDS)
+    def finish(self, process: "subprocess.Popen[str]", timeout: float = TIMEOUT_SECONDS) -> str:
+        output, errors = process.communicate(timeout=timeout)
         # A program that was not preloaded after all would pass too.
         if process.returncode != 0 or "cannot be preloaded" in errors or "lock2: " in errors:
-            where = "under the preload" if self.preload else "on glibc"
-            raise Failure(f"{process.args!r} {where} ended with {process.returncode}: {(output + errors)[-1000:]}")
+            raise Failure(f"{process.args!r} ended with {process.returncode}: {(errors or output)[-1000:]}")
         return output
 
     def run(self, command: Command, **settings: str) -> Outcome:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from side import Failure, Outcome, Side, cpu_of_children
 
-HERE = Path(__file__).resolve().parent
+HERE = Path(__file__).resolve().parents[1] / "real"
 
 
 @dataclass
@@ -26,9 +26,13 @@ def with_digest(outcome: Outcome, file: Path) -> Outcome:
     return replace(outcome, result=hashlib.sha256(file.read_bytes()).hexdigest())
 
 
-def sysbench(side: Side) -> Outcome:
-    options = f"--threads=4 --mutex-num=1 --mutex-locks={side.size(2_000_000)} --mutex-loops=0"
-    return side.run(["sysbench", "mutex", *options.split(), "run"]).keep(r"total number of events: +(4)$")
+def sysbench(side: Side, threads: int = 4, locks: int = 2_000_000) -> Outcome:
+    options = f"--threads={threads} --mutex-num=1 --mutex-locks={side.size(locks)} --mutex-loops=0"
+    return side.run(["sysbench", "mutex", *options.split(), "run"]).keep(rf"total number of events: +({threads})$")
+
+
+def uncontended(side: Side) -> Outcome:
+    return sysbench(side, 1, 50_000_000)
 
 
 def sqlite(side: Side, **settings: str) -> Outcome:
@@ -127,6 +131,13 @@ def zstd(side: Side) -> Outcome:
     return with_digest(side.run(["zstd", "-T4", "-q", "-f", "numbers"]), side.directory / "numbers.zst")
 
 
+def x265(side: Side) -> Outcome:
+    """Text serves as raw video."""
+    side.make("video", ["sh", "-c", "seq 3000000 >video"])
+    options = f"--input video --input-res 320x240 --fps 30 --frames {side.size(100)} --preset veryfast --pools 4"
+    return with_digest(side.run(["x265", *options.split(), "--output", "encoded"]), side.directory / "encoded")
+
+
 def python(side: Side) -> Outcome:
     return side.run([sys.executable, HERE / "pipeline.py", side.size(100_000)])
 
@@ -154,7 +165,7 @@ def chromium(side: Side) -> Outcome:
 def build(side: Side) -> Outcome:
     shutil.rmtree(side.directory / "build", ignore_errors=True)
     script = 'meson setup build "$0" -Dtools=disabled && ninja -C build -j4 lib/preload/liblock2_preload.so'
-    outcome = side.run(["sh", "-c", script, HERE.parents[2]], CCACHE_DISABLE="1")
+    outcome = side.run(["sh", "-c", script, HERE.parents[1]], CCACHE_DISABLE="1")
     return with_digest(outcome, side.directory / "build/lib/preload/liblock2_preload.so")
 
 
@@ -162,6 +173,7 @@ PROGRAMS = {
     program.run.__name__: program
     for program in [
         Program(sysbench, ["sysbench"]),
+        Program(uncontended, ["sysbench"]),
         Program(sqlite, ["libsqlite3-dev"]),
         Program(leveldb, ["libleveldb-dev"]),
         Program(cache_bench, ["rocksdb-tools"]),
@@ -172,6 +184,7 @@ PROGRAMS = {
         Program(godot, ["godot3-server"]),
         Program(jemalloc, ["libsqlite3-dev", "libjemalloc2"]),
         Program(zstd, ["zstd"]),
+        Program(x265, ["x265"]),
         Program(python, []),
         Program(java, ["openjdk-17-jdk-headless"]),
         Program(node, ["nodejs"]),

@@ -1,1 +1,0 @@
-executable('monitors', 'monitors.cpp', cpp_args: '-Wno-missing-field-initializers', dependencies: bench_harness)
