@@ -79,12 +79,14 @@ class SpinCredit {
 };
 
 // Spins until `done()`, and returns whether it came. It is for a lock that a running thread should soon release. Each
-// look costs the holder a cache miss, so the looks come further and further apart.
+// look costs the holder a cache miss, so the looks come further and further apart. It allows for that many `holders` in a
+// row.
 template <class Done>
-bool spin_for_holder(Done done) {
+bool spin_for_holder(Done done, unsigned holders = 1) {
   SpinCredit credit = SpinCredit::for_locks();
   Spin spin(lock2_spin_get());
   if (spin.is_off() || credit.skips()) return false;
+  spin.extend_to(spin.time() * holders);
   bool won = done();
   while (!won && spin.pause(spin.elapsed() / 4)) won = done();
   credit.record(won && !spin.has_yielded(), /*is_telling=*/spin.elapsed() > kMoment);

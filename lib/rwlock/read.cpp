@@ -37,7 +37,7 @@ class ReadWait {
 
   int wait(const Deadline& deadline) {
     int error = EBUSY;
-    spin_for_holder([&] { return !bars_readers(Key::in(key_)) && (error = try_new_hold(rwlock_)) != EBUSY; });
+    spin_for_holder([&] { return !bars_readers(Key::in(key_)) && (error = try_new_hold(rwlock_)) != EBUSY; }, kSectionsToSpinFor);
     while (error == EBUSY) {
       forget_parents_writer(rwlock_, policy_);
       if (deadline.has_passed()) return (error = try_once()) == EBUSY ? ETIMEDOUT : error;

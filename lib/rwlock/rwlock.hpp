@@ -108,6 +108,10 @@ enum class Policy : std::uint8_t {
 
 inline constexpr Deadline kNoDeadline;
 
+// A waiter spins for this many sections: the slowest of the readers', a write, and the same for a writer that is ahead.
+// Readers that slept would be woken one by one, and make the next wait long too.
+inline constexpr unsigned kSectionsToSpinFor = 4;
+
 // `error`, from a try, as a call whose deadline is invalid or has passed returns it.
 inline int as_deadline_error(int error, const Deadline& deadline) {
   return error != EBUSY ? error : deadline.is_valid() ? ETIMEDOUT : EINVAL;
@@ -134,7 +138,7 @@ void become_reader(lock2_rwlock_t& rwlock);
 void wake_readers(lock2_rwlock_t& rwlock);
 void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy);
 
-// The commonest cases of read_lock and read_unlock, which use the first entry of the thread's row.
+// The commonest cases of read_lock and read_unlock, which use the thread's row.
 
 // For a thread that has just made `entry`. Returns false, having undone that, if the lock is barred.
 bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t group);
@@ -157,17 +161,15 @@ inline bool try_read_fast(lock2_rwlock_t& rwlock) {
   const Place row = Place::row_in(*table);
   if ((load<kAcquire>(rwlock.swept) & row.group) == 0 || bars_readers({load<kRelaxed>(rwlock.writers.key)}))
     return false;
-  return load<kRelaxed>(*row.first) == 0 && cas<kSeqCst>(*row.first, 0, Place::entry_for(&rwlock)) &&
-         (LOCK2_LIKELY(is_confirmed(rwlock, row.group)) || confirm_or_undo(rwlock, *row.first, row.group));
+  std::uint64_t* entry = row.exchange(0, Place::entry_for(&rwlock));
+  return entry != nullptr && (LOCK2_LIKELY(is_confirmed(rwlock, row.group)) || confirm_or_undo(rwlock, *entry, row.group));
 }
 
 inline bool try_read_unlock_fast(lock2_rwlock_t& rwlock) {
   ReaderTable* table = known_reader_table();
   if (table == nullptr) return false;
   const Place row = Place::row_in(*table);
-  const std::uint64_t own = Place::entry_for(&rwlock);
-  return (load<kRelaxed>(rwlock.swept) & row.group) != 0 && load<kRelaxed>(*row.first) == own &&
-         cas<kSeqCst>(*row.first, own, 0);
+  return (load<kRelaxed>(rwlock.swept) & row.group) != 0 && row.exchange(Place::entry_for(&rwlock), 0) != nullptr;
 }
 
 }  // namespace lock2::internal

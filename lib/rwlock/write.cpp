@@ -100,7 +100,7 @@ int wait_for_readers(lock2_rwlock_t& rwlock, Policy policy, const Deadline& dead
   };
   store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
   const auto wait = [&] {
-    return spin_for_holder([&] { return try_to_close(rwlock); }) ? 0 : sleep_until_closed(rwlock, deadline);
+    return spin_for_holder([&] { return try_to_close(rwlock); }, kSectionsToSpinFor) ? 0 : sleep_until_closed(rwlock, deadline);
   };
   return end(platform::unless_abandoned(wait, end));
 }
