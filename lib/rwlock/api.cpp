@@ -55,8 +55,7 @@ void lock2_rwlock_downgrade_slow(lock2_rwlock_t* rwlock, bool upgradable) {
 
 bool lock2_rwlock_is_written(const lock2_rwlock_t* rwlock) {
   using namespace lock2::internal;
-  const Key key = Key::in(rwlock->writers.key);
-  return key.has(kHeld) && !key.has(kOpen) && Readers::of(*rwlock).has(Readers::kClosed);
+  return (load<kRelaxed>(rwlock->drainer) & kIsInside) != 0;
 }
 
 bool lock2_rwlock_is_upgradable(const lock2_rwlock_t* rwlock) {

@@ -45,6 +45,12 @@ bool remove_entry(lock2_rwlock_t& rwlock, std::uint64_t flags) {
   });
 }
 
+// Returns false if the lock bars new readers.
+bool announce_reader(lock2_rwlock_t& rwlock) {
+  const auto announced = [](Key seen) { return bars_readers(seen) ? seen : seen.with(kWasRead); };
+  return !bars_readers(Key::update(rwlock.writers.key, announced));
+}
+
 // For a hold that the caller has just added to the count.
 void add_note(lock2_rwlock_t& rwlock) {
   std::uint32_t group = 0;
@@ -113,7 +119,7 @@ bool undo_foreign_hold(lock2_rwlock_t& rwlock) {
 bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t group) {
   for (;;) {
     const Readers seen = Readers::of(rwlock);
-    if (bars_readers(Key::in(rwlock.writers.key))) break;
+    if (!announce_reader(rwlock)) break;
     if ((seen.groups_in_use() & group) == 0) seen.replace(rwlock, seen.opened_to(group));
     if (!is_confirmed(rwlock, group, /*unless=*/0)) continue;
     if (Readers::of(rwlock).has(Readers::kHandedOver)) move_holds_to_count(rwlock);
@@ -124,7 +130,7 @@ bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t
 }
 
 int try_new_hold(lock2_rwlock_t& rwlock) {
-  const auto is_open = [&rwlock](Readers /*read_before*/) { return !bars_readers(Key::in(rwlock.writers.key)); };
+  const auto is_open = [&rwlock](Readers /*read_before*/) { return announce_reader(rwlock); };
   if (!is_open({})) return EBUSY;
   std::uint32_t group = 0;
   std::uint64_t* entry = add_entry(rwlock, 0, group);

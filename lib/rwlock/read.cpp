@@ -37,7 +37,8 @@ class ReadWait {
 
   int wait(const Deadline& deadline) {
     int error = EBUSY;
-    spin_for_holder([&] { return !bars_readers(Key::in(key_)) && (error = try_new_hold(rwlock_)) != EBUSY; }, kSectionsToSpinFor);
+    spin_for_holder([&] { return !bars_readers(Key::in(key_)) && (error = try_new_hold(rwlock_)) != EBUSY; },
+                    kSectionsToSpinFor);
     while (error == EBUSY) {
       forget_parents_writer(rwlock_, policy_);
       if (deadline.has_passed()) return (error = try_once()) == EBUSY ? ETIMEDOUT : error;
@@ -53,7 +54,7 @@ class ReadWait {
     const Key seen = Key::in(key_);
     if (!bars_readers(seen)) return attempt(/*is_last=*/true);
     Admission admission = Admission::in(seen);
-    admission.sleepers = std::min(admission.sleepers + 1, 0x3ffU);
+    admission.sleepers = std::min(admission.sleepers + 1, Admission::kMostSleepers);
     if (!seen.replace(key_, admission.stored_in(seen.with(kReadersAsleep)))) return EBUSY;
 
     int error = attempt(/*is_last=*/true);

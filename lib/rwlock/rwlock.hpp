@@ -38,6 +38,9 @@ inline constexpr std::uint32_t kReadersAsleep = 0x400;
 // Under Policy::kPreferWriters, a writer has been woken and is to go before the readers. They wait kGrace for it.
 inline constexpr std::uint32_t kWriterIsNext = 0x800;
 
+// A reader raises this before it opens `readers`. Without it there is no reader, and a writer need not close them.
+inline constexpr std::uint32_t kWasRead = 0x1000;
+
 // The rest of the key is a hint: see Admission.
 
 inline bool bars_readers(Key key) { return (key.bits & (kHeld | kOpen)) == kHeld || key.has(kWriterIsNext); }
@@ -46,13 +49,14 @@ inline bool bars_readers(Key key) { return (key.bits & (kHeld | kOpen)) == kHeld
 // before it clears that. They hold nothing until they have come, so one that has stopped costs only kGrace.
 struct Admission {
   static constexpr unsigned kTickBits = 14;
+  static constexpr std::uint32_t kMostSleepers = 0x1ff;
 
-  static Admission in(Key key) { return {key.bits >> 12 & 0x3ff, key.bits >> 22}; }
-  [[nodiscard]] Key stored_in(Key key) const { return {(key.bits & 0xfff) | sleepers << 12 | moved_at << 22}; }
+  static Admission in(Key key) { return {key.bits >> 13 & kMostSleepers, key.bits >> 22}; }
+  [[nodiscard]] Key stored_in(Key key) const { return {(key.bits & 0x1fff) | sleepers << 13 | moved_at << 22}; }
 
   static std::uint32_t ticks(Nanos time) { return static_cast<std::uint32_t>(time >> kTickBits) & 0x3ff; }
 
-  std::uint32_t sleepers;  // The readers that are asleep or just woken, up to 0x3ff.
+  std::uint32_t sleepers;  // The readers that are asleep or just woken, up to kMostSleepers.
   std::uint32_t moved_at;  // When they were woken, or one last came.
 };
 
@@ -105,6 +109,9 @@ enum class Policy : std::uint8_t {
   kPreferReaders,  // Any, while there is a reader.
   kPreferWriters,  // None, and a write's end lets a waiting writer go before them.
 };
+
+// In `drainer`: the writer has stopped waiting, and has the write lock.
+inline constexpr std::uint32_t kIsInside = platform::kMaxEpoch + 1;
 
 inline constexpr Deadline kNoDeadline;
 
@@ -162,7 +169,8 @@ inline bool try_read_fast(lock2_rwlock_t& rwlock) {
   if ((load<kAcquire>(rwlock.swept) & row.group) == 0 || bars_readers({load<kRelaxed>(rwlock.writers.key)}))
     return false;
   std::uint64_t* entry = row.exchange(0, Place::entry_for(&rwlock));
-  return entry != nullptr && (LOCK2_LIKELY(is_confirmed(rwlock, row.group)) || confirm_or_undo(rwlock, *entry, row.group));
+  return entry != nullptr &&
+         (LOCK2_LIKELY(is_confirmed(rwlock, row.group)) || confirm_or_undo(rwlock, *entry, row.group));
 }
 
 inline bool try_read_unlock_fast(lock2_rwlock_t& rwlock) {

@@ -11,9 +11,6 @@
 namespace lock2::internal {
 namespace {
 
-// In `drainer`: the writer has stopped waiting, and has the write lock.
-constexpr std::uint32_t kIsInside = platform::kMaxEpoch + 1;
-
 // `next` with kOpen, and with the admission of any sleeping readers begun.
 Key opened(Key next) {
   Admission admission = Admission::in(next);
@@ -40,18 +37,25 @@ bool try_to_bar_readers(lock2_rwlock_t& rwlock) {
   return true;
 }
 
-// Returns true with the write lock.
-bool try_to_close(lock2_rwlock_t& rwlock) {
-  if (!try_to_bar_readers(rwlock)) return false;
+// Returns false if there is a reader.
+bool close_to_readers(lock2_rwlock_t& rwlock) {
   for (Readers seen{}; !has_reader(rwlock, seen = Readers::of(rwlock));) {
-    const std::uint32_t number = load<kRelaxed>(rwlock.writes) + 1;
-    if (!seen.replace(rwlock, {Readers::kClosed, number})) continue;
-    store<kRelaxed>(rwlock.drainer, kIsInside | platform::fork_epoch());
+    if (!seen.replace(rwlock, {Readers::kClosed, load<kRelaxed>(rwlock.writes) + 1})) continue;
     // Nobody else changes it while a writer is inside, but a reader may have just before.
     store<kRelaxed>(rwlock.writes, load<kRelaxed>(rwlock.writes) + 1);
+    // After two writes in a row, more are likely.
+    if (seen.has(Readers::kClosed)) Key::update(rwlock.writers.key, [](Key key) { return key.without(kWasRead); });
     return true;
   }
   return false;
+}
+
+// Returns true with the write lock.
+inline bool try_to_close(lock2_rwlock_t& rwlock) {
+  const bool is_unread = !Key::in(rwlock.writers.key).has(kOpen | kWasRead);
+  if (!is_unread && !(try_to_bar_readers(rwlock) && close_to_readers(rwlock))) return false;
+  store<kRelaxed>(rwlock.drainer, kIsInside | platform::fork_epoch());
+  return true;
 }
 
 // Comes before readers are let in again. A reader that lost a race with this write removes its entry, unless a fork
@@ -100,7 +104,9 @@ int wait_for_readers(lock2_rwlock_t& rwlock, Policy policy, const Deadline& dead
   };
   store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
   const auto wait = [&] {
-    return spin_for_holder([&] { return try_to_close(rwlock); }, kSectionsToSpinFor) ? 0 : sleep_until_closed(rwlock, deadline);
+    return spin_for_holder([&] { return try_to_close(rwlock); }, kSectionsToSpinFor)
+               ? 0
+               : sleep_until_closed(rwlock, deadline);
   };
   return end(platform::unless_abandoned(wait, end));
 }
@@ -223,10 +229,8 @@ void become_reader(lock2_rwlock_t& rwlock) {
 
 // `writes` has to change before the release, after which the lock may be freed. A reader that read it after that change
 // must raise the flag anew, which fails the release and starts it again.
-void write_unlock(lock2_rwlock_t& rwlock, Policy policy) {
+LOCK2_NOINLINE static void release_to_waiters(lock2_rwlock_t& rwlock, Policy policy) {
   std::uint32_t& key = rwlock.writers.key;
-  end_write(rwlock);
-  lock2_count_release(&rwlock.writers.hints);
   bool has_sleepers = false;
   for (Key seen{}; (seen = Key::in(key)).has(kHeld);) {
     if (seen.has(kReadersAsleep)) {
@@ -250,6 +254,15 @@ void write_unlock(lock2_rwlock_t& rwlock, Policy policy) {
     report_contended_release(&rwlock);
     unpark(&rwlock.writes, kAll);
     return;
+  }
+}
+
+// A plain store would not do, as it does for a mutex: it could overwrite kReadersAsleep.
+void write_unlock(lock2_rwlock_t& rwlock, Policy policy) {
+  end_write(rwlock);
+  const Key idle{load<kRelaxed>(rwlock.writers.key) & (kWasRead | LOCK2_KEY_USED)};
+  if (!lock2_count_release(&rwlock.writers.hints) || !idle.with(kHeld).replace(rwlock.writers.key, idle)) {
+    release_to_waiters(rwlock, policy);
   }
 }
 
