@@ -156,12 +156,19 @@ bool try_mutex(lock2_rwlock_t& rwlock) {
   return try_take(rwlock.writers.key, kReservations);
 }
 
+// For a call that may not wait. Admitted readers get their time to come, but may be gone, and so do not fail it.
+bool finds_reader(lock2_rwlock_t& rwlock) {
+  while (!has_reader(rwlock, Readers::of(rwlock))) {
+    if (!is_admitting(Key::in(rwlock.writers.key))) return false;
+    nap(kGrace);
+  }
+  return true;
+}
+
 // It looks first, so that a try that is sure to fail bars nobody.
 bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
   forget_parents_writer(rwlock, policy);
-  const Key seen = Key::in(rwlock.writers.key);
-  if (seen.has(kHeld) || is_admitting(seen) || has_reader(rwlock, Readers::of(rwlock))) return false;
-  if (!try_mutex(rwlock)) return false;
+  if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock) || !try_mutex(rwlock)) return false;
   if (try_to_close(rwlock)) return true;
   write_unlock(rwlock, policy);
   return false;
@@ -203,7 +210,7 @@ int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
 
 int upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline) {
   const bool waits = may_wait(deadline);
-  if (!waits && has_reader(rwlock, Readers::of(rwlock))) return refusal(deadline);
+  if (!waits && finds_reader(rwlock)) return refusal(deadline);
   if (!try_to_close(rwlock)) {
     const auto wait = [&] { return wait_for_readers(rwlock, Policy::kFair, *deadline); };
     if (!waits) become_upgradable(rwlock);
