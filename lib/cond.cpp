@@ -10,7 +10,7 @@
 namespace lock2::internal {
 namespace {
 
-// A condition's `signals` and `waiters`, which change together. A batch is the waiters since the count was last 0.
+// A condition's `sequence` and `waiters`, which change together. A batch is the waiters since the count was last 0.
 struct CondState {
   static CondState of(lock2_cond_t& cond) { return std::bit_cast<CondState>(load<kSeqCst>(bits_of(cond))); }
 
@@ -65,7 +65,7 @@ void signal(lock2_cond_t& cond, bool all) {
     if (all || --after.waiters == 0) after = {after.signals, 0, 0, 0};
   } while (!before.replace(cond, after));
 
-  const std::uint32_t& signals = cond.signals;
+  const std::uint32_t& signals = cond.sequence;
   const std::uint64_t spinner = token(&signals, before.signals);
   if (before.is_single != 0 && cas<kAcqRel>(spot_of(signals).spinner, spinner, spinner + 1)) return;
   // A broadcast is mostly made with the mutex held, and threads that woke into a held mutex would only sleep again.
@@ -106,7 +106,7 @@ struct AnyLock {
 }  // namespace
 
 CondWait::CondWait(lock2_cond_t& cond, const std::uint32_t* key, const lock2_waiter_t* waiter, const Deadline& deadline)
-    : signals_(cond.signals), key_(key), parking_(waiter) {
+    : signals_(cond.sequence), key_(key), parking_(waiter) {
   Heat::cool_down();
   parking_.join(signals_);
   if (!parking_.uses_m() && !binds(cond, key)) key_ = nullptr;

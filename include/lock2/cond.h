@@ -11,7 +11,7 @@ LOCK2_BEGIN_C
 
 /* lib/cond.cpp explains the fields. */
 typedef struct LOCK2_ALIGNED(8) lock2_cond {
-  uint32_t signals;
+  uint32_t sequence;
   uint32_t waiters;
   void *mutex;
 } lock2_cond_t;
