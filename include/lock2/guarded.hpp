@@ -10,6 +10,21 @@
 #include <utility>
 
 namespace lock2 {
+namespace detail {
+
+// A lambda would give an empty predicate a byte and padding, and so make equal waiters differ.
+template <class Predicate, class T>
+struct bound_predicate {
+  bool operator()() const { return static_cast<bool>(ready(*data)); }
+
+#if __has_cpp_attribute(no_unique_address)
+  [[no_unique_address]]
+#endif
+  Predicate ready;
+  const T* data;
+};
+
+}  // namespace detail
 
 // Points to guarded data, and holds its lock. It is empty after a failed try, a move, or unlock().
 template <class T, class Lock>
@@ -31,8 +46,7 @@ class [[nodiscard]] locked {
   // As mutex::await, for a predicate that takes the data.
   template <class Predicate>
   void await(Predicate ready) LOCK2_UNCHECKED {
-    const T* data = operator->();
-    held_.mutex()->await([ready = std::move(ready), data] { return ready(*data); });
+    held_.mutex()->await(detail::bound_predicate<Predicate, T>{std::move(ready), operator->()});
   }
 
   // For a condition variable.

@@ -20,6 +20,15 @@
 #define LOCK2_HAS_EXCEPTIONS 0
 #endif
 
+#ifdef __has_builtin
+#if __has_builtin(__builtin_clear_padding)
+#define LOCK2_CLEARS_PADDING 1
+#endif
+#endif
+#ifndef LOCK2_CLEARS_PADDING
+#define LOCK2_CLEARS_PADDING 0
+#endif
+
 namespace lock2::detail {
 
 // Whether the library can keep a copy of a T, with `spare` bytes left.
@@ -41,9 +50,23 @@ bool test_predicate(void* ready) noexcept {
 #endif
 }
 
+// An unlock tests only one of the waiters whose predicates have the same bytes, so bytes with no value are made zero.
+template <class Predicate>
+void clear_unused_bytes([[maybe_unused]] Predicate& ready) noexcept {
+  if constexpr (std::is_empty_v<Predicate>) {
+    *reinterpret_cast<unsigned char*>(std::addressof(ready)) = 0;
+  } else if constexpr (std::is_trivially_copyable_v<Predicate>) {
+#if LOCK2_CLEARS_PADDING
+    __builtin_clear_padding(std::addressof(ready));
+#endif
+  }
+}
+
+// `ready` has to be a whole object, so that nothing else lies in its padding.
 template <class Predicate>
 void await_once(lock2_mutex_t* mutex, Predicate& ready, lock2_clock_t clock, const timespec* time) noexcept {
   const std::size_t size = is_copied<Predicate> ? sizeof(Predicate) : 0;
+  if constexpr (is_copied<Predicate>) clear_unused_bytes(ready);
   (void)lock2_mutex_await_once(mutex, test_predicate<Predicate>, std::addressof(ready), size, nullptr, clock, time);
 }
 
