@@ -17,7 +17,9 @@
 #include <lock2/mutex.hpp>
 #include <lock2/semaphore.hpp>
 #include <lock2/shared_mutex.hpp>
+#include <lock2/small_mutex.hpp>
 #include <lock2/thread.hpp>
+#include <lock2/wait.hpp>
 #include <lock2/wait_group.hpp>
 
 #endif

@@ -74,22 +74,14 @@ class LOCK2_CAPABILITY("mutex") mutex {
 
   native_handle_type native_handle() noexcept { return &mutex_; }
 
+ protected:
+  static constexpr auto lock_until = lock2_mutex_lock_until;
+
  private:
   lock2_mutex_t mutex_ = LOCK2_MUTEX_INIT;
 };
 
-class LOCK2_CAPABILITY("mutex") timed_mutex : public mutex {
- public:
-  template <class Rep, class Period>
-  [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) LOCK2_TRY_ACQUIRES(true) {
-    return detail::try_lock_by(lock2_mutex_lock_until, native_handle(), detail::timeout_deadline(timeout));
-  }
-
-  template <class Clock, class Duration>
-  [[nodiscard]] bool try_lock_until(const std::chrono::time_point<Clock, Duration>& time) LOCK2_TRY_ACQUIRES(true) {
-    return detail::try_lock_by(lock2_mutex_lock_until, native_handle(), detail::clock_deadline<Clock>(time));
-  }
-};
+class LOCK2_CAPABILITY("mutex") timed_mutex : public detail::with_timeouts<mutex> {};
 
 // Aborts with a message if it is locked more than LOCK2_RECURSIVE_MAX_DEPTH deep, or unlocked by another thread.
 class LOCK2_CAPABILITY("mutex") recursive_mutex {
@@ -116,22 +108,14 @@ class LOCK2_CAPABILITY("mutex") recursive_mutex {
 
   native_handle_type native_handle() noexcept { return &mutex_; }
 
+ protected:
+  static constexpr auto lock_until = lock2_recursive_lock_until;
+
  private:
   lock2_recursive_t mutex_ = LOCK2_RECURSIVE_INIT;
 };
 
-class LOCK2_CAPABILITY("mutex") recursive_timed_mutex : public recursive_mutex {
- public:
-  template <class Rep, class Period>
-  [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) LOCK2_TRY_ACQUIRES(true) {
-    return detail::try_lock_by(lock2_recursive_lock_until, native_handle(), detail::timeout_deadline(timeout));
-  }
-
-  template <class Clock, class Duration>
-  [[nodiscard]] bool try_lock_until(const std::chrono::time_point<Clock, Duration>& time) LOCK2_TRY_ACQUIRES(true) {
-    return detail::try_lock_by(lock2_recursive_lock_until, native_handle(), detail::clock_deadline<Clock>(time));
-  }
-};
+class LOCK2_CAPABILITY("mutex") recursive_timed_mutex : public detail::with_timeouts<recursive_mutex> {};
 
 class once_flag {
  public:

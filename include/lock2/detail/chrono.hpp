@@ -109,6 +109,21 @@ bool try_lock_by(LockUntil lock_until, Lock* lock, const Deadline& deadline) {
   }
 }
 
+// Adds the timed calls to a Mutex, whose `lock_until` is that C function.
+template <class Mutex>
+class LOCK2_CAPABILITY("mutex") with_timeouts : public Mutex {
+ public:
+  template <class Rep, class Period>
+  [[nodiscard]] bool try_lock_for(const std::chrono::duration<Rep, Period>& timeout) LOCK2_TRY_ACQUIRES(true) {
+    return detail::try_lock_by(Mutex::lock_until, this->native_handle(), timeout_deadline(timeout));
+  }
+
+  template <class Clock, class Duration>
+  [[nodiscard]] bool try_lock_until(const std::chrono::time_point<Clock, Duration>& time) LOCK2_TRY_ACQUIRES(true) {
+    return detail::try_lock_by(Mutex::lock_until, this->native_handle(), clock_deadline<Clock>(time));
+  }
+};
+
 }  // namespace lock2::detail
 
 #endif
