@@ -26,13 +26,17 @@ def line_of(expression):
 
 
 class Printers(unittest.TestCase):
-    def test_a_mutex_shows_its_state_and_how_many_wait(self):
+    def test_a_mutex_shows_its_state_and_whether_threads_wait(self):
         self.assertEqual(shown("free_mutex"), "lock2_mutex <unlocked>")
-        self.assertEqual(shown("busy_mutex"), "lock2_mutex <locked, 2 waiting>")
+        self.assertEqual(shown("busy_mutex"), "lock2_mutex <locked, contended>")
         self.assertEqual(shown("timed"), "lock2::timed_mutex <locked>")
 
     def test_waiting_threads_are_named(self):
         self.assertEqual(line_of("&busy_mutex"), [f"waiting: {thread('first')}", f"waiting: {thread('second')}"])
+
+    def test_a_small_mutex_shows_the_same(self):
+        self.assertEqual(shown("tiny"), "lock2::small_mutex <locked, contended>")
+        self.assertEqual(line_of("tiny"), [f"waiting: {thread('tiny_waiter')}"])
 
     def test_a_fiber_is_named_by_its_context(self):
         context = int(gdb.parse_and_eval("&awaited_by_fiber"))
@@ -45,7 +49,7 @@ class Printers(unittest.TestCase):
         self.assertEqual((gdb.selected_thread().num, gdb.selected_frame().name()), before)
 
     def test_a_recursive_mutex_shows_its_owner_and_depth(self):
-        self.assertEqual(shown("nested"), f"lock2::recursive_mutex <held by {thread('owner')}, depth 2, 1 waiting>")
+        self.assertEqual(shown("nested"), f"lock2::recursive_mutex <held by {thread('owner')}, depth 2, contended>")
         self.assertEqual(line_of("nested"), [f"waiting: {thread('nested_waiter')}"])
 
     def test_a_condition_shows_its_waiters(self):
@@ -58,9 +62,9 @@ class Printers(unittest.TestCase):
         self.assertEqual(line_of("written"), [f"waiting: {thread('reader')}"])
         self.assertIn("read-locked by 2, one of them upgradable", shown("upgradable"))
         self.assertEqual(line_of("upgradable"), [f"waiting: {thread('upgrader')}"])
-        self.assertEqual(shown("shared"), "lock2::shared_mutex <read-locked by 2, 1 waiting to write>")
+        self.assertEqual(shown("shared"), "lock2::shared_mutex <read-locked by 2, a writer waits for readers>")
         self.assertEqual(line_of("shared"), [f"waiting: {thread('writer')}"])
-        self.assertEqual(shown("biased"), "lock2_rwlock <read-locked by 2, biased to readers>")
+        self.assertEqual(shown("read_often"), "lock2_rwlock <read-locked by 100>")
 
     def test_a_once_flag_shows_whether_it_ran(self):
         self.assertEqual(shown("not_run"), "lock2::once_flag <not run>")
@@ -73,14 +77,14 @@ class Printers(unittest.TestCase):
         self.assertEqual(shown("biased_monitor"), f"lock2_monitor <held by {owner}, depth 2, biased to {owner}>")
         self.assertEqual(shown("thin_monitor"), f"lock2_monitor <held by {owner}, depth 3, thin>")
         self.assertEqual(shown("deflated_monitor"), "lock2_monitor <unlocked, deflated>")
-        self.assertEqual(shown("fat_monitor"), f"lock2_monitor <held by {owner}, depth 1, fat, 1 entering, 1 waiting>")
+        self.assertEqual(shown("fat_monitor"), f"lock2_monitor <held by {owner}, depth 1, fat, contended, 1 waiting>")
         self.assertEqual(
             line_of("fat_monitor"), [f"entering: {thread('monitor_enterer')}", f"waiting: {thread('monitor_waiter')}"]
         )
 
     def test_memory_that_is_no_lock_is_called_so(self):
         self.assertIn("not a valid lock: Cannot access memory", shown("wild_monitor"))
-        self.assertIn("not a valid lock: its key ends in 0xa5", shown("garbage"))
+        self.assertIn("not a valid lock: its key is 0xa5a5a5a5", shown("garbage"))
         with self.assertRaisesRegex(gdb.error, "not a lock2 lock"):
             run("info lock2 owner")
 

@@ -1,25 +1,31 @@
 """Shows lock2's locks in gdb. Load it with "source lock2_gdb.py".
 
-"print LOCK" gives the state, the owner and how many wait; "info lock2 LOCK" also names the waiting threads.
+"print LOCK" gives the state and the owner; "info lock2 LOCK" also names the waiting threads.
 It only reads memory and registers, so it works on core files, and it needs no debug information for the library. The
-layouts are those of lib/core and lock2/detail/mark.h on a little-endian 64-bit target.
+layouts are those of lib/mutex/key.hpp, lib/rwlock, lib/park and lock2/detail/mark.h on a little-endian 64-bit target.
 """
 
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import gdb
 import gdb.printing
 
-LOCKED, RESERVED, HANDED_OFF, SHARED, UPGRADABLE, SLOTS, BIASED = (1 << bit for bit in range(7))
-KEY, FLAGS, WAITERS = 0, 4, 8
-READERS_SLEEPING, READER = 0x10, 0x100
+HELD, SLEEPING, ASKED, HAND_OFF = (1 << bit for bit in range(4))
+TURNSTILE = 8
 COND_WAITERS, MOST_COND_WAITERS = 4, 2**30 - 1
 
-# Offsets in the commons, and in an M.
-BUCKETS, BUCKET_SIZE, BUCKET_BITS = 4096, 64, 8
-M_CHUNKS, FIRST_CHUNK = 20544, 64
-ROWS, SLOT_ROWS, SLOT_COLUMN_BITS = 86400, 256, 3
+# A rwlock: bits of its key, offsets, and bits of its count of readers.
+OPEN, UPGRADABLE, READERS_ASLEEP = 0x100, 0x200, 0x400
+COUNTED, GROUPS, WRITES = 16, 20, 24
+CLOSED, ONE_READER = 1, 0x100
+
+# Where the commons point to their tables, and the layouts of those.
+LINES, READ_HOLDS, AWAITERS = 4096, 4104, 4112
+LINE_SIZE, LINE_BITS = 32, 12
+POOL_COUNT, POOL_CHUNKS, FIRST_CHUNK = 8, 64, 64
+GROUP_LENGTHS = [32] * 30 + [16384]
 THREADS_LINE = 1  # Added to the address that a thread on a semaphore sleeps on.
 M_SIZE, M_ADDRESS, M_RESUME, M_CONTEXT = 192, 16, 24, 32
 
@@ -58,27 +64,29 @@ def spread(address: int, bits: int) -> int:
     return address * 0x9E3779B97F4A7C15 % 2**64 >> (64 - bits)
 
 
-def commons() -> int:
-    """The memory that all copies of the library share. It starts with the table that lock2_parkings points to."""
+def table(offset: int) -> int:
+    """The address of a table that all copies of the library share, or 0. lock2_alerts points to their commons."""
     try:
-        return read(int(gdb.parse_and_eval("(unsigned long long) &lock2_parkings")))
+        commons = read(int(gdb.parse_and_eval("(unsigned long long) &lock2_alerts")))
     except gdb.error as error:
-        raise LookupError("the symbol lock2_parkings is missing") from error
+        raise LookupError("the symbol lock2_alerts is missing") from error
+    return read(commons + offset) if commons else 0
 
 
 def ms_on(futex: int) -> list[int]:
-    """The live Ms that sleep on an address, oldest first. A link is an index from 1, and then a version."""
-    base = commons()
+    """The live Ms that sleep on an address, oldest first. A link is an index from 1, and then an odd number if over."""
+    lines = table(LINES)
+    chunks = lines + (LINE_SIZE << LINE_BITS) + POOL_CHUNKS
     seen: dict[int, None] = {}
-    index = read32(base + BUCKETS + BUCKET_SIZE * spread(futex, BUCKET_BITS))
+    index = read32(lines + LINE_SIZE * spread(futex, LINE_BITS)) if lines else 0
     while index:
         chunk = ((index - 1) // FIRST_CHUNK + 1).bit_length() - 1
-        m = read(base + M_CHUNKS + 8 * chunk) + M_SIZE * (index - 1 - FIRST_CHUNK * (2**chunk - 1))
+        m = read(chunks + 8 * chunk) + M_SIZE * (index - 1 - FIRST_CHUNK * (2**chunk - 1))
         if m in seen:
             raise gdb.GdbError("the line of waiters is corrupt: it has a loop")
         seen[m] = None
         index = read32(m)
-    return [m for m in seen if read32(m + 4) % 4 == 0 and read(m + M_ADDRESS) == futex]
+    return [m for m in seen if read32(m + 4) % 2 == 0 and read(m + M_ADDRESS) == futex]
 
 
 def label(thread: gdb.InferiorThread) -> str:
@@ -100,29 +108,18 @@ def held_by(identity: int, reentries: int) -> list[str]:
     return [f"held by {thread_name(identity)}", f"depth {reentries + 1}"]
 
 
-def holder_of(address: int, valid: int) -> int:
-    holder = read32(address + KEY) & 0xFF
-    if holder & ~valid:
-        raise gdb.GdbError(f"its key ends in {holder:#x}")
-    return holder
+def free_or_reserved(key: int) -> str:
+    return "reserved for a waiter" if key & (ASKED | HAND_OFF) else "unlocked"
 
 
-def free_or_reserved(holder: int) -> str:
-    return "reserved for a waiter" if holder & (RESERVED | HANDED_OFF) else "unlocked"
-
-
-def counted(count: int, doing: str) -> list[str]:
-    return [f"{count} {doing}"] if count else []
-
-
-def waiters_of(address: int, doing: str = "waiting") -> list[str]:
-    waiters = read32(address + WAITERS)
-    return counted(waiters >> 10 & 0xFFF, doing) + counted(((waiters >> 5) - waiters) % 32, "spinning")
+def contention(address: int) -> list[str]:
+    """A mutex does not count its waiters. Its flag stays up after one has timed out, until the next unlock."""
+    return ["contended"] if read32(address) & SLEEPING else []
 
 
 def mutex_state(address: int) -> list[str]:
-    holder = holder_of(address, LOCKED | RESERVED | HANDED_OFF)
-    return ["locked" if holder & LOCKED else free_or_reserved(holder)]
+    key = read32(address)
+    return ["locked" if key & HELD else free_or_reserved(key)]
 
 
 def recursive_state(address: int) -> list[str]:
@@ -131,15 +128,29 @@ def recursive_state(address: int) -> list[str]:
 
 
 def futexes_of(address: int, doing: str = "waiting") -> dict[int, str]:
-    return {address + FLAGS: doing, address + KEY: doing}
+    return {address: doing, address + TURNSTILE: doing}
+
+
+def check_awaiter_in(key: int) -> None:
+    """The upper bits of a plain mutex's key are 0, or the number of a record for a thread in `await`."""
+    try:
+        if key >> 8 and (not table(AWAITERS) or key >> 8 > read32(table(AWAITERS) + POOL_COUNT)):
+            raise gdb.GdbError(f"its key is {key:#x}")
+    except LookupError:
+        pass
+
+
+def small_mutex(address: int) -> Report:
+    check_awaiter_in(read32(address))
+    return Report(mutex_state(address) + contention(address), {address: "waiting"})
 
 
 def mutex(address: int) -> Report:
-    return Report(mutex_state(address) + waiters_of(address), futexes_of(address))
+    return Report(small_mutex(address).facts, futexes_of(address))
 
 
 def recursive(address: int) -> Report:
-    return Report(recursive_state(address) + waiters_of(address), futexes_of(address))
+    return Report(recursive_state(address) + contention(address), futexes_of(address))
 
 
 def cond(address: int) -> Report:
@@ -149,29 +160,45 @@ def cond(address: int) -> Report:
 
 
 def once(address: int) -> Report:
-    state = "done" if read32(address + 16) else "running" if read32(address + KEY) & LOCKED else "not run"
-    return Report([state] + waiters_of(address), futexes_of(address))
+    state = "done" if read32(address + 16) else "running" if read32(address) & HELD else "not run"
+    return Report([state] + contention(address), futexes_of(address))
 
 
-def readers_of(address: int, holder: int) -> str:
-    """A slot holds the lock's address, perhaps with the low bit set."""
-    count = read32(address + FLAGS) // READER
-    if holder & SLOTS:
-        try:
-            column = commons() + ROWS + 8 * spread(address, SLOT_COLUMN_BITS)
-        except LookupError:
-            return f"read-locked by {count} and perhaps more"
-        count += sum(read(column + (8 * row << SLOT_COLUMN_BITS)) & ~1 == address for row in range(SLOT_ROWS))
-    return f"read-locked by {count}" if count else free_or_reserved(holder)
+def holds_in_table(address: int) -> int:
+    """An entry is the lock's address, shifted by 8, above 11 other bits. An odd one is in the lock's count already."""
+    groups = 0 if read32(address + COUNTED) & CLOSED else read32(address + GROUPS)
+    start = table(READ_HOLDS) if groups else 0
+    holds = 0
+    for number, length in enumerate(GROUP_LENGTHS, 1):
+        if groups >> number & 1:
+            entries = struct.unpack(f"<{length}Q", gdb.selected_inferior().read_memory(start, 8 * length))
+            holds += sum(entry >> 11 == address % 2**56 >> 3 and entry % 2 == 0 for entry in entries)
+        start += 8 * length
+    return holds
+
+
+def readers_of(address: int, key: int) -> list[str]:
+    count = read32(address + COUNTED) // ONE_READER + bool(key & UPGRADABLE)
+    try:
+        count += holds_in_table(address)
+    except LookupError:
+        return [f"read-locked by {count} and perhaps more"]
+    if count:
+        return [f"read-locked by {count}"] + ["one of them upgradable"] * bool(key & UPGRADABLE)
+    return [] if key & HELD else [free_or_reserved(key)]
 
 
 def rwlock(address: int) -> Report:
-    holder = holder_of(address, 2 * BIASED - 1)
-    facts = ["write-locked" if holder & LOCKED else readers_of(address, holder)]
-    facts += ["one of them upgradable"] * bool(holder & UPGRADABLE) + ["biased to readers"] * bool(holder & BIASED)
-    facts += waiters_of(address, "waiting to write")
-    facts += ["readers waiting"] * bool(read32(address + FLAGS) & READERS_SLEEPING)
-    return Report(facts, futexes_of(address))
+    """Writers and upgraders queue on a mutex, whose holder then waits for the readers."""
+    key = read32(address)
+    bars_readers = key & (HELD | OPEN) == HELD
+    if bars_readers and not key & UPGRADABLE and read32(address + COUNTED) & CLOSED:
+        facts = ["write-locked"]
+    else:
+        has_writer = bars_readers or key & (HELD | UPGRADABLE) == HELD
+        facts = readers_of(address, key) + ["a writer waits for readers"] * has_writer
+    facts += contention(address) + ["readers waiting"] * bool(key & READERS_ASLEEP)
+    return Report(facts, futexes_of(address) | {address + COUNTED: "waiting", address + WRITES: "waiting"})
 
 
 def holder_in_mark(address: int, mark: int) -> list[str]:
@@ -195,13 +222,15 @@ def monitor(address: int) -> Report:
         return Report(["unlocked", "deflated"])
     lock = target + RECORD_LOCK
     holder = holder_in_mark(address, read(target + RECORD_DISPLACED)) or recursive_state(lock)
-    counts = waiters_of(lock, "entering") + counted(read32(target + RECORD_WAITING), "waiting")
-    return Report(holder + ["fat"] + counts, futexes_of(lock, "entering") | {target + RECORD_WAIT_SET: "waiting"})
+    waiting = read32(target + RECORD_WAITING)
+    facts = holder + ["fat"] + contention(lock) + [f"{waiting} waiting"] * bool(waiting)
+    return Report(facts, futexes_of(lock, "entering") | {target + RECORD_WAIT_SET: "waiting"})
 
 
 # Each C++ type holds its C type and nothing else.
 KINDS: dict[Callable[[int], Report], list[str]] = {
     mutex: ["lock2_mutex", "lock2::mutex", "lock2::timed_mutex"],
+    small_mutex: ["lock2_small_mutex", "lock2::small_mutex"],
     recursive: ["lock2_recursive", "lock2::recursive_mutex", "lock2::recursive_timed_mutex"],
     rwlock: ["lock2_rwlock", "lock2::shared_mutex", "lock2::shared_timed_mutex"],
     cond: ["lock2_cond", "lock2::condition_variable"],
