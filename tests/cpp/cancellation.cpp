@@ -12,16 +12,13 @@ namespace {
 // Cancels a thread once it sleeps in `wait`, and joins it.
 template <class Wait>
 void cancel_in(Wait wait) {
-  const uint64_t parks = lock2_counters_get().parks;
-  std::thread waiter([&] {
+  const pthread_t waiter = start_asleep([&] {
     CHECK(pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr) == 0);
     wait();
     check_failed(__FILE__, __LINE__, "the wait returned");
   });
-  AWAIT(lock2_counters_get().parks != parks);
-  await_others_asleep();
-  CHECK(pthread_cancel(waiter.native_handle()) == 0);
-  waiter.join();
+  CHECK(pthread_cancel(waiter) == 0);
+  join_thread(waiter);
 }
 
 template <template <class> class Guard, class Mutex>
@@ -41,6 +38,7 @@ void check_cancelled_lock() LOCK2_UNCHECKED {
 
 TEST(a_cancelled_lock_call_unwinds_its_thread) {
   check_cancelled_lock<lock2::lock_guard, lock2::mutex>();
+  check_cancelled_lock<lock2::lock_guard, lock2::small_mutex>();
   check_cancelled_lock<lock2::lock_guard, lock2::recursive_mutex>();
   check_cancelled_lock<lock2::lock_guard, lock2::shared_mutex>();
   check_cancelled_lock<lock2::shared_lock, lock2::shared_mutex>();

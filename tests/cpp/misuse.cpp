@@ -5,7 +5,9 @@ lock2::mutex mutex;
 lock2::timed_mutex timed;
 lock2::recursive_timed_mutex recursive;
 lock2::shared_timed_mutex shared;
+lock2::small_mutex tiny;
 lock2::condition_variable cond;
+int tiny_counter LOCK2_GUARDED_BY(tiny);
 int counter LOCK2_GUARDED_BY(mutex);
 int timed_counter LOCK2_GUARDED_BY(timed);
 int tree LOCK2_GUARDED_BY(recursive);
@@ -23,6 +25,16 @@ void guards_pass() {
   const lock2::scoped_lock one(mutex);
   const lock2::shared_lock reading(shared);
   counter = table;
+}
+
+void a_small_mutex_is_followed() {
+  if (tiny.try_lock_for(std::chrono::seconds(1))) {
+    ++tiny_counter;
+    tiny.unlock();
+  }
+  ++tiny_counter;  // expected-error {{requires holding mutex 'tiny'}}
+  const lock2::lock_guard held(tiny);
+  ++tiny_counter;
 }
 
 void a_unique_lock_passes() {

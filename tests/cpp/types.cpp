@@ -25,6 +25,7 @@ static_assert(is_static_friendly<lock2::mutex>() && is_static_friendly<lock2::ti
 static_assert(is_static_friendly<lock2::recursive_mutex>() && is_static_friendly<lock2::recursive_timed_mutex>());
 static_assert(is_static_friendly<lock2::shared_mutex>() && is_static_friendly<lock2::shared_timed_mutex>());
 static_assert(is_static_friendly<lock2::condition_variable>() && is_static_friendly<lock2::once_flag>());
+static_assert(is_static_friendly<lock2::small_mutex>() && sizeof(lock2::small_mutex) == 4);
 static_assert(sizeof(lock2::timed_mutex) == sizeof(lock2_mutex_t));
 static_assert(std::is_same_v<lock2::unique_lock<lock2::mutex>, std::unique_lock<lock2::mutex>>);
 static_assert(std::is_same_v<lock2::shared_lock<lock2::shared_mutex>, std::shared_lock<lock2::shared_mutex>>);
@@ -59,10 +60,28 @@ bool excludes() {
 TEST(every_mutex_excludes_under_the_standards_guard) {
   assert_true(excludes<lock2::mutex>());
   assert_true(excludes<lock2::timed_mutex>());
+  assert_true(excludes<lock2::small_mutex>());
   assert_true(excludes<lock2::recursive_mutex>());
   assert_true(excludes<lock2::recursive_timed_mutex>());
   assert_true(excludes<lock2::shared_mutex>());
   assert_true(excludes<lock2::shared_timed_mutex>());
+}
+
+TEST(a_small_mutex_times_out_and_serves_a_condition) {
+  lock2::small_mutex mutex;
+  lock2::condition_variable_any changed;
+  bool is_done = false;
+  lock2::unique_lock held(mutex, 1h);
+  assert_false(on_another_thread([&] { return std::unique_lock(mutex, 1ms).owns_lock(); }));
+  assert_false(
+      on_another_thread([&] { return std::unique_lock(mutex, std::chrono::system_clock::now() + 1ms).owns_lock(); }));
+  std::thread other([&] {
+    const lock2::lock_guard also(mutex);
+    is_done = true;
+    changed.notify_one();
+  });
+  changed.wait(held, [&] { return is_done; });
+  other.join();
 }
 
 TEST(a_recursive_mutex_is_held_until_its_last_unlock) {
@@ -214,6 +233,7 @@ TEST(misuse_aborts_with_its_cause) {
 int main() {
   const CMUnitTest tests[] = {
       CPP_CASE(every_mutex_excludes_under_the_standards_guard),
+      CPP_CASE(a_small_mutex_times_out_and_serves_a_condition),
       CPP_CASE(a_recursive_mutex_is_held_until_its_last_unlock),
       CPP_CASE(shared_locks_admit_each_other_and_no_writer),
       CPP_CASE(changing_the_namespace_is_the_whole_port),

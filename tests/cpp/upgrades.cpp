@@ -89,7 +89,8 @@ TEST(a_failed_conversion_leaves_the_caller_with_what_it_held) {
 TEST(a_shared_lock_nests_while_a_writer_waits) {
   Mutex mutex;
   lock2::shared_lock outer(mutex);
-  const pthread_t writer = start_deep(write_once, mutex.native_handle());
+  const pthread_t writer = start_asleep(write_once, mutex.native_handle());
+  await_naps_over();
   assert_true(lock2::shared_lock(mutex).owns_lock());
   assert_true(lock2::upgrade_lock(mutex).owns_lock());
   outer.unlock();

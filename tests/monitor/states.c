@@ -72,14 +72,6 @@ bool is_open_to_others(lock2_monitor_t *monitor) {
   return monitor == NULL;
 }
 
-pthread_t start_entering(const lock2_monitor_t *monitor, thread_function_t *function, void *argument) {
-  const uint32_t before = lock2_monitor_inspect(monitor).entering;
-  const uint64_t parks = lock2_counters_get().parks;
-  const pthread_t thread = start_thread(function, argument);
-  AWAIT(lock2_monitor_inspect(monitor).entering > before && lock2_counters_get().parks > parks);
-  return thread;
-}
-
 static void hold(void *argument) {
   holder_t *holder = argument;
   holder->name = lock2_monitor_thread();

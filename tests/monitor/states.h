@@ -38,9 +38,6 @@ void use_many_fresh_monitors(void *unused);
 /* Whether another thread can enter now. */
 bool is_open_to_others(lock2_monitor_t *monitor);
 
-/* Starts a thread, and returns once it is asleep waiting to enter. No other may arrive or leave meanwhile. */
-pthread_t start_entering(const lock2_monitor_t *monitor, thread_function_t *function, void *argument);
-
 /* A thread that holds a monitor until told to exit. */
 typedef struct holder {
   lock2_monitor_t *monitor;

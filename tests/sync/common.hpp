@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "../cpp/cases.hpp"
+#include "internals.h"
 
 using namespace std::chrono_literals;
 
@@ -26,25 +27,22 @@ class Crowd {
 
   template <class Function>
   void start(Function function) {
-    threads_.emplace_back(function);
+    threads_.push_back(start_thread(call_and_delete<Function>, new Function(function)));
   }
 
-  // Returns once the new thread has slept `sleeps` times. For a semaphore or an await, the second has no timer.
+  // Returns once the new thread sleeps.
   template <class Function>
-  void start_asleep(Function function, unsigned sleeps = 1) {
-    const uint64_t parks = lock2_counters_get().parks;
-    start(function);
-    AWAIT(lock2_counters_get().parks >= parks + sleeps);
-    await_others_asleep();
+  pthread_t start_asleep(Function function) {
+    return threads_.emplace_back(::start_asleep(function));
   }
 
   void join() {
-    for (std::thread& thread : threads_) thread.join();
+    join_threads(threads_.data(), threads_.size());
     threads_.clear();
   }
 
  private:
-  std::vector<std::thread> threads_;
+  std::vector<pthread_t> threads_;
 };
 
 // Calls `function(index)` on that many threads, and joins them.
@@ -146,9 +144,8 @@ void check_early_free(Make make, End end, Outlast outlast) {
 // Locks the mutex, and returns around the time of a SIGALRM, whose handler sets `has_come`. It returns a little earlier
 // in each round, so that in some a `run` that follows has its section on offer.
 inline void lock_before_alarm(lock2::mutex& mutex, int round, std::atomic<bool>& has_come) LOCK2_UNCHECKED {
-  constexpr uint32_t kOneSpinner = 1U << 5;
   mutex.lock();
-  mutex.native_handle()->word.waiters = kOneSpinner;  // A lone waiter makes no offer.
+  pretend_spinner(mutex.native_handle());  // A lone waiter makes no offer.
   has_come = false;
   const itimerval soon{{}, {0, 100}};
   const int64_t start = now_ns();

@@ -251,6 +251,56 @@ TEST(a_finished_or_destroyed_wait_cancels_its_timer_once) {
   assert_int_equal(scheduler.cancellations, 2);
 }
 
+// Work that grew with the square of this many would take minutes, and the watchdog would end it.
+constexpr int kMultitude = 200'000;
+
+// Notes its number, or the negative of it if it times out.
+template <class Wait>
+Task queue_up(Wait wait, int number, std::vector<int>& order) {
+  const auto result = co_await wait();
+  order.push_back(result ? number : -number);
+}
+
+// Every third is destroyed and every third times out, each from the end of the line. `open` lets in the rest.
+template <class Wait, class Open>
+void check_a_multitude(Scheduler& scheduler, Wait wait, Open open) {
+  std::vector<int> order;
+  std::vector<int> expected;
+  std::vector<std::optional<Task>> tasks(kMultitude);
+  for (int number = 0; number < kMultitude; ++number) tasks[number].emplace(queue_up(wait, number, order));
+  for (int number = kMultitude - 1; number >= 0; --number) {
+    if (number % 3 == 1) tasks[number].reset();
+    if (number % 3 != 2) continue;
+    scheduler.timers[number].second();
+    expected.push_back(-number);
+  }
+  scheduler.run_all();
+  for (int number = 0; number < kMultitude; number += 3) {
+    open(number);
+    scheduler.run_all();
+    expected.push_back(number);
+  }
+  assert_true(order == expected);
+}
+
+TEST(a_multitude_at_a_mutex_keeps_its_order_as_some_leave) {
+  lock2::mutex mutex;
+  Scheduler scheduler;
+  mutex.lock();
+  check_a_multitude(
+      scheduler, [&] { return lock2::async_lock_for(mutex, scheduler, 1h); },
+      [&](int number) LOCK2_UNCHECKED {
+        if (number == 0) mutex.unlock();
+      });
+}
+
+TEST(a_multitude_at_a_semaphore_keeps_its_order_as_some_leave) {
+  lock2::counting_semaphore<> semaphore(0);
+  Scheduler scheduler;
+  check_a_multitude(
+      scheduler, [&] { return lock2::async_acquire_for(semaphore, scheduler, 1h); }, [&](int) { semaphore.release(); });
+}
+
 // Adds 200 to `total`, under the lock that `co_await lock()` gives.
 template <class Lock>
 Task count_up(Lock lock, Scheduler& scheduler, int& total, std::atomic<int>& unfinished) {
@@ -309,6 +359,8 @@ int main() {
       CPP_CASE(a_coroutine_may_be_destroyed_while_another_thread_wakes_it),
       CPP_CASE(a_timeout_too_long_to_add_to_the_time_never_comes),
       CPP_CASE(a_finished_or_destroyed_wait_cancels_its_timer_once),
+      CPP_CASE(a_multitude_at_a_mutex_keeps_its_order_as_some_leave),
+      CPP_CASE(a_multitude_at_a_semaphore_keeps_its_order_as_some_leave),
       CPP_CASE(coroutines_on_several_threads_share_a_mutex_with_a_thread),
       CPP_CASE(timers_on_other_threads_race_the_wake_ups),
   };

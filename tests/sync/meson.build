@@ -1,6 +1,7 @@
 # Each file is compiled once, and run against each back end. Only what needs C++20 gets it.
 sync_tests = {
   'arrivals': {},
+  'atomic_wait': {},
   'sections': {},
   'semaphore': {},
   'cond_any': {'standard': 'c++20'},
@@ -14,7 +15,7 @@ foreach name, settings : sync_tests
     override_options: ['cpp_std=' + settings.get('standard', 'c++17'), 'optimization=0'])
   foreach build, dependency : unit_deps
     test('sync ' + name + ' ' + build, executable(name + '_' + build, link_whole: cases, dependencies: dependency),
-      suite: ['sync', build + '_' + settings.get('suite', 'portable')], timeout: 180)
+      env: {'BACK_END': build}, suite: ['sync', build + '_' + settings.get('suite', 'portable')], timeout: 180)
   endforeach
 endforeach
 

@@ -7,21 +7,17 @@
 
 namespace {
 
-bool is_idle(lock2::mutex& mutex) { return (mutex.native_handle()->word.flags & ~0xbfU) == 0; }
-
 TEST(only_a_waiter_whose_predicate_holds_is_woken) {
   lock2::mutex mutex;
   int turn = -1;
   std::vector<int> order;
   Crowd crowd;
   for (int index = 0; index < 5; ++index) {
-    crowd.start_asleep(
-        [&, index] {
-          mutex.lock_when([&turn, index] { return turn == index; });
-          order.push_back(turn--);
-          mutex.unlock();
-        },
-        2);
+    crowd.start_asleep([&, index] {
+      mutex.lock_when([&turn, index] { return turn == index; });
+      order.push_back(turn--);
+      mutex.unlock();
+    });
   }
   const uint64_t calls = lock2_counters_get().notifications;
   for (int round = 0; round < 10; ++round) mutex.run([&] { turn -= 1; });
@@ -30,16 +26,63 @@ TEST(only_a_waiter_whose_predicate_holds_is_woken) {
   crowd.join();
   assert_true((order == std::vector<int>{4, 3, 2, 1, 0}));
   assert_int_equal(lock2_counters_get().notifications, calls + 5);
-  assert_true(is_idle(mutex));
+  assert_false(has_awaiters(mutex.native_handle()));
 }
 
 TEST(one_change_reaches_every_waiter_that_it_satisfies) {
   lock2::guarded<bool> open;
   Crowd crowd;
   for (int index = 0; index < 70; ++index)
-    crowd.start([&] { (void)open.lock_when([](bool is_open) { return is_open; }); });
-  sleep_ns(20 * MILLISECOND);
+    crowd.start_asleep([&] { (void)open.lock_when([](bool is_open) { return is_open; }); });
   *open.lock() = true;
+}
+
+lock2::guarded<bool> gate;
+const bool* const gate_is_open = &*gate.lock();
+int gate_tests;  // Under the gate's mutex.
+
+bool test_gate(bool is_open) { return ++gate_tests, is_open; }
+
+// Fills the stack below the caller, where the bytes of a predicate that have no value will lie.
+LOCK2_NOINLINE void litter_stack(int garbage) {
+  volatile unsigned char stack[4096];
+  for (auto& byte : stack) byte = static_cast<unsigned char>(garbage);
+}
+
+// `wait` is given the locked gate, and is to wait until that is open.
+template <class Wait>
+void check_one_test_for_each_unlock(Wait wait) {
+  Crowd crowd;
+  for (int index = 0; index < 16; ++index) {
+    crowd.start_asleep([wait, index] {
+      auto held = gate.lock();
+      litter_stack(index);
+      wait(held);
+    });
+  }
+  await_naps_over();
+  gate.with_lock([](bool) { gate_tests = 0; });
+  const int tests = gate.with_lock([](bool& is_open) { return is_open = true, gate_tests; });
+  crowd.join();
+  *gate.lock() = false;
+  assert_int_equal(tests, 1);
+}
+
+TEST(an_unlock_calls_equal_predicates_once) {
+  const auto mutex_of = [](auto& held) { return held.as_lock().mutex(); };
+  check_one_test_for_each_unlock([=](auto& held) {
+    lock2_mutex_await(
+        mutex_of(held)->native_handle(), [](void*) { return test_gate(*gate_is_open); }, nullptr);
+  });
+  check_one_test_for_each_unlock([=](auto& held) { mutex_of(held)->await([] { return test_gate(*gate_is_open); }); });
+  check_one_test_for_each_unlock(
+      [=](auto& held) { mutex_of(held)->await([own = gate_is_open] { return test_gate(*own); }); });
+  check_one_test_for_each_unlock([](auto& held) { held.await([](bool open) { return test_gate(open); }); });
+#if LOCK2_CLEARS_PADDING
+  check_one_test_for_each_unlock([=](auto& held) {
+    mutex_of(held)->await([wanted = true, own = gate_is_open] { return test_gate(*own == wanted); });
+  });
+#endif
 }
 
 TEST(a_condition_wait_releases_the_mutex_to_an_awaiter) {
@@ -47,14 +90,12 @@ TEST(a_condition_wait_releases_the_mutex_to_an_awaiter) {
   lock2::condition_variable answered;
   int step = 0;
   Crowd crowd;
-  crowd.start_asleep(
-      [&] {
-        const lock2::lock_guard held(mutex);
-        mutex.await([&] { return step == 1; });
-        step = 2;
-        answered.notify_one();
-      },
-      2);
+  crowd.start_asleep([&] {
+    const lock2::lock_guard held(mutex);
+    mutex.await([&] { return step == 1; });
+    step = 2;
+    answered.notify_one();
+  });
   lock2::unique_lock held(mutex);
   step = 1;
   answered.wait(held, [&] { return step == 2; });
@@ -93,26 +134,24 @@ TEST(awaits_keep_to_their_deadlines_and_return_holding_the_mutex) {
   assert_false(mutex.await_for(1ms, [] { return false; }));
   assert_true(mutex.await_until(std::chrono::system_clock::time_point::min(), [] { return true; }));
   mutex.assert_held();
-  assert_true(is_idle(mutex));
+  assert_false(has_awaiters(mutex.native_handle()));
 }
 
 TEST(a_predicate_that_throws_in_an_unlock_throws_to_its_waiter) {
   lock2::mutex mutex;
   bool is_broken = false;
   Crowd crowd;
-  crowd.start_asleep(
-      [&, too_large_to_copy = std::string("broken")] {
-        try {
-          mutex.lock_when([&is_broken, too_large_to_copy] {
-            errno = EILSEQ;
-            return is_broken ? throw std::runtime_error(too_large_to_copy) : false;
-          });
-          CHECK(false);
-        } catch (const std::runtime_error& error) {
-          CHECK(error.what() == too_large_to_copy);
-        }
-      },
-      2);
+  crowd.start_asleep([&, too_large_to_copy = std::string("broken")] {
+    try {
+      mutex.lock_when([&is_broken, too_large_to_copy] {
+        errno = EILSEQ;
+        return is_broken ? throw std::runtime_error(too_large_to_copy) : false;
+      });
+      CHECK(false);
+    } catch (const std::runtime_error& error) {
+      CHECK(error.what() == too_large_to_copy);
+    }
+  });
   mutex.lock();
   is_broken = true;
   errno = EDOM;
@@ -247,6 +286,7 @@ int main() {
   const CMUnitTest tests[] = {
       CPP_CASE(only_a_waiter_whose_predicate_holds_is_woken),
       CPP_CASE(one_change_reaches_every_waiter_that_it_satisfies),
+      CPP_CASE(an_unlock_calls_equal_predicates_once),
       CPP_CASE(a_condition_wait_releases_the_mutex_to_an_awaiter),
       CPP_CASE(a_bounded_queue_loses_nothing),
       CPP_CASE(awaits_keep_to_their_deadlines_and_return_holding_the_mutex),

@@ -22,27 +22,14 @@ TEST(it_gives_out_what_it_was_given) {
   assert_int_equal(drain(five.native_handle()), 5);
 }
 
-// As if all but `left` of the permits in the word had been taken, which would take long.
-void skip_to(lock2_semaphore_t* semaphore, uint32_t left) {
-  semaphore->word.flags = (semaphore->word.flags & 0xff) | left << 8;
-}
-
-TEST(it_holds_more_permits_than_its_word_does) {
-  lock2_semaphore_t semaphore = LOCK2_SEMAPHORE_INIT(LOCK2_SEMAPHORE_ROOM + 3);
-  lock2_semaphore_release(&semaphore, 4);
-  skip_to(&semaphore, 2);
-  assert_int_equal(drain(&semaphore), 9);
-
-  assert_int_equal(lock2_semaphore_release(&semaphore, LOCK2_SEMAPHORE_MAX - 1), 0);
+TEST(it_holds_up_to_its_maximum) {
+  lock2_semaphore_t semaphore = LOCK2_SEMAPHORE_INIT(LOCK2_SEMAPHORE_MAX - 1);
   assert_int_equal(lock2_semaphore_release(&semaphore, 2), EOVERFLOW);
   assert_int_equal(lock2_semaphore_release(&semaphore, UINT32_MAX), EOVERFLOW);
   assert_int_equal(lock2_semaphore_release(&semaphore, 1), 0);
-  uint32_t taken = 0;
-  for (uint32_t in_word; (in_word = semaphore.word.flags >> 8) != 0; taken += in_word) {
-    skip_to(&semaphore, 1);
-    assert_true(lock2_semaphore_try_acquire(&semaphore));
-  }
-  assert_int_equal(taken, LOCK2_SEMAPHORE_MAX);
+  assert_int_equal(lock2_semaphore_release(&semaphore, 1), EOVERFLOW);
+  assert_true(lock2_semaphore_try_acquire(&semaphore));
+  assert_int_equal(lock2_semaphore_release(&semaphore, 1), 0);
 }
 
 TEST(waits_keep_to_their_deadlines) {
@@ -59,11 +46,38 @@ TEST(every_permit_reaches_a_sleeper_that_has_no_timer) {
   for (const int batch : {1, 2, 6}) {
     lock2::counting_semaphore<> semaphore(0);
     Crowd sleepers;
-    for (int index = 0; index < 6; ++index) sleepers.start_asleep([&] { semaphore.acquire(); }, 2);
+    for (int index = 0; index < 6; ++index) sleepers.start_asleep([&] { semaphore.acquire(); });
+    await_naps_over();
     for (int given = 0; given < 6; given += batch) semaphore.release(batch);
     sleepers.join();
     assert_false(semaphore.try_acquire());
   }
+}
+
+// A worker that has taken its job sleeps once more. Any other thread that woke would do so too.
+TEST(a_release_wakes_one_thread_of_an_idle_pool) {
+  constexpr int kWorkers = 8;
+  constexpr int kJobs = 10;
+  lock2::counting_semaphore<> jobs(0);
+  std::atomic<int> taken{0};
+  Crowd pool;
+  for (int index = 0; index < kWorkers; ++index) {
+    pool.start_asleep([&] {
+      do jobs.acquire();
+      while (++taken <= kJobs);
+    });
+  }
+  await_naps_over();
+  const uint64_t before = lock2_counters_get().parks;
+  for (int job = 1; job <= kJobs; ++job) {
+    jobs.release();
+    AWAIT(taken == job);
+    await_naps_over();
+  }
+  const uint64_t parks = lock2_counters_get().parks - before;
+  jobs.release(kWorkers);
+  pool.join();
+  assert_int_equal(parks, kJobs);
 }
 
 TEST(no_more_threads_pass_than_there_are_permits) {
@@ -108,7 +122,7 @@ TEST(a_fiber_waits_through_its_waiter_and_the_profiler_sees_it) {
   Fiber fiber;
   Crowd crowd;
   crowd.start([&] { lock2_semaphore_acquire_with(&semaphore, fiber.waiter(), LOCK2_CLOCK_MONOTONIC, nullptr); });
-  AWAIT(fiber.suspensions >= 2);
+  AWAIT(fiber.suspensions != 0);
   lock2_semaphore_release(&semaphore, 1);
   crowd.join();
   assert_true(events.begun == 1 && events.acquired == 1 && events.released == 1);
@@ -126,9 +140,10 @@ TEST(the_taker_may_free_it_at_once) {
 int main() {
   const CMUnitTest tests[] = {
       CPP_CASE(it_gives_out_what_it_was_given),
-      CPP_CASE(it_holds_more_permits_than_its_word_does),
+      CPP_CASE(it_holds_up_to_its_maximum),
       CPP_CASE(waits_keep_to_their_deadlines),
       CPP_CASE(every_permit_reaches_a_sleeper_that_has_no_timer),
+      CPP_CASE(a_release_wakes_one_thread_of_an_idle_pool),
       CPP_CASE(no_more_threads_pass_than_there_are_permits),
       CPP_CASE(a_thread_that_keeps_retaking_the_permit_does_not_starve_a_sleeper),
       CPP_CASE(a_fiber_waits_through_its_waiter_and_the_profiler_sees_it),

@@ -9,7 +9,7 @@ static lock2_mutex_t mutexes[2];
 static lock2_rwlock_t rwlocks[2];
 static lock2_monitor_t monitors[2];
 static lock2_cond_t cond;
-static volatile long data[4];
+static volatile long data[5];
 
 static void write_slowly(volatile long *datum, int round) {
   ++*datum;
@@ -21,6 +21,7 @@ static void initialise(void *datum) { write_slowly(datum, 0); }
 SCENARIO(use_every_lock) {
   static lock2_once_t once;
   static lock2_recursive_t recursive;
+  static lock2_small_mutex_t small;
   static long constant;
   lock2_once_call(&once, initialise, &constant);
   CHECK(constant == 1);
@@ -34,6 +35,12 @@ SCENARIO(use_every_lock) {
     write_slowly(&data[0], 1);
     lock2_mutex_unlock(mutexes);
     (round % 2 == 0 ? lock2_cond_signal : lock2_cond_broadcast)(&cond);
+
+    if (!lock2_small_mutex_trylock(&small) && lock2_small_mutex_lock_until(&small, LOCK2_CLOCK_MONOTONIC, &soon) != 0) {
+      lock2_small_mutex_lock(&small);
+    }
+    write_slowly(&data[4], round);
+    lock2_small_mutex_unlock(&small);
 
     CHECK(lock2_recursive_lock(&recursive) == 0 && lock2_recursive_trylock(&recursive));
     write_slowly(&data[1], round);
@@ -147,7 +154,7 @@ static void lock_unlock_and_free(void *mutex) {
 SCENARIO(the_next_owner_frees_the_mutex) {
   lock2_mutex_t *mutex = calloc(1, sizeof *mutex);
   lock2_mutex_lock(mutex);
-  const pthread_t next = start_parked(lock_unlock_and_free, mutex);
+  const pthread_t next = start_asleep(lock_unlock_and_free, mutex);
   write_and_unlock(mutex);
   join_thread(next);
 }
@@ -161,7 +168,7 @@ static void wait_and_free(void *allocated) {
 
 SCENARIO(the_last_waiter_frees_the_condition) {
   lock2_cond_t *allocated = calloc(1, sizeof *allocated);
-  const pthread_t waiter = start_parked(wait_and_free, allocated);
+  const pthread_t waiter = start_asleep(wait_and_free, allocated);
   lock2_cond_signal(allocated);
   join_thread(waiter);
 }

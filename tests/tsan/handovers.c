@@ -1,4 +1,4 @@
-/* Programs that order their threads with a semaphore, a latch, a barrier, an await or a run. */
+/* Programs that order their threads with a semaphore, a latch, a barrier, a word, an await or a run. */
 #include "scenario.h"
 
 static lock2_semaphore_t semaphore;
@@ -62,6 +62,24 @@ SCENARIO(read_between_completions) {
 
 SCENARIO(a_barrier_orders_its_completion) { run_threads(3, read_between_completions, NULL); }
 
+static uint32_t word;
+
+SCENARIO(wait_for_word_and_write) {
+  CHECK(lock2_wait(&word, 0, NULL, LOCK2_CLOCK_MONOTONIC, NULL) == 0);
+  data++;
+}
+
+static void write_and_wake(int order) {
+  const pthread_t waiter = start_asleep(wait_for_word_and_write, NULL);
+  data++;
+  lock2_atomic_store_u32_explicit(&word, 1, order);
+  lock2_wake_one(&word);
+  join_thread(waiter);
+}
+
+SCENARIO(a_word_that_is_released_orders) { write_and_wake(LOCK2_RELEASE); }
+SCENARIO(a_wake_alone_orders_nothing) { write_and_wake(LOCK2_RELAXED); }
+
 static bool is_even(void *unused __attribute__((unused))) { return data % 2 == 0; }
 static void unlock_mutex(void *unused __attribute__((unused))) LOCK2_UNCHECKED { lock2_mutex_unlock(&mutex); }
 
@@ -85,6 +103,8 @@ const scenario_t handover_programs[] = {
     EXPECT(a_latch_orders, NULL),
     EXPECT(a_barrier_orders_its_completion, NULL),
     EXPECT(awaits_and_runs_are_sections, NULL),
+    EXPECT(a_word_that_is_released_orders, NULL),
+    EXPECT(a_wake_alone_orders_nothing, "data race"),
     EXPECT(a_failed_try_orders_nothing, "data race"),
     EXPECT(an_arrival_alone_orders_nothing, "data race"),
     EXPECT(a_run_hides_no_race, "data race"),

@@ -7,29 +7,38 @@ test_support = declare_dependency(include_directories: support_includes, link_wi
 
 unit_tests = {
   'portable': ['atomic', 'cond', 'deadlines', 'exclusion', 'lifetime', 'observation', 'once', 'recursive', 'rwlock',
-               'spin', 'upgrade', 'waiter'],
-  'posix': ['environment', 'fork', 'misuse', 'signals'],
+               'spin', 'upgrade', 'wait', 'waiter'],
+  'posix': ['environment', 'fairness', 'fork', 'misuse', 'signals'],
   'glibc': ['abandon', 'copies', 'idle'],
 }
 
+# The back ends differ in one file.
 unit_deps = {}
 foreach build : ['futex', 'semaphore']
   unit_library = lock2_static
   if build != parking
-    unit_library = static_library('lock2_' + build,
-      portable_sources + posix_sources + system_call_sources + parking_sources[build],
+    unit_library = static_library('lock2_' + build, parking_sources[build],
+      objects: lock2_static.extract_objects(portable_sources + posix_sources + system_call_sources),
       include_directories: internal_includes, cpp_args: lib_args, dependencies: threads)
   endif
-  unit_dep = declare_dependency(include_directories: public_includes, link_with: unit_library,
-    compile_args: build == 'semaphore' ? '-DSIGNAL_WAKES_ALL=true' : [], dependencies: [test_support, cmocka, threads])
-  unit_deps += {build: unit_dep}
-  ways = static_library('ways_' + build, 'support/ways.c', dependencies: unit_dep)
-  plugin = shared_module('plugin_' + build, 'support/plugin.c', link_whole: ways, dependencies: unit_dep)
-  foreach directory, names : unit_tests
-    foreach name : names
-      program = executable(name + '_' + build, directory / name + '.c',
-        link_with: ways, dependencies: unit_dep, link_language: 'c')
-      test(name + ' ' + build, program, args: name == 'copies' ? plugin : [], suite: ['unit', build, build + '_' + directory], timeout: 180)
+  unit_deps += {build: declare_dependency(include_directories: public_includes, link_with: unit_library,
+    dependencies: [test_support, cmocka, threads])}
+endforeach
+
+unit_headers = declare_dependency(include_directories: public_includes, dependencies: [test_support, cmocka])
+ways = static_library('ways', 'support/ways.c', dependencies: unit_headers)
+plugins = {}
+foreach build, dependency : unit_deps
+  plugins += {build: shared_module('plugin_' + build, 'support/plugin.c', link_whole: ways, dependencies: dependency)}
+endforeach
+
+foreach directory, names : unit_tests
+  foreach name : names
+    cases = static_library('unit_' + name, directory / name + '.c', dependencies: unit_headers)
+    foreach build, dependency : unit_deps
+      program = executable(name + '_' + build, link_whole: cases, link_with: ways, dependencies: dependency, link_language: 'c')
+      test(name + ' ' + build, program, args: name == 'copies' ? plugins[build] : [],
+        suite: ['unit', build, build + '_' + directory], timeout: 180)
     endforeach
   endforeach
 endforeach

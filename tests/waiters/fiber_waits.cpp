@@ -6,6 +6,7 @@
 #include "../cpp/cases.hpp"
 #include "internals.h"
 #include "job_system.hpp"
+#include "line.h"
 
 namespace {
 
@@ -133,7 +134,7 @@ TEST(a_fibers_waits_time_out_on_either_clock_and_never_early) {
       });
     }
   }
-  assert_int_equal(sleepers_of(&held.word), 0);
+  assert_false(has_queued_waits(&held));
 }
 
 TEST(a_fiber_finds_a_release_that_missed_it) {
@@ -143,7 +144,7 @@ TEST(a_fiber_finds_a_release_that_missed_it) {
   JobSystem jobs(1);
   // The one worker runs the second job as soon as the first has begun its nap.
   jobs.run([&](Job& job) {
-    jobs.run([&](Job&) { release_unseen(&mutex.word); });
+    jobs.run([&](Job&) { release_unseen(&mutex); });
     job.lock(mutex);
     event_set(&acquired);
   });
@@ -188,7 +189,7 @@ TEST(fibers_and_threads_with_deadlines_exclude_each_other_and_leave_no_resume_ov
     }
   }
   assert_int_equal(count, (kFibers + 1) * kRounds);
-  assert_int_equal(sleepers_of(&mutex.word), 0);
+  assert_false(has_queued_waits(&mutex));
 }
 
 }  // namespace

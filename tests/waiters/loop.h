@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "internals.h"
+#include "line.h"
 #include "suite.h"
 
 #define REQUEST_TAG UINT64_C(0x1234567890abcdef)

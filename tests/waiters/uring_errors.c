@@ -1,13 +1,10 @@
 /* What the io_uring calls say when the kernel or the caller lets them down. */
 #define _GNU_SOURCE
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "child.h"
+#include "own_calls.h"
 
 /* Stands in for a kernel from before 6.7, whose probe ends before the futex requests. */
 #include <liburing.h>
@@ -23,14 +20,7 @@ static struct io_uring_probe *probe_ring(struct io_uring *ring) {
 
 /* Makes one system call of this process fail with EPERM, as kernel.io_uring_disabled and container profiles do. */
 static void refuse_own_calls(unsigned number) {
-  struct sock_filter filter[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  const struct sock_fprog program = {COUNT_OF(filter), filter};
-  CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
+  filter_own_calls(number, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
 }
 
 static void init_with_io_uring_disabled(void *unused) {
@@ -79,7 +69,7 @@ static void lock_when_submitting_fails(void *unused) {
   refuse_own_calls(SYS_io_uring_enter);
   lock2_mutex_lock(&loop.mutex);
   CHECK(lock2_uring_lock(&loop.request, &loop.mutex) == EBUSY);
-  CHECK(sleepers_of(&loop.mutex.word) == 0);
+  CHECK(!has_queued_waits(&loop.mutex));
   lock2_mutex_unlock(&loop.mutex);
   CHECK(lock2_uring_lock(&loop.request, &loop.mutex) == 0);
 }
@@ -94,7 +84,7 @@ TEST(a_sleep_that_the_kernel_refuses_ends_the_wait) {
   wait_behind_caller(&loop);
   (void)next_completion(&loop.ring);
   assert_int_equal(lock2_uring_continue(&loop.request, -ENOMEM), ENOMEM);
-  assert_int_equal(sleepers_of(&loop.mutex.word), 0);
+  assert_false(has_queued_waits(&loop.mutex));
   close_loop(&loop);
 }
 

@@ -59,7 +59,7 @@ TEST(the_timer_finds_a_release_that_missed_the_request) {
   open_loop(&loop, 8, 0);
   const uint64_t rescues = lock2_counters_get().rescues;
   wait_behind_caller(&loop);
-  release_unseen(&loop.mutex.word);
+  release_unseen(&loop.mutex);
   assert_int_equal(continue_once(&loop), 0);
   assert_int_equal(lock2_counters_get().rescues, rescues + 1);
   close_loop(&loop);
@@ -114,7 +114,8 @@ TEST(a_thread_gets_past_a_loop_that_has_stalled) {
   open_loop(&loop, 8, 0);
   wait_behind_caller(&loop);
   assert_int_equal(continue_once(&loop), EINPROGRESS);
-  const pthread_t thread = start_deep(lock_and_unlock, &loop.mutex);
+  const pthread_t thread = start_asleep(lock_and_unlock, &loop.mutex);
+  await_naps_over();
   lock2_mutex_unlock(&loop.mutex);
   join_thread(thread);
   assert_int_equal(finish(&loop, EINPROGRESS), 0);
@@ -128,7 +129,7 @@ TEST(a_cancelled_request_completes_once_and_leaves_the_mutex_alone) {
     wait_behind_caller(&loop);
     if (submitted) assert_int_equal(io_uring_submit(&loop.ring), 2);
     lock2_uring_cancel(&loop.request);
-    assert_int_equal(sleepers_of(&loop.mutex.word), 0);
+    assert_false(has_queued_waits(&loop.mutex));
     poison(&loop.mutex, sizeof loop.mutex);
     lock2_uring_cancel(&loop.request);
     const int res = next_completion(&loop.ring).res;
@@ -165,7 +166,7 @@ TEST(a_request_times_out_on_either_clock_and_never_early) {
     assert_int_equal(finish(&loop, lock2_uring_lock_until(&loop.request, &loop.mutex, clock, &deadline)), ETIMEDOUT);
     assert_true(clock_ns(clock) >= to_ns(deadline));
     assert_true(lock2_counters_get().parks - parks < 20);
-    assert_int_equal(sleepers_of(&loop.mutex.word), 0);
+    assert_false(has_queued_waits(&loop.mutex));
     assert_int_equal(lock2_uring_lock_until(&loop.request, &loop.mutex, clock, &deadline), ETIMEDOUT);
   }
   close_loop(&loop);
@@ -233,7 +234,7 @@ TEST(threads_and_loops_that_cancel_and_time_out_exclude_each_other) {
   race_t race = {0};
   run_threads(RACERS, race_for_mutex, &race);
   assert_int_equal(race.count, RACERS * ROUNDS);
-  assert_int_equal(sleepers_of(&race.mutex.word), 0);
+  assert_false(has_queued_waits(&race.mutex));
 }
 
 int main(void) {

@@ -4,7 +4,7 @@
 source "${0%/*}/common.sh"
 
 for compiler in g++ clang++; do
-  for header in "$include"/lock2/{lock2,mutex,condition_variable,guards,monitor,shared_mutex,upgrade_lock}.hpp; do
+  for header in "$include"/lock2/{lock2,mutex,condition_variable,guards,monitor,shared_mutex,small_mutex,upgrade_lock,wait}.hpp; do
     if $compiler -std=c++14 -fsyntax-only -I"$include" -include "$header" -xc++ /dev/null 2>errors; then
       fail "$header compiled as C++14"
     fi

@@ -1,18 +1,16 @@
 /* Forks, sandboxes, memory and second copies. Each test runs in a child of a process that has used no monitor. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "child.h"
+#include "own_calls.h"
 #include "states.h"
 #include "suite.h"
 
@@ -23,7 +21,7 @@
 
 static void contend_for(void *monitor) {
   enter(monitor);
-  const pthread_t contender = start_entering(monitor, visit, monitor);
+  const pthread_t contender = start_asleep(visit, monitor);
   leave(monitor);
   join_thread(contender);
   CHECK(is_open_to_others(monitor));
@@ -40,7 +38,7 @@ static void leave_and_contend_for(void *monitor) {
 CHILD_TEST(a_forked_child_goes_on_with_a_monitor_that_its_thread_held_against_others) {
   FOR_EACH_KIND(monitor) {
     enter(monitor);
-    const pthread_t contender = start_entering(monitor, visit, monitor);
+    const pthread_t contender = start_asleep(visit, monitor);
     CHECK(child_succeeds(fork, leave_and_contend_for, monitor));
     leave(monitor);
     join_thread(contender);
@@ -56,7 +54,7 @@ static void wait_once(void *monitor) {
 static void count_own_threads(void *monitor) {
   CHECK(lock2_monitor_inspect(monitor).entering == 0);
   CHECK(lock2_monitor_inspect(monitor).waiting == 0);
-  const pthread_t contender = start_entering(monitor, visit, monitor);
+  const pthread_t contender = start_asleep(visit, monitor);
   CHECK(lock2_monitor_inspect(monitor).entering == 1);
   leave(monitor);
   join_thread(contender);
@@ -67,7 +65,7 @@ CHILD_TEST(a_forked_childs_snapshots_leave_out_the_parents_threads) {
   const pthread_t waiter = start_thread(wait_once, monitor);
   AWAIT(lock2_monitor_inspect(monitor).waiting == 1);
   enter(monitor);
-  const pthread_t contender = start_entering(monitor, visit, monitor);
+  const pthread_t contender = start_asleep(visit, monitor);
   CHECK(child_succeeds(fork, count_own_threads, monitor));
   CHECK(lock2_monitor_notify(monitor) == 0);
   leave(monitor);
@@ -109,17 +107,7 @@ CHILD_TEST(a_fork_amid_inflation_and_deflation_leaves_idle_monitors_free) {
   join_thread(churner);
 }
 
-static void answer_membarrier_with(uint32_t action) {
-  struct sock_filter filter[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, action),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  const struct sock_fprog program = {COUNT_OF(filter), filter};
-  CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-  CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
-}
+static void answer_membarrier_with(uint32_t action) { filter_own_calls(SYS_membarrier, action, SECCOMP_RET_ALLOW); }
 
 CHILD_TEST(without_membarrier_monitors_start_thin_and_errno_stays) {
   answer_membarrier_with(SECCOMP_RET_ERRNO | ENOSYS);

@@ -53,7 +53,7 @@ TEST(an_exit_that_misses_the_revocation_still_wakes_the_contenders) {
   lock2_monitor_t *monitor = fresh_monitor();
   enter(monitor);
   lock2_bias_t *bias = (lock2_bias_t *)(uintptr_t)(monitor->mark - LOCK2_MARK_BIASED);
-  const pthread_t contenders[] = {start_entering(monitor, visit, monitor), start_entering(monitor, visit, monitor)};
+  const pthread_t contenders[] = {start_asleep(visit, monitor), start_asleep(visit, monitor)};
   lock2_bias_leave(bias, lock2_bias_hold(bias, monitor));
   join_threads(contenders, COUNT_OF(contenders));
   assert_true(is_open_to_others(monitor));

@@ -54,7 +54,7 @@ TEST(calls_on_anothers_monitor_are_refused_and_change_nothing) {
     holder_t holder;
     start_holder(&holder, monitor);
     check_owner_calls_are_refused(monitor);
-    const pthread_t contender = start_entering(monitor, visit, monitor);
+    const pthread_t contender = start_asleep(visit, monitor);
     check_owner_calls_are_refused(monitor);
     assert_true(lock2_monitor_inspect(monitor).owner == holder.name);
     finish_holder(&holder);
@@ -106,7 +106,7 @@ TEST(a_holder_keeps_its_depth_when_a_contender_inflates) {
   FOR_EACH_KIND(monitor) {
     enter(monitor);
     enter(monitor);
-    const pthread_t contender = start_entering(monitor, visit, monitor);
+    const pthread_t contender = start_asleep(visit, monitor);
     const lock2_monitor_snapshot_t expected = {
         .state = LOCK2_MONITOR_FAT, .owner = lock2_monitor_thread(), .depth = 2, .entering = 1};
     assert_true(is_same(lock2_monitor_inspect(monitor), expected));

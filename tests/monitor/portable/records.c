@@ -126,7 +126,7 @@ TEST(contenders_enter_oldest_first) {
     pthread_t contenders[3];
     enter(line.monitor);
     for (size_t index = 0; index < COUNT_OF(contenders); index++) {
-      contenders[index] = start_entering(line.monitor, queue_up, &line);
+      contenders[index] = start_asleep(queue_up, &line);
     }
     leave(line.monitor);
     join_threads(contenders, COUNT_OF(contenders));

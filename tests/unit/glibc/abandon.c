@@ -42,7 +42,8 @@ WAY_TEST(a_waiter_may_be_torn_from_any_place_in_line) {
       pthread_t others[2];
       block(subject);
       line_up(subject, others, place);
-      const pthread_t victim = start_deep(enter_abandonably, subject);
+      const pthread_t victim = start_asleep(enter_abandonably, subject);
+      await_naps_over();
       line_up(subject, &others[place], COUNT_OF(others) - place);
       abandon(victim, means);
       unblock(subject);
@@ -60,7 +61,7 @@ static void enter_and_stay_cancellable(void *subject) {
 
 WAY_TEST(a_jump_out_of_a_sleep_leaves_cancellation_enabled) {
   block(subject);
-  abandon(start_parked(enter_and_stay_cancellable, subject), BY_JUMP);
+  abandon(start_asleep(enter_and_stay_cancellable, subject), BY_JUMP);
   unblock(subject);
 }
 
@@ -88,7 +89,8 @@ WAY_TEST(a_waiter_that_jumps_out_after_the_unlock_strands_nobody) {
   event_t woken = {0};
   pthread_t other;
   block(subject);
-  const pthread_t victim = start_deep(enter_abandonably, subject);
+  const pthread_t victim = start_asleep(enter_abandonably, subject);
+  await_naps_over();
   line_up(subject, &other, 1);
   interrupt(victim, jump_out_after, &woken);
   unblock(subject);
@@ -98,10 +100,21 @@ WAY_TEST(a_waiter_that_jumps_out_after_the_unlock_strands_nobody) {
   check_as_new(subject);
 }
 
+WAY_TEST(a_reader_that_is_gone_fails_no_try_to_write) {
+  lock2_rwlock_t *rwlock = &subject->rwlock;
+  for (int upgrades = 0; upgrades < 2; upgrades++) {
+    block(subject);
+    abandon(start_asleep(enter_abandonably, subject), BY_JUMP);
+    (upgrades ? lock2_rwlock_downgrade_to_upgradable : lock2_rwlock_wrunlock)(rwlock);
+    assert_true((upgrades ? lock2_rwlock_tryupgrade : lock2_rwlock_trywrlock)(rwlock));
+    unblock(subject);
+  }
+}
+
 TEST(a_waiter_may_be_torn_from_a_condition_which_leaves_the_mutex_unlocked) {
   for (means_t means = 0; means < MEANS; means++) {
     gathering_t gathering = {0};
-    abandon(start_parked(attend_abandonably, &gathering), means);
+    abandon(start_asleep(attend_abandonably, &gathering), means);
     const pthread_t other = start_attending(&gathering, attend);
     lock2_cond_signal(&gathering.cond);
     join_thread(other);
@@ -114,6 +127,7 @@ int main(void) {
       WAY_CASES(a_waiter_may_be_torn_from_its_spin),
       WAY_CASES(a_jump_out_of_a_sleep_leaves_cancellation_enabled),
       WAY_CASES(a_waiter_that_jumps_out_after_the_unlock_strands_nobody),
+      WAY_CASE(a_reader_that_is_gone_fails_no_try_to_write, reader),
       CASE(a_waiter_may_be_torn_from_a_condition_which_leaves_the_mutex_unlocked),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

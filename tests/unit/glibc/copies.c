@@ -38,9 +38,9 @@ static void block_in_one_and_wait_in_both(const way_t *blocker, const way_t *oth
   const uint64_t parks[] = {lock2_counters_get().parks, parks_in_plugin()};
   block(&subject);
   for (size_t index = 0; index < COUNT_OF(visits); index++) {
-    threads[index] = start_thread(enter_by, &visits[index]);
-    AWAIT(lock2_counters_get().parks + parks_in_plugin() >= parks[0] + parks[1] + 2 * (index + 1));
+    threads[index] = start_asleep(enter_by, &visits[index]);
   }
+  for (uint64_t seen = 0; seen != parks_in_plugin() + 1; await_naps_over()) seen = parks_in_plugin() + 1;
   assert_true(lock2_counters_get().parks != parks[0] && parks_in_plugin() != parks[1]);
   assert_int_equal(lock2_atomic_load_u64(&subject.entries), 0);
   other->unblock(&subject);
@@ -56,9 +56,9 @@ TEST(the_copies_share_a_mutex) { share_both_ways(&mutex_way, "mutex_way"); }
 
 TEST(the_copies_agree_on_who_owns_a_recursive_mutex) { share_both_ways(&recursive_way, "recursive_way"); }
 
-TEST(the_copies_share_a_rwlock_whichever_biased_it) {
+TEST(the_copies_share_a_rwlock) {
   share_both_ways(&reader_way, "reader_way");
-  share_both_ways(&writer_behind_biased_reader_way, "writer_behind_biased_reader_way");
+  share_both_ways(&writer_behind_reader_way, "writer_behind_reader_way");
 }
 
 TEST(the_copies_share_a_condition_but_not_their_counters) {
@@ -110,18 +110,18 @@ TEST(no_nap_has_to_rescue_a_waiter_in_either_copy) {
     CHECK(lock2_spin_set(schedule) == 0 && (*set_spin_in_plugin)(schedule) == 0);
     contend_from_both(&mutex_way, "mutex_way");
     contend_from_both(&writer_way, "writer_way");
-    contend_from_both(&writer_behind_biased_reader_way, "writer_behind_biased_reader_way");
+    contend_from_both(&writer_behind_reader_way, "writer_behind_reader_way");
   }
-  const uint32_t **const *parkings = from_plugin("parkings_in_plugin");
-  assert_true(**parkings == lock2_parkings);
+  const uint32_t **const *alerts = from_plugin("alerts_in_plugin");
+  assert_true(**alerts == lock2_alerts);
 }
 
 /* Last, as it unloads the plugin. */
-TEST(a_rwlock_outlives_the_copy_that_biased_it) {
-  subject_t subject = {.way = from_plugin("writer_behind_biased_reader_way")};
+TEST(a_rwlock_outlives_the_copy_that_read_it) {
+  subject_t subject = {.way = from_plugin("writer_behind_reader_way")};
   block(&subject);
   assert_int_equal(dlclose(plugin), 0);
-  subject.way = &writer_behind_biased_reader_way;
+  subject.way = &writer_behind_reader_way;
   assert_false(lock2_rwlock_trywrlock(&subject.rwlock));
   unblock(&subject);
   check_as_new(&subject);
@@ -131,10 +131,10 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       CASE(the_copies_share_a_mutex),
       CASE(the_copies_agree_on_who_owns_a_recursive_mutex),
-      CASE(the_copies_share_a_rwlock_whichever_biased_it),
+      CASE(the_copies_share_a_rwlock),
       CASE(the_copies_share_a_condition_but_not_their_counters),
       CASE(no_nap_has_to_rescue_a_waiter_in_either_copy),
-      CASE(a_rwlock_outlives_the_copy_that_biased_it),
+      CASE(a_rwlock_outlives_the_copy_that_read_it),
   };
   CHECK(argc == 2);
   plugin = dlopen(argv[1], RTLD_NOW);

@@ -18,7 +18,6 @@ TEST(a_signal_with_no_waiter_is_not_kept) {
 }
 
 TEST(each_signal_wakes_the_oldest_waiter_alone) {
-  if (SIGNAL_WAKES_ALL) skip();
   gathering_t gathering = {0};
   pthread_t threads[6];
   gather(&gathering, threads, COUNT_OF(threads));
@@ -38,7 +37,7 @@ TEST(a_broadcast_under_the_mutex_wakes_all_once_it_is_released) {
   errno = EDOM;
   lock2_cond_broadcast(&gathering.cond);
   assert_int_equal(errno, EDOM);
-  AWAIT(sleepers_of(&gathering.mutex.word) != 0);
+  AWAIT(may_have_sleepers(&gathering.mutex));
   assert_int_equal(gathering.woken, 0);
   lock2_mutex_unlock(&gathering.mutex);
   join_threads(threads, COUNT_OF(threads));
@@ -98,7 +97,7 @@ static void attend_and_free(void *argument) {
   gathering_t *gathering = argument;
   attend(gathering);
   /* Stands for the order that the kernel's wake-up gives, which ThreadSanitizer cannot see. */
-  (void)lock2_atomic_load_u32(&gathering->cond.wakeups);
+  (void)lock2_atomic_load_u32(&gathering->cond.sequence);
   poison(&gathering->cond, sizeof gathering->cond);
 }
 
@@ -109,6 +108,60 @@ TEST(the_last_waiter_may_free_it_while_the_signal_returns) {
     (round % 2 == 0 ? lock2_cond_signal : lock2_cond_broadcast)(&gathering.cond);
     join_thread(waiter);
     assert_true(is_poisoned(&gathering.cond, sizeof gathering.cond));
+  }
+}
+
+static void signal_until_over(void *argument) {
+  gathering_t *gathering = argument;
+  while (lock2_atomic_load_u32(&gathering->arrived) == 0) lock2_cond_broadcast(&gathering->cond);
+}
+
+TEST(a_deadline_that_has_passed_times_out_however_busy_the_signaller) {
+  gathering_t gathering = {0};
+  const pthread_t signaller = start_thread(signal_until_over, &gathering);
+  lock2_mutex_lock(&gathering.mutex);
+  for (int round = 0; round < 50000; round++) CHECK(wait_briefly(&gathering, -SECOND) == ETIMEDOUT);
+  lock2_mutex_unlock(&gathering.mutex);
+  lock2_atomic_store_u32(&gathering.arrived, 1);
+  join_thread(signaller);
+}
+
+typedef struct latecomer {
+  lock2_cond_t *cond;
+  lock2_mutex_t mutex;
+} latecomer_t;
+
+static void wait_with_own_mutex(void *argument) {
+  latecomer_t *latecomer = argument;
+  lock2_mutex_lock(&latecomer->mutex);
+  lock2_cond_wait(latecomer->cond, &latecomer->mutex);
+  lock2_mutex_unlock(&latecomer->mutex);
+}
+
+/* The waiters of the broadcast have yet to get their mutex when the condition's next life begins. */
+TEST(one_that_is_zeroed_or_restored_from_a_copy_after_a_broadcast_loses_no_signal) {
+  for (int restores = 0; restores < 2; restores++) {
+    gathering_t gathering = {0};
+    pthread_t threads[8];
+    gather(&gathering, threads, 1);
+    lock2_cond_broadcast(&gathering.cond);
+    join_thread(threads[0]);
+    const lock2_cond_t saved = restores ? gathering.cond : (lock2_cond_t)LOCK2_COND_INIT;
+    gather(&gathering, threads, COUNT_OF(threads));
+    lock2_mutex_lock(&gathering.mutex);
+    lock2_cond_broadcast(&gathering.cond);
+    gathering.cond = saved;
+    await_naps_over();
+
+    latecomer_t latecomer = {&gathering.cond, LOCK2_MUTEX_INIT};
+    const pthread_t late[] = {start_asleep(wait_with_own_mutex, &latecomer),
+                              start_asleep(wait_with_own_mutex, &latecomer)};
+    for (size_t index = 0; index < COUNT_OF(late); index++) {
+      lock2_cond_signal(&gathering.cond);
+      join_thread(late[index]);
+    }
+    lock2_mutex_unlock(&gathering.mutex);
+    join_threads(threads, COUNT_OF(threads));
   }
 }
 
@@ -159,6 +212,8 @@ int main(void) {
       CASE(a_signal_that_races_a_timeout_still_wakes_a_waiter),
       CASE(it_may_be_freed_right_after_a_broadcast_even_as_waiters_time_out),
       CASE(the_last_waiter_may_free_it_while_the_signal_returns),
+      CASE(a_deadline_that_has_passed_times_out_however_busy_the_signaller),
+      CASE(one_that_is_zeroed_or_restored_from_a_copy_after_a_broadcast_loses_no_signal),
       CASE(a_bounded_queue_delivers_every_item),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

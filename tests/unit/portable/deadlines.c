@@ -70,7 +70,7 @@ WAY_TEST(distant_and_null_deadlines_wait_for_the_lock) {
     for (size_t index = 0; index < COUNT_OF(deadlines); index++) {
       attempt_t attempt = {subject, deadlines[index], clocks[clock], -1};
       block(subject);
-      const pthread_t waiter = start_parked(make_attempt, &attempt);
+      const pthread_t waiter = start_asleep(make_attempt, &attempt);
       unblock(subject);
       join_thread(waiter);
       assert_int_equal(attempt.result, 0);

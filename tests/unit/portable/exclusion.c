@@ -85,8 +85,8 @@ static bool serves_in_order(subject_t *subject) {
   block(subject);
   for (size_t index = 0; index < COUNT_OF(tickets); index++) {
     tickets[index].subject = subject;
-    threads[index] = start_deep(note_turn, &tickets[index]);
-    await_others_asleep();
+    threads[index] = start_asleep(note_turn, &tickets[index]);
+    await_naps_over();
   }
   unblock(subject);
   join_threads(threads, COUNT_OF(threads));
@@ -181,7 +181,7 @@ static void unblock_elsewhere(void *subject) { unblock(subject); }
 
 WAY_TEST(another_thread_may_unlock_it) {
   block(subject);
-  const pthread_t waiter = start_parked(enter, subject);
+  const pthread_t waiter = start_asleep(enter, subject);
   run_threads(1, unblock_elsewhere, subject);
   join_thread(waiter);
   check_as_new(subject);
@@ -221,8 +221,9 @@ WAY_TEST(no_call_changes_errno) {
 
 TEST(the_locks_are_as_small_as_promised) {
   assert_true(sizeof(lock2_mutex_t) <= 16);
+  assert_int_equal(sizeof(lock2_small_mutex_t), 4);
   assert_true(sizeof(lock2_cond_t) <= 16);
-  assert_true(sizeof(lock2_rwlock_t) <= 32);
+  assert_true(sizeof(lock2_rwlock_t) <= 40);
 }
 
 int main(void) {
@@ -235,9 +236,9 @@ int main(void) {
       WAY_CASES(threads_that_relock_at_once_starve_nobody),
       EXCLUSIVE_WAY_CASES(the_last_owner_may_free_it_while_earlier_unlocks_return),
       WAY_CASE(another_thread_may_unlock_it, mutex),
+      WAY_CASE(another_thread_may_unlock_it, small_mutex),
       WAY_CASE(another_thread_may_unlock_it, reader),
       WAY_CASE(another_thread_may_unlock_it, writer_behind_reader),
-      WAY_CASE(another_thread_may_unlock_it, writer_behind_biased_reader),
       WAY_CASES(a_copy_of_an_idle_lock_works),
       WAY_CASES(no_call_changes_errno),
       CASE(the_locks_are_as_small_as_promised),

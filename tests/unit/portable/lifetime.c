@@ -24,7 +24,7 @@ __attribute__((constructor(101))) static void lock_at_start(void) {
 TEST(a_lock_taken_before_main_excludes_later_threads) {
   for (size_t index = 0; index < COUNT_OF(held_since_start); index++) {
     subject_t *subject = &held_since_start[index];
-    const pthread_t waiter = start_parked(enter, subject);
+    const pthread_t waiter = start_asleep(enter, subject);
     assert_int_equal(lock2_atomic_load_u64(&subject->entries), 1);
     unblock(subject);
     join_thread(waiter);
@@ -39,7 +39,7 @@ static void enter_at_exit(void *subject) { CHECK(pthread_setspecific(entering_ke
 WAY_TEST(a_thread_can_wait_in_its_key_destructor) {
   assert_int_equal(pthread_key_create(&entering_key, enter), 0);
   block(subject);
-  const pthread_t waiter = start_parked(enter_at_exit, subject);
+  const pthread_t waiter = start_asleep(enter_at_exit, subject);
   unblock(subject);
   join_thread(waiter);
   assert_int_equal(subject->entries, 1);

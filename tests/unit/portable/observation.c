@@ -41,7 +41,7 @@ static lock2_hooks_t hooks_for(journal_t *journal) {
 
 static void wait_once(subject_t *subject) {
   block(subject);
-  const pthread_t waiter = start_parked(enter, subject);
+  const pthread_t waiter = start_asleep(enter, subject);
   unblock(subject);
   join_thread(waiter);
 }
@@ -95,8 +95,8 @@ WAY_TEST(the_hooks_see_a_timeout_end_without_the_lock) {
   lock2_hooks_set(NULL);
   assert_int_equal(journal.failed, 1);
   assert_int_equal(journal.acquired, 0);
-  /* A lock does not count its sleeping readers, so it cannot tell that the last has left. */
-  assert_true(journal.released <= (subject->way->shared ? 1 : 0));
+  /* A lock does not count its sleepers, so it cannot tell that the last has left. */
+  assert_true(journal.released <= 1);
 }
 
 WAY_TEST(a_wait_ends_under_the_hooks_that_it_began_under) {
@@ -105,7 +105,7 @@ WAY_TEST(a_wait_ends_under_the_hooks_that_it_began_under) {
   const lock2_hooks_t all_null = {0};
   assert_true(lock2_hooks_set(&first) == NULL);
   block(subject);
-  const pthread_t waiter = start_parked(enter, subject);
+  const pthread_t waiter = start_asleep(enter, subject);
   assert_true(lock2_hooks_set(&all_null) == &first);
   unblock(subject);
   join_thread(waiter);
@@ -125,7 +125,7 @@ TEST(notifications_count_the_waiters_woken_and_are_not_contention) {
   const uint64_t before = lock2_counters_get().notifications;
   lock2_cond_signal(&gathering.cond);
   join_thread(threads[0]);
-  assert_true(lock2_counters_get().notifications - before == 1 || SIGNAL_WAKES_ALL);
+  assert_int_equal(lock2_counters_get().notifications - before, 1);
   lock2_cond_broadcast(&gathering.cond);
   lock2_cond_signal(&gathering.cond);
   join_threads(&threads[1], COUNT_OF(threads) - 1);

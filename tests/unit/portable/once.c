@@ -30,8 +30,9 @@ static void attempt_while_others_wait(bool succeeds) {
   pthread_t threads[4];
   assert_true(lock2_once_begin(&lazy.once));
   for (size_t index = 0; index < COUNT_OF(threads); index++) {
-    threads[index] = start_deep(use, &lazy);
+    threads[index] = start_asleep(use, &lazy);
   }
+  await_naps_over();
   assert_int_equal(lazy.runs, 0);
   if (succeeds) initialise(&lazy);
   lock2_once_end(&lazy.once, succeeds);

@@ -23,8 +23,9 @@ TEST(readers_that_waited_for_a_writer_get_in_together) {
   pthread_t readers[24];
   lock2_rwlock_wrlock(&party.rwlock);
   for (size_t index = 0; index < COUNT_OF(readers); index++) {
-    readers[index] = start_deep(read_until_over, &party);
+    readers[index] = start_asleep(read_until_over, &party);
   }
+  await_naps_over();
   lock2_rwlock_wrunlock(&party.rwlock);
   AWAIT(lock2_atomic_load_u32(&party.inside) == COUNT_OF(readers));
   assert_false(is_free(&party.rwlock));
@@ -35,7 +36,7 @@ TEST(readers_that_waited_for_a_writer_get_in_together) {
 
 WAY_TEST(a_waiting_writer_goes_before_later_readers) {
   block(subject);
-  const pthread_t writer = start_parked(enter, subject);
+  const pthread_t writer = start_asleep(enter, subject);
   assert_false(admits_a_reader(&subject->rwlock));
   unblock(subject);
   join_thread(writer);
@@ -52,7 +53,8 @@ static void read_again_in_every_way(lock2_rwlock_t *rwlock) {
 
 WAY_TEST(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads) {
   block(subject);
-  const pthread_t writer = start_deep(enter, subject);
+  const pthread_t writer = start_asleep(enter, subject);
+  await_naps_over();
   read_again_in_every_way(&subject->rwlock);
   read_again_in_every_way(&subject->rwlock);
   assert_false(admits_a_reader(&subject->rwlock));
@@ -64,7 +66,8 @@ WAY_TEST(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads) 
   const pthread_t reader = start_thread(read_until_over, &party);
   AWAIT(lock2_atomic_load_u32(&party.inside) == 1);
   lock2_rwlock_rdlock(&party.rwlock);
-  const pthread_t second_writer = start_deep(write_once, &party.rwlock);
+  const pthread_t second_writer = start_asleep(write_once, &party.rwlock);
+  await_naps_over();
   read_again_in_every_way(&party.rwlock);
   lock2_rwlock_rdunlock(&party.rwlock);
   assert_false(lock2_rwlock_tryrdlock(&party.rwlock));
@@ -74,13 +77,13 @@ WAY_TEST(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads) 
 }
 
 TEST(a_reader_of_many_locks_may_lock_each_again_past_a_waiting_writer) {
-  lock2_rwlock_t rwlocks[20] = {0};
+  lock2_rwlock_t rwlocks[50] = {0};
   pthread_t writers[COUNT_OF(rwlocks)];
-  for (size_t index = 0; index < COUNT_OF(rwlocks); index++) bias(&rwlocks[index]);
   for (size_t index = 0; index < COUNT_OF(rwlocks); index++) {
     lock2_rwlock_rdlock(&rwlocks[index]);
-    writers[index] = start_deep(write_once, &rwlocks[index]);
+    writers[index] = start_asleep(write_once, &rwlocks[index]);
   }
+  await_naps_over();
   for (size_t index = 0; index < COUNT_OF(rwlocks); index++) {
     read_again_in_every_way(&rwlocks[index]);
     lock2_rwlock_rdunlock(&rwlocks[index]);
@@ -109,14 +112,6 @@ static void read_often(void *rwlock) {
   for (int round = 0; round < 1000; round++) read_once(rwlock);
 }
 
-TEST(one_threads_nested_reads_are_no_contention) {
-  lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
-  lock2_rwlock_rdlock(&rwlock);
-  read_often(&rwlock);
-  assert_false(is_biased(&rwlock));
-  lock2_rwlock_rdunlock(&rwlock);
-}
-
 TEST(readers_that_overlap_stop_writing_to_the_lock) {
   lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
   lock2_rwlock_rdlock(&rwlock);
@@ -143,7 +138,6 @@ TEST(it_is_free_only_when_every_read_hold_is_undone) {
 TEST(one_thread_can_read_more_locks_than_it_has_slots) {
   lock2_rwlock_t rwlocks[100] = {0};
   for (size_t index = 0; index < COUNT_OF(rwlocks); index++) {
-    bias(&rwlocks[index]);
     lock2_rwlock_rdlock(&rwlocks[index]);
   }
   for (size_t index = 0; index < COUNT_OF(rwlocks); index++) {
@@ -155,21 +149,22 @@ TEST(one_thread_can_read_more_locks_than_it_has_slots) {
 
 TEST(overwriting_a_held_lock_leaves_no_hold_behind) {
   lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
-  bias(&rwlock);
-  assert_true(is_biased(&rwlock));
   lock2_rwlock_rdlock(&rwlock);
   rwlock = (lock2_rwlock_t)LOCK2_RWLOCK_INIT;
-  bias(&rwlock);
+  assert_true(is_free(&rwlock));
+  read_once(&rwlock);
   assert_true(is_free(&rwlock));
 }
 
 TEST(too_many_readers_get_eagain) {
   lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
   pretend_readers(&rwlock, LOCK2_RWLOCK_MAX_READERS - 1);
-  assert_int_equal(lock2_rwlock_rdlock_until(&rwlock, LOCK2_CLOCK_MONOTONIC, NULL), 0);
+  int holds = 0;
+  while (holds < 1000 && lock2_rwlock_rdlock_until(&rwlock, LOCK2_CLOCK_MONOTONIC, NULL) == 0) holds++;
+  assert_true(holds >= 1);
   assert_int_equal(lock2_rwlock_rdlock_until(&rwlock, LOCK2_CLOCK_MONOTONIC, NULL), EAGAIN);
   assert_false(lock2_rwlock_tryrdlock(&rwlock));
-  lock2_rwlock_rdunlock(&rwlock);
+  while (holds-- > 0) lock2_rwlock_rdunlock(&rwlock);
   assert_true(admits_a_reader(&rwlock));
 }
 
@@ -181,7 +176,7 @@ typedef struct ledger {
   volatile uint64_t credit;
 } ledger_t;
 
-/* Stretches of rare and of frequent writes take turns, so that the lock is biased and revoked over and over. */
+/* Stretches of rare and of frequent writes take turns, so that holds are kept now in the table and now in the count. */
 static void audit_or_book(void *argument) {
   ledger_t *ledger = argument;
   uint64_t seed = lock2_atomic_add_u64(&ledger->seeds, 1);
@@ -215,13 +210,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(readers_that_waited_for_a_writer_get_in_together),
       WAY_CASE(a_waiting_writer_goes_before_later_readers, writer_behind_reader),
-      WAY_CASE(a_waiting_writer_goes_before_later_readers, writer_behind_biased_reader),
       WAY_CASE(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads, writer_behind_reader),
-      WAY_CASE(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads, writer_behind_biased_reader),
       CASE(a_reader_of_many_locks_may_lock_each_again_past_a_waiting_writer),
       WAY_CASE(a_writer_that_gives_up_lets_the_readers_behind_it_in, writer_behind_reader),
-      WAY_CASE(a_writer_that_gives_up_lets_the_readers_behind_it_in, writer_behind_biased_reader),
-      CASE(one_threads_nested_reads_are_no_contention),
       CASE(readers_that_overlap_stop_writing_to_the_lock),
       CASE(it_is_free_only_when_every_read_hold_is_undone),
       CASE(one_thread_can_read_more_locks_than_it_has_slots),

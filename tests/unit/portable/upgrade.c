@@ -3,27 +3,24 @@
 #include "ways.h"
 
 TEST(each_conversion_leaves_the_hold_that_it_names) {
-  for (int biased = 0; biased < 2; biased++) {
-    lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
-    if (biased) bias(&rwlock);
-    lock2_rwlock_uplock(&rwlock);
-    assert_int_equal(hold_on(&rwlock), UPGRADABLE);
-    lock2_rwlock_upgrade(&rwlock);
-    assert_int_equal(hold_on(&rwlock), CLOSED);
-    lock2_rwlock_downgrade_to_upgradable(&rwlock);
-    assert_int_equal(hold_on(&rwlock), UPGRADABLE);
-    assert_true(lock2_rwlock_tryupgrade(&rwlock));
-    lock2_rwlock_downgrade(&rwlock);
-    assert_int_equal(hold_on(&rwlock), READ);
-    lock2_rwlock_rdunlock(&rwlock);
-    assert_true(lock2_rwlock_tryuplock(&rwlock));
-    lock2_rwlock_downgrade_upgradable(&rwlock);
-    assert_int_equal(hold_on(&rwlock), READ);
-    lock2_rwlock_rdunlock(&rwlock);
-    lock2_rwlock_uplock(&rwlock);
-    lock2_rwlock_upunlock(&rwlock);
-    assert_int_equal(hold_on(&rwlock), UNHELD);
-  }
+  lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
+  lock2_rwlock_uplock(&rwlock);
+  assert_int_equal(hold_on(&rwlock), UPGRADABLE);
+  lock2_rwlock_upgrade(&rwlock);
+  assert_int_equal(hold_on(&rwlock), CLOSED);
+  lock2_rwlock_downgrade_to_upgradable(&rwlock);
+  assert_int_equal(hold_on(&rwlock), UPGRADABLE);
+  assert_true(lock2_rwlock_tryupgrade(&rwlock));
+  lock2_rwlock_downgrade(&rwlock);
+  assert_int_equal(hold_on(&rwlock), READ);
+  lock2_rwlock_rdunlock(&rwlock);
+  assert_true(lock2_rwlock_tryuplock(&rwlock));
+  lock2_rwlock_downgrade_upgradable(&rwlock);
+  assert_int_equal(hold_on(&rwlock), READ);
+  lock2_rwlock_rdunlock(&rwlock);
+  lock2_rwlock_uplock(&rwlock);
+  lock2_rwlock_upunlock(&rwlock);
+  assert_int_equal(hold_on(&rwlock), UNHELD);
 }
 
 static void upgrade_and_count(void *argument) {
@@ -38,10 +35,12 @@ static void upgrade_and_count(void *argument) {
 
 WAY_TEST(an_upgrade_waits_for_the_readers_and_keeps_new_ones_out) {
   block(subject);
-  const pthread_t upgrader = start_deep(upgrade_and_count, subject);
+  const pthread_t upgrader = start_asleep(upgrade_and_count, subject);
+  await_naps_over();
   assert_false(admits_a_reader(&subject->rwlock));
-  const pthread_t later[] = {start_deep(read_once, &subject->rwlock), start_deep(enter, subject),
-                             start_deep(upgrade_and_count, subject)};
+  const pthread_t later[] = {start_asleep(read_once, &subject->rwlock), start_asleep(enter, subject),
+                             start_asleep(upgrade_and_count, subject)};
+  await_naps_over();
   read_once(&subject->rwlock);
   assert_int_equal(lock2_atomic_load_u64(&subject->entries), 0);
   unblock(subject);
@@ -83,7 +82,8 @@ TEST(a_second_upgradable_lock_waits_only_until_the_first_is_a_plain_one) {
   lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
   lock2_rwlock_uplock(&rwlock);
   run_threads(1, fail_to_uplock, &rwlock);
-  const pthread_t second = start_deep(uplock_once, &rwlock);
+  const pthread_t second = start_asleep(uplock_once, &rwlock);
+  await_naps_over();
   lock2_rwlock_downgrade_upgradable(&rwlock);
   join_thread(second);
   lock2_rwlock_rdunlock(&rwlock);
@@ -93,7 +93,8 @@ TEST(a_second_upgradable_lock_waits_only_until_the_first_is_a_plain_one) {
 WAY_TEST(no_waiting_writer_gets_in_during_a_conversion) {
   lock2_rwlock_t *rwlock = &subject->rwlock;
   lock2_rwlock_uplock(rwlock);
-  const pthread_t writer = start_deep(enter, subject);
+  const pthread_t writer = start_asleep(enter, subject);
+  await_naps_over();
   lock2_rwlock_upgrade(rwlock);
   lock2_rwlock_downgrade_to_upgradable(rwlock);
   lock2_rwlock_upgrade(rwlock);
@@ -110,7 +111,8 @@ TEST(a_downgrade_lets_the_waiting_readers_in) {
   for (int to_upgradable = 0; to_upgradable < 2; to_upgradable++) {
     lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
     lock2_rwlock_wrlock(&rwlock);
-    const pthread_t readers[] = {start_deep(read_once, &rwlock), start_parked(read_once, &rwlock)};
+    const pthread_t readers[] = {start_asleep(read_once, &rwlock), start_asleep(read_once, &rwlock)};
+    await_naps_over();
     (to_upgradable ? lock2_rwlock_downgrade_to_upgradable : lock2_rwlock_downgrade)(&rwlock);
     join_threads(readers, COUNT_OF(readers));
     (to_upgradable ? lock2_rwlock_upunlock : lock2_rwlock_rdunlock)(&rwlock);
@@ -163,7 +165,7 @@ static void convert_at_random(account_t *account, hold_t hold, uint64_t *seed) {
   }
 }
 
-/* Stretches of rare and of frequent writes take turns, so that the lock is biased and revoked over and over. */
+/* Stretches of rare and of frequent writes take turns, so that holds are kept now in the table and now in the count. */
 static void use_account(void *argument) {
   account_t *account = argument;
   uint64_t seed = lock2_atomic_add_u64(&account->seeds, 1);
@@ -180,13 +182,11 @@ TEST(no_update_is_lost_among_readers_writers_and_upgraders) {
   assert_int_equal(hold_on(&account.rwlock), UNHELD);
 }
 
-#define BEHIND_READERS(test) WAY_CASE(test, writer_behind_reader), WAY_CASE(test, writer_behind_biased_reader)
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       CASE(each_conversion_leaves_the_hold_that_it_names),
-      BEHIND_READERS(an_upgrade_waits_for_the_readers_and_keeps_new_ones_out),
-      BEHIND_READERS(a_failed_upgrade_keeps_its_hold_and_lets_readers_in_again),
+      WAY_CASE(an_upgrade_waits_for_the_readers_and_keeps_new_ones_out, writer_behind_reader),
+      WAY_CASE(a_failed_upgrade_keeps_its_hold_and_lets_readers_in_again, writer_behind_reader),
       CASE(a_second_upgradable_lock_waits_only_until_the_first_is_a_plain_one),
       WAY_CASE(no_waiting_writer_gets_in_during_a_conversion, writer),
       CASE(a_downgrade_lets_the_waiting_readers_in),

@@ -112,6 +112,34 @@ TEST(a_condition_wait_suspends_for_the_signal_and_again_for_the_mutex) {
   assert_true(scene.sleeper.consumed >= 1);
 }
 
+typedef struct small_scene {
+  lock2_small_mutex_t mutex;
+  uint32_t word;
+  sleeper_t sleeper;
+} small_scene_t;
+
+static void wait_for_word_and_lock(void *argument) {
+  small_scene_t *scene = argument;
+  const lock2_waiter_t waiter = {suspend, resume, &scene->sleeper};
+  CHECK(lock2_wait(&scene->word, 0, &waiter, LOCK2_CLOCK_MONOTONIC, NULL) == 0);
+  CHECK(lock2_small_mutex_lock_with(&scene->mutex, &waiter, LOCK2_CLOCK_MONOTONIC, NULL) == 0);
+  CHECK(is_settled(&scene->sleeper));
+}
+
+TEST(a_word_and_a_small_mutex_suspend_the_waiter_too) {
+  small_scene_t scene = {0};
+  lock2_small_mutex_lock(&scene.mutex);
+  const pthread_t thread = start_thread(wait_for_word_and_lock, &scene);
+  AWAIT(lock2_atomic_load_u32(&scene.sleeper.suspends) == 1);
+  lock2_atomic_store_u32(&scene.word, 1);
+  lock2_wake_one(&scene.word);
+  AWAIT(lock2_atomic_load_u32(&scene.sleeper.suspends) > 1);
+  lock2_small_mutex_unlock(&scene.mutex);
+  join_thread(thread);
+  assert_false(lock2_small_mutex_trylock(&scene.mutex));
+  lock2_small_mutex_unlock(&scene.mutex);
+}
+
 static void contend_in_either_way(void *argument) {
   subject_t *subject = argument;
   uint64_t seed = lock2_atomic_add_u64(&subject->entries, 1);
@@ -154,7 +182,8 @@ TEST(a_thread_gets_the_mutex_past_waits_that_nobody_continues) {
     lock2_async_init(&waits[index], note_notification, &notified[index]);
     assert_int_equal(lock2_async_lock(&waits[index], &mutex), EINPROGRESS);
   }
-  const pthread_t thread = start_deep(lock_and_unlock, &mutex);
+  const pthread_t thread = start_asleep(lock_and_unlock, &mutex);
+  await_naps_over();
   lock2_mutex_unlock(&mutex);
   join_thread(thread);
   assert_true(lock2_atomic_load_u32(&notified[0]));
@@ -167,6 +196,7 @@ int main(void) {
       CASE(a_held_mutex_suspends_the_waiter_until_the_unlock),
       CASE(a_realtime_wait_suspends_on_that_clock_and_never_past_its_deadline),
       CASE(a_condition_wait_suspends_for_the_signal_and_again_for_the_mutex),
+      CASE(a_word_and_a_small_mutex_suspend_the_waiter_too),
       CASE(a_thread_gets_the_mutex_past_waits_that_nobody_continues),
       WAY_CASE(threads_and_waiters_share_one_mutex_and_no_resume_is_left_over, mutex),
   };

@@ -12,7 +12,8 @@ static void unblock_and_contend(void *subject) {
 
 static void contend_and_unblock(void *argument) {
   subject_t *subject = argument;
-  const pthread_t waiter = start_deep(enter, subject);
+  const pthread_t waiter = start_asleep(enter, subject);
+  await_naps_over();
   unblock(subject);
   join_thread(waiter);
   check_as_new(subject);
@@ -27,7 +28,8 @@ static void unblock_and_relock(void *subject) {
 
 static void fork_again(void *argument) {
   subject_t *subject = argument;
-  const pthread_t waiter = start_deep(enter, subject);
+  const pthread_t waiter = start_asleep(enter, subject);
+  await_naps_over();
   CHECK(child_succeeds(fork, unblock_and_contend, subject));
   unblock(subject);
   join_thread(waiter);
@@ -37,7 +39,7 @@ static void fork_past_waiters(subject_t *subject, pid_t (*fork_function)(void), 
   pthread_t threads[3];
   block(subject);
   line_up(subject, threads, COUNT_OF(threads) - 1);
-  threads[COUNT_OF(threads) - 1] = start_parked(enter, subject);
+  threads[COUNT_OF(threads) - 1] = start_asleep(enter, subject);
   const bool succeeded = child_succeeds(fork_function, in_child, subject);
   unblock(subject);
   join_threads(threads, COUNT_OF(threads));

@@ -22,6 +22,8 @@ static void unlock_twice(void *mutex) {
   lock2_mutex_unlock(mutex);
 }
 
+static void unlock_a_free_small_mutex(void *mutex) { lock2_small_mutex_unlock(mutex); }
+
 static void wait_without_the_mutex(void *mutex) {
   lock2_cond_t cond = LOCK2_COND_INIT;
   lock2_cond_wait(&cond, mutex);
@@ -50,10 +52,13 @@ static void downgrade_a_read_lock(void *rwlock) {
 static void read_once_too_often(void *argument) {
   lock2_rwlock_t *rwlock = argument;
   pretend_readers(rwlock, LOCK2_RWLOCK_MAX_READERS);
-  lock2_rwlock_rdlock(rwlock);
+  for (int hold = 0; hold < 1000; hold++) lock2_rwlock_rdlock(rwlock);
 }
 
-TEST(unlocking_an_unlocked_mutex_aborts) { expect_abort(unlock_twice, "lock2: unlock of an unlocked mutex\n"); }
+TEST(unlocking_an_unlocked_mutex_aborts) {
+  expect_abort(unlock_twice, "lock2: unlock of an unlocked mutex\n");
+  expect_abort(unlock_a_free_small_mutex, "lock2: unlock of an unlocked mutex\n");
+}
 
 TEST(waiting_without_the_mutex_aborts) {
   expect_abort(wait_without_the_mutex, "lock2: condition wait with an unlocked mutex\n");

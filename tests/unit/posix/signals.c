@@ -13,7 +13,7 @@ static void enter_and_keep_errno(void *subject) {
 
 WAY_TEST(signals_neither_end_a_wait_nor_change_errno) {
   block(subject);
-  const pthread_t waiter = start_parked(enter_and_keep_errno, subject);
+  const pthread_t waiter = start_asleep(enter_and_keep_errno, subject);
   for (int round = 0; round < 20; round++) interrupt(waiter, do_nothing, NULL);
   assert_int_equal(lock2_atomic_load_u64(&subject->entries), 0);
   unblock(subject);
@@ -56,7 +56,8 @@ WAY_TEST(a_handler_may_wait_for_one_lock_while_its_thread_waits_for_another) {
     subject_t inner = {.way = subject->way};
     block(subject);
     block(&inner);
-    const pthread_t waiter = start_deep(enter, subject);
+    const pthread_t waiter = start_asleep(enter, subject);
+    await_naps_over();
     const uint64_t parks = lock2_counters_get().parks;
     interrupt(waiter, enter, &inner);
     AWAIT(lock2_counters_get().parks != parks);
@@ -80,7 +81,8 @@ typedef struct stopped {
 /* It has waited for so long that the next release is kept for a sleeper. */
 static void stop_a_starving_head(subject_t *subject, stopped_t *head) {
   block(subject);
-  *head = (stopped_t){.thread = start_deep(enter, subject)};
+  *head = (stopped_t){.thread = start_asleep(enter, subject)};
+  await_naps_over();
   interrupt(head->thread, stay_stopped, &head->resumed);
 }
 
@@ -90,11 +92,15 @@ static void resume(subject_t *subject, stopped_t *head) {
   check_as_new(subject);
 }
 
-WAY_TEST(sleepers_get_past_a_stopped_waiter) {
+/* The first unlock may wake the stopped one. */
+WAY_TEST(sleepers_get_past_a_stopped_waiter_at_the_next_contention) {
   stopped_t head;
-  pthread_t others[3];
+  pthread_t others[4];
   stop_a_starving_head(subject, &head);
-  line_up(subject, others, COUNT_OF(others));
+  line_up(subject, others, COUNT_OF(others) - 1);
+  unblock(subject);
+  block(subject);
+  line_up(subject, &others[COUNT_OF(others) - 1], 1);
   unblock(subject);
   join_threads(others, COUNT_OF(others));
   assert_int_equal(lock2_atomic_load_u64(&subject->entries), COUNT_OF(others));
@@ -153,7 +159,7 @@ static void enter_with_cancellation_pending(void *subject) {
 
 WAY_TEST(locking_is_not_a_cancellation_point) {
   block(subject);
-  const pthread_t waiter = start_parked(enter_with_cancellation_pending, subject);
+  const pthread_t waiter = start_asleep(enter_with_cancellation_pending, subject);
   unblock(subject);
   join_thread(waiter);
   assert_int_equal(subject->entries, 1);
@@ -167,11 +173,16 @@ static void attend_with_cancellation_pending(void *gathering) {
 
 TEST(a_condition_wait_is_not_a_cancellation_point) {
   gathering_t gathering = {0};
-  const pthread_t waiter = start_parked(attend_with_cancellation_pending, &gathering);
+  const pthread_t waiter = start_asleep(attend_with_cancellation_pending, &gathering);
   lock2_cond_signal(&gathering.cond);
   join_thread(waiter);
   assert_int_equal(gathering.woken, 1);
 }
+
+/* A writer that waits for readers is no mere waiter: as in glibc, it keeps others out while it is stopped. */
+#define CASES_OF_A_STOPPED_WAITER(test)                                                                  \
+  WAY_CASE(test, mutex), WAY_CASE(test, small_mutex), WAY_CASE(test, recursive), WAY_CASE(test, writer), \
+      WAY_CASE(test, reader)
 
 int main(void) {
   const struct CMUnitTest tests[] = {
@@ -179,9 +190,9 @@ int main(void) {
       CASE(signals_do_not_end_a_condition_wait),
       WAY_CASES(signals_neither_hasten_nor_put_off_a_timeout),
       WAY_CASES(a_handler_may_wait_for_one_lock_while_its_thread_waits_for_another),
-      WAY_CASES(sleepers_get_past_a_stopped_waiter),
-      WAY_CASES(newcomers_get_past_a_stopped_waiter),
-      WAY_CASES(a_short_wait_takes_a_free_lock_that_a_stopped_waiter_asked_for),
+      CASES_OF_A_STOPPED_WAITER(sleepers_get_past_a_stopped_waiter_at_the_next_contention),
+      CASES_OF_A_STOPPED_WAITER(newcomers_get_past_a_stopped_waiter),
+      CASES_OF_A_STOPPED_WAITER(a_short_wait_takes_a_free_lock_that_a_stopped_waiter_asked_for),
       CASE(a_broadcast_does_not_wait_for_a_stopped_waiter),
       WAY_CASES(locking_is_not_a_cancellation_point),
       CASE(a_condition_wait_is_not_a_cancellation_point),

@@ -14,6 +14,11 @@ static inline bool may_have_sleepers(const lock2_mutex_t *mutex) {
 /* The second half of an unlock that looked for waiters before they came, and whose store was slow to be seen. */
 static inline void release_unseen(lock2_mutex_t *mutex) { lock2_atomic_store_u32(&mutex->key, 0); }
 
+static inline bool has_awaiters(const lock2_mutex_t *mutex) { return lock2_atomic_load_u32(&mutex->key) >> 8 != 0; }
+
+/* See lib/policy/tickets.hpp. */
+static inline void pretend_spinner(lock2_mutex_t *mutex) { mutex->hints.tickets = 1U << 16; }
+
 /* It leaves out the holds that are in the table. */
 static inline uint32_t counted_readers(const lock2_rwlock_t *rwlock) {
   return (uint32_t)lock2_atomic_load_u64(&rwlock->readers) / ONE_READER;

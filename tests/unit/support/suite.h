@@ -13,11 +13,6 @@
 
 #include "support.h"
 
-/* It does on the semaphore back end. */
-#ifndef SIGNAL_WAKES_ALL
-#define SIGNAL_WAKES_ALL false
-#endif
-
 static const char *const schedules_without_timers[] = {"default", "go", "off"};
 
 static inline int arm_watchdog(void **state) {

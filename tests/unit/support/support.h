@@ -78,4 +78,19 @@ uint32_t random_below(uint64_t *state, uint32_t bound);
 
 LOCK2_END_C
 
+#ifdef __cplusplus
+/* The thread function for a C++ callable that was made with new. */
+template <class Function>
+void call_and_delete(void *allocated) {
+  Function function(static_cast<Function &&>(*static_cast<Function *>(allocated)));
+  delete static_cast<Function *>(allocated);
+  function();
+}
+
+template <class Function>
+pthread_t start_asleep(Function function) {
+  return start_asleep(call_and_delete<Function>, new Function(function));
+}
+#endif
+
 #endif
