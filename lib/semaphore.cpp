@@ -26,7 +26,7 @@ struct Counts {
 };
 
 // `is_newcomer`: it leaves alone the permits that are kept for sleepers.
-bool try_take(lock2_semaphore_t& semaphore, bool is_newcomer) {
+bool try_take_permit(lock2_semaphore_t& semaphore, bool is_newcomer) {
   for (;;) {
     const Counts seen = Counts::of(semaphore);
     if (is_newcomer ? !seen.is_open_to_newcomers() : seen.permits == 0) return false;
@@ -39,14 +39,15 @@ bool try_take(lock2_semaphore_t& semaphore, bool is_newcomer) {
 }  // namespace
 
 int try_without_waiting(lock2_semaphore_t& semaphore, const Deadline& deadline) {
-  if (try_take(semaphore, /*is_newcomer=*/true)) return 0;
+  if (try_take_permit(semaphore, /*is_newcomer=*/true)) return 0;
   if (deadline.is_valid() && !deadline.has_passed()) return EINPROGRESS;
-  return try_take(semaphore, /*is_newcomer=*/false) ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
+  return try_take_permit(semaphore, /*is_newcomer=*/false) ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
 }
 
 int SemaphoreWait::acquire() {
   Heat::cool_down();
-  if (parking_.is_thread() && spin_for_event([this] { return try_take(semaphore_, /*is_newcomer=*/true); })) return 0;
+  if (parking_.is_thread() && spin_for_event([this] { return try_take_permit(semaphore_, /*is_newcomer=*/true); }))
+    return 0;
   int result = 0;
   while ((result = step()) == EINPROGRESS) woke(parking_.sleep(asleep_on_, timeout()));
   return result;
@@ -100,13 +101,13 @@ bool SemaphoreWait::try_to_end(bool gives_up) {
 }  // namespace lock2::internal
 
 bool lock2_semaphore_try_slow(lock2_semaphore_t* semaphore) {
-  return lock2::internal::try_take(*semaphore, /*is_newcomer=*/false);
+  return lock2::internal::try_take_permit(*semaphore, /*is_newcomer=*/false);
 }
 
 int lock2_semaphore_wait_slow(lock2_semaphore_t* semaphore, const lock2_waiter_t* waiter, lock2_clock_t clock,
                               const timespec* deadline) {
   using namespace lock2::internal;
-  if (try_take(*semaphore, /*is_newcomer=*/true)) return 0;
+  if (try_take_permit(*semaphore, /*is_newcomer=*/true)) return 0;
   const Deadline until(clock, deadline);
   if (const int result = try_without_waiting(*semaphore, until); result != EINPROGRESS) return result;
   const WaitEvent event(semaphore, WaitKind::kSemaphore);

@@ -11,7 +11,7 @@ void Turnstile::enter() {
   Parking parking(nullptr);
   for (Sleep how = Sleep::kChanged;;) {
     const TurnstileWord seen = TurnstileWord::in(word_);
-    if (seen.state == kOpen || how == Sleep::kTimedOut || (how == Sleep::kWoken && seen.state == kPassed)) {
+    if (seen.state == kVacant || how == Sleep::kTimedOut || (how == Sleep::kWoken && seen.state == kPassed)) {
       if (try_to_lead(seen)) return;
       continue;
     }
@@ -25,12 +25,12 @@ void Turnstile::enter() {
 }
 
 void Turnstile::take_over() {
-  if (const TurnstileWord seen = TurnstileWord::in(word_); seen.state != kOpen) try_to_lead(seen);
+  if (const TurnstileWord seen = TurnstileWord::in(word_); seen.state != kVacant) try_to_lead(seen);
 }
 
 bool Turnstile::try_to_lead(TurnstileWord seen) {
   TurnstileWord next = seen;
-  next.state = seen.state == kOpen ? kLed : kQueued;
+  next.state = seen.state == kVacant ? kLed : kQueued;
   number_ = ++next.leader;
   leads_ = seen.replace(word_, next);
   return leads_;
@@ -40,7 +40,7 @@ template <class Change>
 TurnstileWord::State Turnstile::change_state(Change change) {
   for (;;) {
     const TurnstileWord seen = TurnstileWord::in(word_);
-    if (seen.leader != number_ || seen.state == kOpen) return kOpen;
+    if (seen.leader != number_ || seen.state == kVacant) return kVacant;
     TurnstileWord next = seen;
     next.state = change(seen.state);
     if (seen.replace(word_, next)) return seen.state;
@@ -50,13 +50,13 @@ TurnstileWord::State Turnstile::change_state(Change change) {
 // Passing the lead straight to a sleeper keeps the thread that has just had its turn from taking it again.
 void Turnstile::leave() {
   if (!leads_) return;
-  const auto before = change_state([](TurnstileWord::State state) { return state == kLed ? kOpen : kPassed; });
+  const auto before = change_state([](TurnstileWord::State state) { return state == kLed ? kVacant : kPassed; });
   if (before == kQueued && unpark(&word_, 1) == 0) open();
   leads_ = false;
 }
 
 void Turnstile::open() {
-  if (leads_ && change_state([](TurnstileWord::State /*state*/) { return kOpen; }) >= kQueued) unpark(&word_, kAll);
+  if (leads_ && change_state([](TurnstileWord::State /*state*/) { return kVacant; }) >= kQueued) unpark(&word_, kAll);
   leads_ = false;
 }
 

@@ -13,7 +13,7 @@ namespace lock2::internal {
 // A mutex's `turnstile` word. It also holds the trial, which decides whether hot threads have to pass it.
 struct TurnstileWord {
   enum State : std::uint32_t {
-    kOpen,
+    kVacant,
     kLed,     // There is a leader, and nobody sleeps.
     kQueued,  // There is a leader, and others may sleep.
     kPassed,  // The leader has left, and has woken the next.
@@ -38,7 +38,7 @@ class Turnstile {
  public:
   explicit Turnstile(std::uint32_t& word) : word_(word) {}
 
-  [[nodiscard]] bool is_open() const { return TurnstileWord::in(word_).state == TurnstileWord::kOpen; }
+  [[nodiscard]] bool is_open() const { return TurnstileWord::in(word_).state == TurnstileWord::kVacant; }
   [[nodiscard]] bool leads() const { return leads_; }
 
   // Sleeps until this thread is the leader, or all are let through.
@@ -54,7 +54,7 @@ class Turnstile {
  private:
   bool try_to_lead(TurnstileWord seen);
 
-  // Changes the state, unless there is a later leader. Returns the state before, or kOpen if there is.
+  // Changes the state, unless there is a later leader. Returns the state before, or kVacant if there is.
   template <class Change>
   TurnstileWord::State change_state(Change change);
 
