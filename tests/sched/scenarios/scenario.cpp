@@ -200,7 +200,7 @@ void stop_or_vanish(const Action& body, When when, const std::function<bool()>& 
 
 void check_idle(const lock2_mutex_t& mutex) {
   check(!is_held(mutex.key), "left over: an idle lock is held");
-  check(is_disturbed() || internal::TurnstileWord::in(mutex.hints.turnstile).state == internal::TurnstileWord::kOpen,
+  check(is_disturbed() || internal::TurnstileWord::in(mutex.hints.turnstile).state == internal::TurnstileWord::kVacant,
         "left over: an idle lock's turnstile has a leader");
 }
 
