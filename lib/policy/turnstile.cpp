@@ -31,9 +31,11 @@ void Turnstile::take_over() {
 bool Turnstile::try_to_lead(TurnstileWord seen) {
   TurnstileWord next = seen;
   next.state = seen.state == kVacant ? kLed : kQueued;
-  number_ = ++next.leader;
-  leads_ = seen.replace(word_, next);
-  return leads_;
+  ++next.leader;
+  if (!seen.replace(word_, next)) return false;
+  number_ = next.leader;
+  leads_ = true;
+  return true;
 }
 
 template <class Change>
