@@ -201,6 +201,7 @@ void spawn_faulty(Lock& lock, const std::function<bool()>& resumes) {
 template <class Lock>
 void repair(Lock& lock, const std::function<bool()>& is_done) {
   await_standstill();
+  end_interrupts();
   for (unsigned uses = 0; !is_done(); ++uses) {
     check(uses < kMaxThreads, "hang: later contention does not wake the sleepers");
     lock.lock();
@@ -252,6 +253,7 @@ void is_not_withheld_for_threads_that_have_stopped() {
   sleep_for(any_duration());
   lock.unlock();
   await_standstill();
+  end_interrupts();
   repeat(3, [&] {
     const Nanos began = spin_clock();
     const unsigned uses = lock.guarded.uses();

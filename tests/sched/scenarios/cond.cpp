@@ -334,6 +334,7 @@ SCENARIO(cond_is_repaired_by_use_after_a_thread_stops_or_vanishes, kNothing) {
                    resumes);
   });
   await_standstill();
+  end_interrupts();
   condition.announce(
       [&] {
         const timespec deadline = soon();

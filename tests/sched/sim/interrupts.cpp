@@ -29,6 +29,10 @@ void interruptible(const Action& body, When when, Action handler) {
   machine.running->interrupt = {};
 }
 
+void end_interrupts() {
+  for (Thread& thread : machine.threads) thread.interrupt = {};
+}
+
 void deliver_interrupt() {
   Thread& thread = *machine.running;
   trace::add("is interrupted");

@@ -31,7 +31,7 @@ Sleep park(const void* at, Nanos end) {
   const bool woken = std::exchange(thread.parked_on, nullptr) == nullptr;
   const Sleep how = woken ? Sleep::kWoken : machine.now >= end ? Sleep::kTimedOut : Sleep::kInterrupted;
   trace::add(woken ? "is woken" : how == Sleep::kTimedOut ? "times out" : "wakes for no reason");
-  if (gets_signal && how == Sleep::kInterrupted) deliver_interrupt();
+  if (gets_signal && how == Sleep::kInterrupted && thread.can_be_interrupted()) deliver_interrupt();
   // The others are most likely to count on a thread that has just woken.
   if (thread.can_be_interrupted() && one_in(3)) thread.interrupt.steps_left = 1 + choose(16);
   return how;
