@@ -1,6 +1,8 @@
 // The rwlock, under each policy.
 #include "lib/rwlock/rwlock.hpp"
 
+#include <lock2/held.h>
+
 #include <algorithm>
 #include <array>
 #include <set>
@@ -157,8 +159,8 @@ struct Rwlock {
 
   void check_idle() {
     sim::check_idle(rwlock.writers);
-    sleep_for(kMillisecond);  // Until an admission of readers that are gone has run out.
-    check(call_try(kWrite), "left over: an idle rwlock has a reader");
+    check(!lock2_rwlock_is_held_slow(&rwlock), "left over: an idle rwlock has a reader");
+    lock();
   }
 
   lock2_rwlock_t& rwlock = make<lock2_rwlock_t>("rwlock");

@@ -165,11 +165,10 @@ SCENARIO(async_waits_share_a_mutex_with_threads, kNothing) {
   unsigned timers = 0;
   spawn_some(2, 3, [&] {
     repeat(2, [&] {
-      if (one_in(2)) {
-        lock(mutex);
-      } else if (!attempt([&] { return wait_async(begin, one_in(4) && ++timers < 4); })) {
-        return;
-      }
+      bool acquired = true;
+      const auto wait = [&] { acquired = attempt([&] { return wait_async(begin, one_in(4) && ++timers < 4); }); };
+      one_in(2) ? lock(mutex) : expecting(mutex, [] { return true; }, wait);
+      if (!acquired) return;
       guarded.use();
       unlock(mutex);
     });

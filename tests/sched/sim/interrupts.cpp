@@ -24,12 +24,13 @@ bool is_holder(unsigned thread) { return machine.threads[thread].holds != 0; }
 
 void interruptible(const Action& body, When when, Action handler) {
   const unsigned most_steps = when == When::kSoon ? choose({3U, 12U}) : choose({12U, 40U, 150U});
-  machine.running->interrupt = {std::move(handler), when, 1 + choose(most_steps)};
+  if (machine.has_interrupts) machine.running->interrupt = {std::move(handler), when, 1 + choose(most_steps)};
   body();
   machine.running->interrupt = {};
 }
 
 void end_interrupts() {
+  machine.has_interrupts = false;
   for (Thread& thread : machine.threads) thread.interrupt = {};
 }
 

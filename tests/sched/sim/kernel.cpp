@@ -27,9 +27,9 @@ Sleep park(const void* at, Nanos end) {
   thread.parked_as = ++machine.sleeps;
   thread.parked_at = machine.now;
   block_until(gets_signal ? std::min(end, machine.now + any_duration()) : end);
-  thread.saw_stale_value = false;
   const bool woken = std::exchange(thread.parked_on, nullptr) == nullptr;
   const Sleep how = woken ? Sleep::kWoken : machine.now >= end ? Sleep::kTimedOut : Sleep::kInterrupted;
+  if (how != Sleep::kInterrupted) thread.saw_stale_value = false;
   trace::add(woken ? "is woken" : how == Sleep::kTimedOut ? "times out" : "wakes for no reason");
   if (gets_signal && how == Sleep::kInterrupted && thread.can_be_interrupted()) deliver_interrupt();
   // The others are most likely to count on a thread that has just woken.

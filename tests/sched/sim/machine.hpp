@@ -92,6 +92,7 @@ struct Machine {
   Nanos now = 0;
   std::uint32_t epoch = 1;
   bool can_map = true;
+  bool has_interrupts = true;
   bool is_disturbed = false;
   unsigned sleeps = 0;
   std::uint64_t unscheduled_accesses = 0;  // Since the last step.

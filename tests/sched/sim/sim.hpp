@@ -104,7 +104,7 @@ enum class When : std::uint8_t {
 // Runs `handler` at a random point of `body`, as an asynchronous signal would, or not at all.
 void interruptible(const Action& body, When when, Action handler);
 
-// Cancels the interrupts that have yet to come, in every thread.
+// From now on no thread is interrupted.
 void end_interrupts();
 
 // As interruptible, with a handler that jumps out and cleans nothing up. Returns false if it did.
