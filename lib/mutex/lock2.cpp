@@ -117,8 +117,10 @@ void LockWait::wait_for_turn() {
   takes_turns_ = heat_.is_hot() && trial::says_turns(hints_) && spin_time() != 0;
   if (!takes_turns_ && Ticket::spinners_in(hints_.tickets) < limits::kMostSpinners) return;
   // Where there is a leader and yet the mutex lies idle, that leader may have stopped.
-  turnstile_.is_open() || is_in_use() ? turnstile_.enter() : turnstile_.take_over();
-  gain_right(kHandOff);
+  const bool is_open = turnstile_.is_open();
+  is_open || is_in_use() ? turnstile_.enter() : turnstile_.take_over();
+  // A thread that walks straight through may be the one that has just handed the mutex off.
+  if (!is_open || Key::in(key_).claim() != kHandOff) gain_right(kHandOff);
   if (!takes_turns_) {
     // Waking the next leader now keeps that system call out of this thread's section.
     if (Ticket::spinners_in(hints_.tickets) <= limits::kMostSpinners + 1) turnstile_.leave();
