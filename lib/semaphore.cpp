@@ -75,6 +75,7 @@ int SemaphoreWait::step() {
 
 void SemaphoreWait::woke(Sleep how) {
   has_slept_ = true;
+  if (how == Sleep::kWoken && Counts::of(semaphore_).hands_off != 0) parking_.let_fibers_catch_up();
   if (how == Sleep::kWoken && losses_++ != 0) count(Counter::kFutileWakeups);
   // The waiters that this permit was kept for have not come.
   if (how == Sleep::kTimedOut && asleep_on_ != 0 && Counts::of(semaphore_).permits != 0) ends_hand_off_ = true;

@@ -67,8 +67,9 @@ bool LockWait::prepare_sleep(Key seen) {
 }
 
 void LockWait::woke(Sleep how) {
-  now_ = platform::spin_clock();
   was_woken_ = how == Sleep::kWoken;
+  if (was_woken_ && Key::in(key_).claim() >= kHandOff) parking_.let_fibers_catch_up();
+  now_ = platform::spin_clock();
   may_spin_ = how != Sleep::kTimedOut;
   has_napped_ = how == Sleep::kTimedOut && timer_ == kNap;
   if (was_woken_) carried_ |= kSleeping;

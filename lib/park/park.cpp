@@ -73,6 +73,7 @@ void Parking::join(const std::uint32_t& word) {
 
 bool Parking::prepare(const std::uint32_t& word, std::uint32_t value) {
   join(word);
+  if (is_thread() && has_fibers(&word)) met_fibers_ = true;
   return !uses_m() || load<kSeqCst>(word) == value;
 }
 
@@ -108,6 +109,10 @@ Sleep Parking::resumed() {
   if (m_ != nullptr) release_m();
   was_woken_ = true;
   return Sleep::kWoken;
+}
+
+void Parking::let_fibers_catch_up() const {
+  if (met_fibers_ && jitter<3>(platform::spin_clock()) == 0) nap(kGrace / 2);
 }
 
 bool Parking::release_m() { return std::exchange(m_, nullptr)->release(); }

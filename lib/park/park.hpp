@@ -63,6 +63,10 @@ class Parking {
   // Leaves the line. Returns true if that consumed a wake-up.
   bool leave();
 
+  // For a waiter that is woken for a hand-off. A fiber was woken for it too, and may be slower than a thread every
+  // time. So now and then a thread waits a little.
+  void let_fibers_catch_up() const;
+
   [[nodiscard]] bool is_in_line() const { return m_ != nullptr; }
 
   // Whether an M would return from sleep at once.
@@ -76,6 +80,7 @@ class Parking {
   const std::uint32_t* word_ = nullptr;
   M* m_ = nullptr;
   bool was_woken_ = false;
+  bool met_fibers_ = false;
 };
 
 }  // namespace lock2::internal
