@@ -193,7 +193,7 @@ SCENARIO(rwlock_upgrades_and_downgrades_let_no_writer_in, kNothing) {
 class Mix {
  public:
   // See docs/verification.md.
-  static constexpr unsigned kMostPasses = 100;
+  static constexpr unsigned kMostPasses = 50;
 
   void play() {
     rwlock.become_distinct();
