@@ -200,7 +200,7 @@ class Mix {
     const Mode mode = rwlock.any_mode();
     const Form form = choose({kWaits, kWaits, kTries, kTimes});
     const bool does_more = one_in(2);
-    const Nanos section = choose<Nanos>({100, 300, 1000}) * kMicrosecond;
+    const Nanos section = (100 << choose(4)) * kMicrosecond;
     for (bool holds = take(mode, form); holds;) {
       const Mode held = does_more ? do_more(mode, form, section) : mode;
       sleep_for(section + choose(20'000));

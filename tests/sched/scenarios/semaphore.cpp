@@ -167,7 +167,9 @@ SCENARIO(async_waits_share_a_mutex_with_threads, kNothing) {
     repeat(2, [&] {
       bool acquired = true;
       const auto wait = [&] { acquired = attempt([&] { return wait_async(begin, one_in(4) && ++timers < 4); }); };
-      one_in(2) ? lock(mutex) : expecting(mutex, [] { return true; }, wait);
+      one_in(2) ? lock(mutex)
+                : expecting(
+                      mutex, [] { return true; }, wait);
       if (!acquired) return;
       guarded.use();
       unlock(mutex);
