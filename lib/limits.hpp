@@ -34,7 +34,7 @@ inline constexpr unsigned kRowLength = 8;
 inline constexpr unsigned kOverflowLength = 16384;
 inline constexpr unsigned kWindowLength = 32;
 
-// A semaphore's waiter asks for a hand-off once it has been woken in vain this many times.
+// A waiter for a mutex or a semaphore asks for hand-offs once it has been woken in vain this many times.
 inline constexpr unsigned kMostLosses = 8;
 
 // Combining.

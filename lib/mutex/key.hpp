@@ -23,6 +23,7 @@
 //   kUrgent    For a cold thread that has slept behind hot ones.
 //
 //   kWanted    A waiter has gone to sleep during this hold, so a hand-off would find somebody. kSleeping cannot tell.
+//              With kHeld clear, a starving waiter wants the release after this hand-off too.
 //   kOffered   A caller of `run` may have a section for the holder: see combine.cpp.
 //
 // The mutex leaves the other bits as they are. LOCK2_KEY_USED is the annotations'. The top 24 are for whoever builds on

@@ -32,7 +32,7 @@ int LockWait::step() {
   for (;;) {
     const Key seen = Key::in(key_);
     if (seen.is_open_to(std::max(right_, kAsked))) {
-      if (seen.take(key_, carried_)) return acquired();
+      if (take(seen)) return acquired();
     } else if (deadline_.has_passed()) {
       return give_up();
     } else if (prepare_sleep(seen)) {
@@ -51,8 +51,11 @@ bool LockWait::prepare_sleep(Key seen) {
   // A cold thread does not wait for the turns of hot ones.
   const bool is_urgent = !heat_.is_hot() && trial::is_running(hints_, now_);
   asleep_in_ = seen.with(kSleeping);
-  if (seen.has(kHeld) && seen.claim() != kUrgent) asleep_in_ = asleep_in_.with_claim(is_urgent ? kUrgent : 0);
-  if (seen.has(kHeld)) asleep_in_ = asleep_in_.with(kWanted);
+  const std::uint32_t claim = is_starving()              ? kHandOff
+                              : seen.claim() >= kHandOff ? seen.claim()
+                              : is_urgent                ? kUrgent
+                                                         : 0;
+  if (seen.has(kHeld)) asleep_in_ = asleep_in_.with_claim(claim).with(kWanted);
   if (asleep_in_ != seen && !seen.replace(key_, asleep_in_)) return false;
   add<kSeqCst>(alerts_of(&key_), 1);
 
@@ -73,6 +76,7 @@ void LockWait::woke(Sleep how) {
   may_spin_ = how != Sleep::kTimedOut;
   has_napped_ = how == Sleep::kTimedOut && timer_ == kNap;
   if (was_woken_) carried_ |= kSleeping;
+  if (was_woken_) ++wakeups_;
   // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
   if (was_woken_ || asleep_in_.has(kHeld)) gain_right(heat_.is_hot() ? kHandOff : kUrgent);
   if (how == Sleep::kTimedOut) gain_right(kUrgent);
@@ -104,6 +108,12 @@ int LockWait::acquired() {
 }
 
 // All from here to unlock2 is policy, which only delays.
+
+// A sleeper that is woken in vain goes to the back of the queue, where the hand-offs that come by time may miss it
+// again and again. So it has every release handed off until its own turn, and those ahead of it keep that going.
+bool LockWait::take(Key seen) {
+  return seen.take(key_, carried_ | (seen.has(kWanted) && !is_starving() ? kHandOff : 0));
+}
 
 // Whether somebody holds the mutex, or takes it within the time that a reservation is kept.
 bool LockWait::is_in_use() const {
@@ -168,7 +178,7 @@ bool LockWait::poll(Spin& spin) {
     const bool asks = ahead == 0 && (takes_turns_ || elapsed - first_since >= kMoment);
     const bool is_idle = elapsed - moved_at > kMoment;
     const bool competes = is_idle || (ahead == 0 && (!takes_turns_ || seen.has(kReservations)));
-    won = competes && seen.is_open_to(std::max(right_, asks || is_idle ? kAsked : 0)) && seen.take(key_, carried_);
+    won = competes && seen.is_open_to(std::max(right_, asks || is_idle ? kAsked : 0)) && take(seen);
     if (won) break;
     if (asks && seen.has(kHeld) && seen.claim() == 0) seen.replace(key_, seen.with(kAsked));
     interval = 1 + ahead * std::max(kPollPerPlace, elapsed / (2 * Nanos{count - first_count} + 2));
@@ -201,7 +211,8 @@ bool hands_off(const std::uint32_t& key, lock2_hints_t* hints, Key seen) {
 std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper) {
   LOCK2_ASSERT(seen.has(kHeld));
   Key next = seen.without(kHeld | kSleeping | kWanted | kCrowd | kOffered).with_upper(upper);
-  if (seen.claim() != kUrgent && hands_off(key, hints, seen)) next = next.with_claim(kHandOff);
+  if (seen.claim() == kHandOff && seen.has(kSleeping)) next = next.with(kWanted);
+  if (seen.claim() < kHandOff && hands_off(key, hints, seen)) next = next.with_claim(kHandOff);
   if (!seen.replace(key, next)) return std::nullopt;
 
   if (!seen.has(kSleeping | kCrowd) && !next.has(kReservations)) return 0;

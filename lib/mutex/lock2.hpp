@@ -35,6 +35,8 @@ class LockWait {
 
  private:
   [[nodiscard]] bool is_in_use() const;
+  [[nodiscard]] bool is_starving() const { return wakeups_ >= limits::kMostLosses; }
+  bool take(Key seen);
   void wait_for_turn();
   void gain_right(std::uint32_t level) { right_ = std::max(right_, level); }
   bool spin();
@@ -58,6 +60,7 @@ class LockWait {
   Nanos now_ = platform::spin_clock();
   Heat heat_;
   std::uint32_t right_ = 0;
+  unsigned wakeups_ = 0;
   bool takes_turns_ = false;
   bool may_spin_ = true;
   bool was_woken_ = false;
