@@ -1,11 +1,5 @@
 #include "cast.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/syscall.h>
-
-#include "internals.h"
-
 const kind_t *kinds;
 
 void choose_locks(const char *name) {
@@ -28,7 +22,6 @@ const access_t *access_of(const stage_t *stage, role_t role) {
 }
 
 void hold(stage_t *stage, role_t role) {
-  if (role == BIASED_READER) bias_readers(stage);
   if (role != NOBODY) CHECK(access_of(stage, role)->lock(&stage->lock, NULL) == 0);
 }
 
@@ -36,26 +29,14 @@ void release(stage_t *stage, role_t role) {
   if (role != NOBODY) access_of(stage, role)->unlock(&stage->lock);
 }
 
+/* A rwlock is kept for a moment for the readers that it has woken, even if they never come. */
 bool is_free(stage_t *stage) {
-  if (!stage->kind->exclusive.trylock(&stage->lock)) return false;
+  for (int tries = stage->kind->shared.lock == NULL ? 1 : 4; !stage->kind->exclusive.trylock(&stage->lock);) {
+    if (--tries == 0) return false;
+    sleep_ns(300 * MICROSECOND);
+  }
   release(stage, WRITER);
   return true;
-}
-
-static void read_often(void *stage) {
-  for (int round = 0; round < 600; round++) {
-    hold(stage, READER);
-    release(stage, READER);
-  }
-}
-
-/* The preload's rwlock starts with lock2's. */
-void bias_readers(stage_t *stage) {
-  if (stage->kind->shared.lock == NULL) return;
-  hold(stage, READER);
-  join_thread(start_thread(read_often, stage));
-  release(stage, READER);
-  CHECK(is_glibc() || is_biased(&stage->lock.rwlock));
 }
 
 void pass_writing(void *argument) {
@@ -106,44 +87,14 @@ void join_actors(const actor_t *actors, size_t count) {
   for (size_t index = 0; index < count; index++) join_thread(actors[index].thread);
 }
 
-/* The text is empty if the thread has ended. It takes no lock, as the thread that is asked about could wait for it. */
-static void read_about(pid_t id, const char *name, char *text, size_t size) {
-  snprintf(text, size, "/proc/self/task/%d/%s", id, name);
-  const int file = open(text, O_RDONLY);
-  const ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
-  text[length < 0 ? 0 : length] = '\0';
-  if (file >= 0) close(file);
-}
-
-/* Returns the address that it sleeps on, or 0. */
-static uintptr_t futex_of(const actor_t *actor, bool *has_timer) {
-  char text[256];
-  read_about(actor->id, "syscall", text, sizeof text);
-  char *next = text;
-  if (strtol(next, &next, 10) != SYS_futex) return 0;
-  uintptr_t arguments[4];
-  for (size_t index = 0; index < COUNT_OF(arguments); index++) arguments[index] = strtoul(next, &next, 16);
-  *has_timer = arguments[3] != 0;
-  return arguments[0];
-}
-
 state_t state_of(const actor_t *actor) {
-  bool has_timer = false;
   if (event_is_set(&actor->done)) return DONE;
-  return futex_of(actor, &has_timer) == 0 ? BUSY : has_timer ? NAPPING : DEEP;
+  const futex_wait_t wait = futex_wait_of(actor->id);
+  return wait.address == 0 ? BUSY : wait.has_timer ? NAPPING : DEEP;
 }
 
 bool sleeps_on(const actor_t *actor, const stage_t *stage) {
-  bool has_timer = false;
-  return futex_of(actor, &has_timer) - (uintptr_t)&stage->lock < sizeof stage->lock;
-}
-
-long sleeps_so_far(pid_t id) {
-  static const char name[] = "\nvoluntary_ctxt_switches:";
-  char text[4096];
-  read_about(id, "status", text, sizeof text);
-  const char *line = strstr(text, name);
-  return line == NULL ? 0 : strtol(line + strlen(name), NULL, 10);
+  return futex_wait_of(actor->id).address - (uintptr_t)&stage->lock < sizeof stage->lock;
 }
 
 long sleeps_of_all(const actor_t *actors, size_t count) {
@@ -175,7 +126,8 @@ void await_actors(const actor_t *actors, size_t count, state_t state) {
 void check_usable(stage_t *stage) {
   actor_t actors[3];
   const size_t count = stage->kind->wait == NULL ? 2 : 3;
-  CHECK(stage->kind->exclusive.trylock(&stage->lock));
+  CHECK(is_free(stage));
+  hold(stage, WRITER);
   stage->is_open = false;
   start_actor(&actors[0], pass_writing, stage);
   start_actor(&actors[1], pass_reading, stage);

@@ -27,14 +27,11 @@ typedef struct stage {
 void open_stage(stage_t *stage, const kind_t *kind);
 
 /* A mutex's readers are writers. */
-typedef enum { NOBODY, WRITER, READER, BIASED_READER } role_t;
+typedef enum { NOBODY, WRITER, READER } role_t;
 const access_t *access_of(const stage_t *stage, role_t role);
 void hold(stage_t *stage, role_t role);
 void release(stage_t *stage, role_t role);
 bool is_free(stage_t *stage);
-
-/* Has readers overlap until lock2 lets them hold the rwlock through slots. */
-void bias_readers(stage_t *stage);
 
 /* Thread functions, which take a stage. */
 void pass_writing(void *argument);
@@ -59,7 +56,6 @@ void start_actor(actor_t *actor, thread_function_t *function, void *argument);
 void join_actors(const actor_t *actors, size_t count);
 state_t state_of(const actor_t *actor);
 bool sleeps_on(const actor_t *actor, const stage_t *stage);
-long sleeps_so_far(pid_t id);
 long sleeps_of_all(const actor_t *actors, size_t count);
 
 /* AWAIT with fewer looks, for a condition that is slow to come or dear to test. */

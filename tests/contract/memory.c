@@ -7,19 +7,19 @@
 
 static char **arguments;
 
-/* Leaves it unlocked, after sleepers, a timeout and a bias have all left their traces. */
+/* Leaves it unlocked, after sleepers, a timeout and a reader have all left their traces. */
 static void wear_in(stage_t *stage) {
   check_usable(stage);
-  hold(stage, BIASED_READER);
+  hold(stage, READER);
   const struct timespec soon = time_in(CLOCK_MONOTONIC, MILLISECOND);
   CHECK(stage->kind->exclusive.lock(&stage->lock, &soon) == ETIMEDOUT);
   if (stage->kind->wait != NULL) CHECK(stage->kind->wait(&stage->lock, &soon) == ETIMEDOUT);
   release(stage, READER);
   check_usable(stage);
-  bias_readers(stage);
+  pass_reading(stage);
 }
 
-/* The first hold of a lock that came biased has to keep a writer out too. */
+/* The first hold of a lock that has had readers elsewhere has to keep a writer out too. */
 static void check_inherited(stage_t *stage) {
   hold(stage, READER);
   CHECK(!is_free(stage));
@@ -35,6 +35,30 @@ TEST(an_unlocked_lock_may_be_moved) {
     stage_t moved = *old;
     CHECK(munmap(old, sizeof *old) == 0);
     check_inherited(&moved);
+  }
+}
+
+static void serve_waiters(stage_t *stage, size_t count, bool all) {
+  actor_t waiters[6];
+  stage->is_open = false;
+  for (size_t index = 0; index < count; index++) start_actor(&waiters[index], pass_once_open, stage);
+  await_actors(waiters, count, DEEP);
+  for (size_t left = all ? 1 : count; left != 0; left--) notify_open(stage, all);
+  join_actors(waiters, count);
+}
+
+/* The copy's waiters go through the same counts as the original's did. */
+TEST(a_condition_may_be_saved_and_restored) {
+  for (size_t variant = 0; variant < 12; variant++) {
+    const size_t count = 1 + variant / 2;
+    stage_t stage;
+    open_stage(&stage, kinds);
+    serve_waiters(&stage, count, true);
+    const lock_t saved = stage.lock;
+    serve_waiters(&stage, count, variant & 1);
+    stage.lock = saved;
+    serve_waiters(&stage, count, false);
+    assert_int_equal(stage.passed, 3 * count);
   }
 }
 
@@ -108,6 +132,7 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_private_mutex_in_shared_memory_excludes_by_try_lock_and_timed_lock),
       CASE(an_unlocked_lock_may_be_moved),
+      CASE(a_condition_may_be_saved_and_restored),
       CASE(an_unlocked_lock_may_be_kept_in_a_file_for_later_processes),
   };
   CHECK(argc >= 2);

@@ -12,7 +12,7 @@ contract_tests = {}
 foreach name : ['escapes', 'memory', 'priorities', 'sleep', 'stops']
   contract_tests += {name: {'sources': name + '.c', 'args': []}}
 endforeach
-if host_machine.cpu_family() == 'x86_64'
+if can_step
   contract_tests += {'stepping': {'sources': ['stepping.c', 'trial.c'], 'args': '10'}}
 endif
 

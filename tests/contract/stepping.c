@@ -1,6 +1,8 @@
 /* usage: contract_stepping linked|pthread SAMPLES|every [PART OF A SCENARIO'S NAME]
- * Only a holder can hold others up. This checks that at SAMPLES instructions of each scenario, or at every one. Each
- * trial has a process of its own. Set SEED for another sample. glibc's own locks do not pass. */
+ * A thread that is stopped, jumps out or vanishes in a fork keeps no running thread from a lock that it does not hold.
+ * Sleepers may wait for it only if it had been woken or was about to wake them. This checks that at SAMPLES
+ * instructions of each scenario, or at every one. Each trial has a process of its own. Set SEED for another sample.
+ * glibc's own locks do not pass. */
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,29 +14,24 @@
 enum { AT_ONCE = 12, MOST_FAILURES = 2 };
 
 static const char *const call_names[] = {"lock", "timed lock", "unlock", "wait", "timed wait", "signal", "broadcast"};
-static const char *const role_names[] = {"nobody", "writer", "reader", "biased reader"};
+static const char *const role_names[] = {"nobody", "writer", "reader"};
 
 static const struct {
   call_t call;
   role_t victim;
   role_t blocker;
 } calls[] = {
-    {LOCK, WRITER, NOBODY},        {LOCK, READER, NOBODY},
-    {LOCK, BIASED_READER, NOBODY}, {LOCK, WRITER, WRITER},
-    {LOCK, WRITER, READER},        {LOCK, WRITER, BIASED_READER},
-    {LOCK, READER, WRITER},        {TIMED_LOCK, WRITER, WRITER},
-    {TIMED_LOCK, WRITER, READER},  {TIMED_LOCK, WRITER, BIASED_READER},
-    {TIMED_LOCK, READER, WRITER},  {UNLOCK, WRITER, NOBODY},
-    {UNLOCK, READER, NOBODY},      {UNLOCK, BIASED_READER, NOBODY},
-    {WAIT, WRITER, NOBODY},        {TIMED_WAIT, WRITER, NOBODY},
-    {SIGNAL, WRITER, NOBODY},      {BROADCAST, WRITER, NOBODY},
+    {LOCK, WRITER, NOBODY},   {LOCK, READER, NOBODY},       {LOCK, WRITER, WRITER},       {LOCK, WRITER, READER},
+    {LOCK, READER, WRITER},   {TIMED_LOCK, WRITER, WRITER}, {TIMED_LOCK, WRITER, READER}, {TIMED_LOCK, READER, WRITER},
+    {UNLOCK, WRITER, NOBODY}, {UNLOCK, READER, NOBODY},     {WAIT, WRITER, NOBODY},       {TIMED_WAIT, WRITER, NOBODY},
+    {SIGNAL, WRITER, NOBODY}, {BROADCAST, WRITER, NOBODY},
 };
 
 static const struct {
   const char *letters;
   bool is_first;
-} crowds[] = {{"", true},    {"W", true},   {"w", true}, {"WRW", true}, {"Wr", true}, {"Rw", true},
-              {"WW", false}, {"Rr", false}, {"C", true}, {"CC", true},  {"CC", false}};
+} crowds[] = {{"", true},    {"W", true}, {"w", true},  {"WRW", true}, {"Wr", true},    {"Rw", true},    {"WW", false},
+              {"Rr", false}, {"C", true}, {"CC", true}, {"CC", false}, {"CCCCC", true}, {"CCCCC", false}};
 
 static bool makes_sense(const scenario_t *scenario) {
   const bool is_mutex = scenario->kind->shared.lock == NULL;
@@ -74,16 +71,16 @@ static bool try_once(const subject_t *subject, stop_t stop, outcome_t *outcome) 
   }
   int status = 0;
   CHECK(waitpid(child, &status, 0) == child);
-  tally->stops += outcome->address != 0;
+  tally->stops += outcome->address != NULL;
   tally->held += outcome->held;
   tally->nudged += outcome->nudged;
   if (status == 0) return true;
   Dl_info place = {.dli_fname = "no stop"};
-  dladdr((void *)outcome->address, &place);
+  dladdr(outcome->address, &place);
   fprintf(stderr, "FAILED (%s): %s, with a %s after %ld instructions, at %s+%#tx\n",
           WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "a check", subject->name,
           stop.ending == JUMP ? "jump" : "resumption", stop.steps, place.dli_fname,
-          (char *)outcome->address - (char *)place.dli_fbase);
+          outcome->address - (const unsigned char *)place.dli_fbase);
   tally->failures++;
   return false;
 }
@@ -95,7 +92,7 @@ static bool try_at(const subject_t *subject, const outcome_t *stepped, long step
   stop_t stop = {steps, stepped->path[steps], 0, ending};
   for (long index = 0; index <= steps; index++) stop.visits += stepped->path[index] == stop.breakpoint;
   if (!try_once(subject, stop, outcome)) return false;
-  return outcome->address != 0 || try_once(subject, (stop_t){.steps = steps, .ending = ending}, outcome);
+  return outcome->address != NULL || try_once(subject, (stop_t){.steps = steps, .ending = ending}, outcome);
 }
 
 /* The endings take turns, so other crowds or seeds give an instruction the other one. */
@@ -148,7 +145,7 @@ int main(int argc, char **argv) {
     _exit(0);
   }
   for (int left = started < AT_ONCE ? started : AT_ONCE; left > 0; left--) await_a_scenario();
-  printf("%d scenarios, %ld stops: %ld of a holder, %ld that left a sleeper until the next unlock, %ld failures\n",
+  printf("%d scenarios, %ld stops: %ld of a holder, %ld that left a sleeper until later contention, %ld failures\n",
          started, tally->stops, tally->held, tally->nudged, tally->failures);
   if (started == 0) fprintf(stderr, "no scenario has that name\n");
   return tally->stops == 0 || tally->failures != 0;

@@ -1,27 +1,24 @@
 #include "trial.h"
 
 #include <ctype.h>
-#include <linux/hw_breakpoint.h>
-#include <linux/perf_event.h>
 #include <semaphore.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 
-enum { TRAP_FLAG = 0x100 };
+#include "stepper.h"
 
 static stage_t stage;
 static actor_t victim;
 static actor_t crowd[LARGEST_CROWD];
-static size_t crowd_size;
-static long crowd_sleeps; /* When it had gathered. */
+static atomic_size_t crowd_size;
 
 static struct {
   const scenario_t *scenario;
   stop_t stop;
   outcome_t *outcome;
   atomic_bool has_begun;
-  volatile bool is_in_call;
+  int error;
+  bool was_noted;   /* See has_noted_writer. It is known only if the victim stops before the crowd comes. */
+  bool is_requeued; /* A broadcast to the victim has found enough waiters to move them to the mutex. */
   atomic_bool is_stopped;
   atomic_bool jumps;
   atomic_bool is_ready;
@@ -32,55 +29,47 @@ static struct {
 static bool is_on_condition(void) { return run.scenario->call >= WAIT; }
 static bool is_wait(void) { return run.scenario->call == WAIT || run.scenario->call == TIMED_WAIT; }
 
-static void trap(int number, siginfo_t *info, void *context) {
-  (void)number;
-  (void)info;
-  greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-  registers[REG_EFL] &= ~TRAP_FLAG;
-  if (!run.is_in_call || run.is_stopped) return;
-  if (run.stop.breakpoint == 0 && run.outcome->steps != run.stop.steps) {
+/* A writer that waits for readers has taken the rwlock's mutex, and counts as a holder. But once it has noted itself
+ * in the lock, it is cleaned up after a jump or a fork. The preload's rwlock starts with lock2's. */
+static bool has_noted_writer(void) {
+  return stage.kind->shared.lock != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) != 0;
+}
+
+static bool step_or_stop(const unsigned char *next) {
+  if (run.stop.breakpoint == NULL && run.outcome->steps != run.stop.steps) {
     CHECK(run.outcome->steps < LONGEST_PATH);
-    run.outcome->path[run.outcome->steps++] = (uintptr_t)registers[REG_RIP];
-    registers[REG_EFL] |= TRAP_FLAG;
-    return;
+    run.outcome->path[run.outcome->steps++] = next;
+    return true;
   }
-  run.outcome->address = (uintptr_t)registers[REG_RIP];
+  run.outcome->address = next;
+  run.was_noted = crowd_size == 0 && has_noted_writer();
   run.is_stopped = true;
   CHECK(sem_wait(&run.go_on) == 0);
   if (run.jumps) siglongjmp(run.way_out, 1);
+  return false;
 }
 
-/* For the calling thread alone. Where the system refuses, the trial has no stop. */
-static void set_breakpoint(void) {
-  struct perf_event_attr event = {
-      .type = PERF_TYPE_BREAKPOINT,
-      .size = sizeof event,
-      .bp_type = HW_BREAKPOINT_X,
-      .bp_addr = run.stop.breakpoint,
-      .bp_len = sizeof(long),
-      .sample_period = (uint64_t)run.stop.visits,
-      .exclude_kernel = true,
-      .sigtrap = true,
-      .remove_on_exec = true,
-  };
-  syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+static void make_call(void *soon) {
+  const access_t *access = access_of(&stage, run.scenario->victim);
+  const call_t call = run.scenario->call;
+  run.has_begun = true;
+  if (call == LOCK || call == TIMED_LOCK) run.error = access->lock(&stage.lock, call == LOCK ? NULL : soon);
+  if (call == UNLOCK) access->unlock(&stage.lock);
+  if (call == WAIT || call == TIMED_WAIT) run.error = stage.kind->wait(&stage.lock, call == WAIT ? NULL : soon);
+  if (call == SIGNAL || call == BROADCAST) stage.kind->notify(&stage.lock, call == BROADCAST);
 }
 
 /* Returns whether the victim holds the lock. */
-static bool make_call(const struct timespec *soon) {
-  const access_t *access = access_of(&stage, run.scenario->victim);
+static bool step_through_call(void) {
   const call_t call = run.scenario->call;
-  int error = 0;
-  if (run.stop.breakpoint != 0) set_breakpoint();
-  run.has_begun = run.is_in_call = true;
-  if (run.stop.breakpoint == 0) __asm__ volatile("int3" ::: "memory");
-  if (call == LOCK || call == TIMED_LOCK) error = access->lock(&stage.lock, call == LOCK ? NULL : soon);
-  if (call == UNLOCK) access->unlock(&stage.lock);
-  if (call == WAIT || call == TIMED_WAIT) error = stage.kind->wait(&stage.lock, call == WAIT ? NULL : soon);
-  if (call == SIGNAL || call == BROADCAST) stage.kind->notify(&stage.lock, call == BROADCAST);
-  run.is_in_call = false;
-  CHECK(error == 0 || (error == ETIMEDOUT && (call == TIMED_LOCK || call == TIMED_WAIT)));
-  return is_wait() || (call < UNLOCK && error == 0);
+  struct timespec soon = time_in(CLOCK_MONOTONIC, 20 * MILLISECOND);
+  if (run.stop.breakpoint == NULL) {
+    step_through(make_call, &soon, step_or_stop);
+  } else {
+    step_from(run.stop.breakpoint, run.stop.visits, make_call, &soon, step_or_stop);
+  }
+  CHECK(run.error == 0 || (run.error == ETIMEDOUT && (call == TIMED_LOCK || call == TIMED_WAIT)));
+  return is_wait() || (call < UNLOCK && run.error == 0);
 }
 
 static void be_victim(void *unused) {
@@ -90,10 +79,9 @@ static void be_victim(void *unused) {
   run.is_ready = true;
   CHECK(sem_wait(&run.go_on) == 0);
   if (is_wait()) hold(&stage, role);
-  const struct timespec soon = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 20 * MILLISECOND);
   if (sigsetjmp(run.way_out, 1) != 0) {
     overwrite_stack();
-  } else if (make_call(&soon)) {
+  } else if (step_through_call()) {
     CHECK(stage.steps % 2 == 0);
     if (role == WRITER) stage.steps++;
     sleep_ns(100 * MICROSECOND);
@@ -109,7 +97,6 @@ static void gather_crowd(void) {
     AWAIT(state_of(actor) != BUSY);
     if (isupper(letter[0]) && !isupper(letter[1])) await_actors(crowd, crowd_size, DEEP);
   }
-  crowd_sleeps = sleeps_of_all(crowd, crowd_size);
 }
 
 static void await_victim(state_t state) { AWAIT_SLOWLY(run.is_stopped || state_of(&victim) >= state); }
@@ -127,48 +114,71 @@ static pid_t fork_and_use(role_t blocker) {
   CHECK(child >= 0);
   if (child != 0) return child;
   alarm(PATIENCE / SECOND);
+  const bool may_be_held = blocker == NOBODY || (blocker == READER && !has_noted_writer());
   release(&stage, blocker);
-  const bool may_be_held = blocker == NOBODY || (blocker != WRITER && run.scenario->victim != WRITER);
   if (!may_be_held || is_free(&stage)) check_usable(&stage);
   _exit(0);
 }
 
 /* Lets the crowd go as far as it can by itself. Returns false if the victim holds the lock. */
-static bool crowd_passes_lock(bool needs_no_nudge) {
+static bool crowd_passes_lock(bool may_leave_sleepers) {
   await_actors(crowd, crowd_size, DEEP);
   const bool has_sleeper = crowd_has(DEEP) && !is_on_condition();
   if (!is_free(&stage)) return false;
   run.outcome->nudged = has_sleeper;
-  CHECK(!(has_sleeper && needs_no_nudge));
+  CHECK(!has_sleeper || may_leave_sleepers);
   return true;
 }
 
 /* Each signal has to reach a waiter that can run. */
 static void crowd_passes_condition(void) {
-  for (int passed; (passed = stage.passed) != (int)crowd_size;) {
+  for (int passed; (passed = stage.passed) < (int)crowd_size;) {
     const bool victim_waits = is_wait() && !event_is_set(&victim.done) && (!run.is_stopped || run.outcome->held);
     notify_open(&stage, false);
     AWAIT(stage.passed != passed || (victim_waits && event_is_set(&victim.done)));
   }
 }
 
+/* New threads sleep on the mutex and on the condition, and are woken. That has to wake any who were left there. */
+static void contend_for_condition(void) {
+  actor_t actors[2];
+  start_actor(&actors[0], pass_once_open, &stage);
+  await_actors(&actors[0], 1, DEEP);
+  hold(&stage, WRITER);
+  start_actor(&actors[1], pass_writing, &stage);
+  await_actors(&actors[1], 1, DEEP);
+  stage.is_open = true;
+  stage.kind->notify(&stage.lock, true);
+  release(&stage, WRITER);
+  join_actors(actors, COUNT_OF(actors));
+  await_actors(crowd, crowd_size, DONE);
+}
+
+/* Whether the victim may have been woken on behalf of sleepers, or may be about to wake some. */
+static bool may_owe_a_wake_up(role_t blocker) {
+  const scenario_t *scenario = run.scenario;
+  const bool backs_off = scenario->call == TIMED_LOCK && scenario->blocker == READER;
+  const bool wakes = scenario->call == UNLOCK || scenario->call >= SIGNAL || backs_off;
+  return run.is_stopped && (wakes || blocker != scenario->blocker || run.is_requeued);
+}
+
 /* Returns the blocker's role, or NOBODY if it has let go. */
 static role_t play_until_stop(void) {
   const scenario_t *scenario = run.scenario;
   hold(&stage, scenario->blocker);
-  if (scenario->call == LOCK && scenario->victim == BIASED_READER) bias_readers(&stage);
   start_actor(&victim, be_victim, NULL);
   AWAIT(run.is_ready);
   if (scenario->crowd_is_first) gather_crowd();
   CHECK(sem_post(&run.go_on) == 0);
   const bool sleeps_for_good = scenario->call == WAIT || (scenario->call == LOCK && scenario->blocker != NOBODY);
   /* Semaphores sleep on a futex too. */
-  AWAIT(run.has_begun);
+  AWAIT(run.has_begun || run.is_stopped);
   await_victim(sleeps_for_good ? DEEP : NAPPING);
   if (!scenario->crowd_is_first) gather_crowd();
   if (sleeps_for_good && !run.is_stopped) {
     release(&stage, scenario->blocker);
-    if (scenario->call == WAIT) stage.kind->notify(&stage.lock, scenario->crowd_is_first);
+    run.is_requeued = crowd_size == LARGEST_CROWD;
+    if (scenario->call == WAIT) stage.kind->notify(&stage.lock, scenario->crowd_is_first || run.is_requeued);
     await_victim(DONE);
     return NOBODY;
   }
@@ -177,25 +187,26 @@ static role_t play_until_stop(void) {
 }
 
 void run_trial(const scenario_t *scenario, stop_t stop, outcome_t *outcome) {
-  const struct sigaction action = {.sa_sigaction = trap, .sa_flags = SA_SIGINFO};
-  CHECK(sigaction(SIGTRAP, &action, NULL) == 0 && sem_init(&run.go_on, 0, 0) == 0);
+  CHECK(sem_init(&run.go_on, 0, 0) == 0);
   run.scenario = scenario;
   run.stop = stop;
   run.outcome = outcome;
   open_stage(&stage, scenario->kind);
 
   const role_t blocker = play_until_stop();
-  /* A sleeper may be left until the next unlock if it lost its timer while the victim ran, or under the preload if the
-   * victim had taken the one wake-up that an unlock makes. */
-  const bool is_covered = sleeps_of_all(crowd, crowd_size) == crowd_sleeps && (is_linked() || scenario->call == UNLOCK);
-  const bool needs_no_nudge = !run.is_stopped || blocker != NOBODY || crowd_has(NAPPING) || is_covered;
+  const bool may_leave_sleepers = may_owe_a_wake_up(blocker);
   const pid_t child = run.is_stopped ? fork_and_use(blocker) : 0;
   release(&stage, blocker);
 
-  outcome->held = !crowd_passes_lock(needs_no_nudge);
+  outcome->held = !crowd_passes_lock(may_leave_sleepers);
   if (outcome->held) {
     CHECK(run.is_stopped && blocker != WRITER && scenario->call < SIGNAL);
+    run.jumps = stop.ending == JUMP && blocker == READER && run.was_noted;
     CHECK(sem_post(&run.go_on) == 0);
+  } else if (may_leave_sleepers && is_on_condition()) {
+    contend_for_condition();
+  } else if (outcome->nudged) {
+    check_usable(&stage);
   }
   if (is_on_condition()) crowd_passes_condition();
   join_actors(crowd, crowd_size);

@@ -10,7 +10,7 @@ typedef enum { LOCK, TIMED_LOCK, UNLOCK, WAIT, TIMED_WAIT, SIGNAL, BROADCAST } c
 /* What the victim does once the others have had their turn, and the process has forked. */
 typedef enum { RESUME, JUMP, ENDINGS } ending_t;
 
-enum { LARGEST_CROWD = 3, LONGEST_PATH = 1 << 16 };
+enum { LARGEST_CROWD = 5, LONGEST_PATH = 1 << 16 };
 
 typedef struct scenario {
   const kind_t *kind;
@@ -26,17 +26,18 @@ typedef struct scenario {
 /* Where to stop. Stepping costs some microseconds for each instruction, so a breakpoint is quicker. */
 typedef struct stop {
   long steps;
-  uintptr_t breakpoint; /* If it is not 0, the victim runs freely until it has come there `visits` times. */
+  const unsigned char
+      *breakpoint; /* If it is not null, the victim runs freely until it has come there `visits` times. */
   long visits;
   ending_t ending;
 } stop_t;
 
 typedef struct outcome {
   long steps;
-  uintptr_t address; /* Where the victim stopped, or 0. */
-  bool held;         /* It was stopped as a holder, and so was allowed to hold the others up. */
-  bool nudged;       /* Sleepers were left until the next unlock, where that is allowed. */
-  uintptr_t path[LONGEST_PATH];
+  const unsigned char *address; /* Where the victim stopped, or null. */
+  bool held;                    /* It was stopped as a holder, and so was allowed to hold the others up. */
+  bool nudged;                  /* Sleepers were left until later contention, where that is allowed. */
+  const unsigned char *path[LONGEST_PATH];
 } outcome_t;
 
 /* Once for each process, which it ends if a promise is broken. It fills in `outcome` as it goes. */

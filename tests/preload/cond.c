@@ -35,9 +35,9 @@ TEST(waiting_without_the_mutex_gives_eperm_and_leaves_no_waiter) {
     flag_t flag;
     init_flag(&flag, pairing);
     assert_int_equal(pthread_cond_wait(&flag.cond, &flag.mutex), EPERM);
-    const blocked_t waiter = start_blocked(await_flag, &flag);
+    const pthread_t waiter = start_asleep(await_flag, &flag);
     raise_flag(&flag);
-    join_thread(waiter.thread);
+    join_thread(waiter);
     assert_int_equal(pthread_mutex_destroy(&flag.mutex), 0);
   }
 }
@@ -64,10 +64,10 @@ TEST(a_mutex_cannot_be_destroyed_under_a_waiter) {
   EACH_PAIRING {
     flag_t flag;
     init_flag(&flag, pairing);
-    const blocked_t waiter = start_blocked(await_flag, &flag);
+    const pthread_t waiter = start_asleep(await_flag, &flag);
     assert_int_equal(pthread_mutex_destroy(&flag.mutex), EBUSY);
     raise_flag(&flag);
-    join_thread(waiter.thread);
+    join_thread(waiter);
     assert_int_equal(pthread_mutex_destroy(&flag.mutex), 0);
   }
 }
@@ -75,9 +75,9 @@ TEST(a_mutex_cannot_be_destroyed_under_a_waiter) {
 TEST(a_destroyed_condition_goes_on_working) {
   flag_t flag = {0};
   assert_int_equal(pthread_cond_destroy(&flag.cond), 0);
-  const blocked_t waiter = start_blocked(await_flag, &flag);
+  const pthread_t waiter = start_asleep(await_flag, &flag);
   raise_flag(&flag);
-  join_thread(waiter.thread);
+  join_thread(waiter);
 }
 
 static void time_out_until_raised(void *argument) {
@@ -92,12 +92,12 @@ static void time_out_until_raised(void *argument) {
 
 TEST(init_under_a_timed_waiter_leaves_it_to_time_out) {
   flag_t flag = {0};
-  const blocked_t waiter = start_blocked(time_out_until_raised, &flag);
+  const pthread_t waiter = start_asleep(time_out_until_raised, &flag);
   assert_int_equal(pthread_mutex_lock(&flag.mutex), 0);
   flag.raised = true;
   assert_int_equal(pthread_cond_init(&flag.cond, NULL), 0);
   assert_int_equal(pthread_mutex_unlock(&flag.mutex), 0);
-  join_thread(waiter.thread);
+  join_thread(waiter);
 }
 
 TEST(a_timed_wait_uses_the_conditions_clock) {
@@ -131,14 +131,14 @@ TEST(a_later_waiter_does_not_steal_a_signal) {
     for (int round = 0; round < 10; round++) {
       flag_t flag;
       init_flag(&flag, pairing);
-      const blocked_t earlier = start_blocked(await_flag, &flag);
+      const pthread_t earlier = start_asleep(await_flag, &flag);
       assert_int_equal(pthread_mutex_lock(&flag.mutex), 0);
       flag.raised = true;
       assert_int_equal(pthread_cond_signal(&flag.cond), 0);
       const struct timespec deadline = time_in(CLOCK_REALTIME, MILLISECOND);
       assert_int_equal(pthread_cond_timedwait(&flag.cond, &flag.mutex, &deadline), ETIMEDOUT);
       assert_int_equal(pthread_mutex_unlock(&flag.mutex), 0);
-      join_thread(earlier.thread);
+      join_thread(earlier);
     }
   }
 }
@@ -169,8 +169,8 @@ TEST(a_condition_may_be_unmapped_right_after_a_broadcast) {
   for (int round = 0; round < 100; round++) {
     pthread_cond_t *cond = map_shared(sizeof(pthread_cond_t));
     doomed_t doomed = {PTHREAD_MUTEX_INITIALIZER, cond};
-    const pthread_t threads[] = {start_blocked(wait_until_gone, &doomed).thread, start_thread(wait_until_gone, &doomed),
-                                 start_blocked(time_out_until_gone, &doomed).thread};
+    const pthread_t threads[] = {start_asleep(wait_until_gone, &doomed), start_thread(wait_until_gone, &doomed),
+                                 start_asleep(time_out_until_gone, &doomed)};
     assert_int_equal(pthread_mutex_lock(&doomed.mutex), 0);
     doomed.cond = NULL;
     if (round % 2) assert_int_equal(pthread_cond_signal(cond), 0);
@@ -198,7 +198,7 @@ static void await_c11_flag(void *unused) {
 TEST(c11_locks_wake_time_out_and_recurse) {
   const struct timespec past = {1, 0};
   CHECK(mtx_init(&c11.mutex, mtx_timed) == thrd_success && cnd_init(&c11.cond) == thrd_success);
-  const pthread_t threads[] = {start_blocked(await_c11_flag, NULL).thread, start_blocked(await_c11_flag, NULL).thread};
+  const pthread_t threads[] = {start_asleep(await_c11_flag, NULL), start_asleep(await_c11_flag, NULL)};
   assert_int_equal(mtx_lock(&c11.mutex), thrd_success);
   assert_int_equal(((pthread_mutex_t *)&c11.mutex)->__data.__lock == 0, is_preloaded());
   assert_int_equal(mtx_trylock(&c11.mutex), thrd_busy);

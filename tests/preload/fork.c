@@ -6,17 +6,17 @@ static pid_t (*const forks[])(void) = {fork, _Fork};
 static void reuse_mutex(void *mutex) {
   CHECK(pthread_mutex_unlock(mutex) == 0);
   CHECK(pthread_mutex_lock(mutex) == 0);
-  const blocked_t waiter = start_blocked(pass_mutex, mutex);
+  const pthread_t waiter = start_asleep(pass_mutex, mutex);
   CHECK(pthread_mutex_unlock(mutex) == 0);
-  join_thread(waiter.thread);
+  join_thread(waiter);
   contend_for_mutex(mutex);
 }
 
 static void reuse_mutex_in_grandchild_too(void *mutex) {
-  const blocked_t waiter = start_blocked(pass_mutex, mutex);
+  const pthread_t waiter = start_asleep(pass_mutex, mutex);
   CHECK(child_succeeds(_Fork, reuse_mutex, mutex));
   CHECK(pthread_mutex_unlock(mutex) == 0);
-  join_thread(waiter.thread);
+  join_thread(waiter);
 }
 
 /* No thread holds a lock of malloc's or stdio's at these forks, so even _Fork's child may use both. */
@@ -24,7 +24,7 @@ TEST(a_child_reuses_a_mutex_that_had_sleeping_waiters) {
   for (size_t index = 0; index < COUNT_OF(forks); index++) {
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     assert_int_equal(pthread_mutex_lock(&mutex), 0);
-    const pthread_t threads[] = {start_blocked(pass_mutex, &mutex).thread, start_blocked(pass_mutex, &mutex).thread};
+    const pthread_t threads[] = {start_asleep(pass_mutex, &mutex), start_asleep(pass_mutex, &mutex)};
     sleep_ns(10 * MILLISECOND); /* Long enough for the oldest to ask for a hand-off. */
     assert_true(child_succeeds(forks[index], reuse_mutex, &mutex));
     assert_true(child_succeeds(forks[index], reuse_mutex_in_grandchild_too, &mutex));
@@ -72,9 +72,9 @@ TEST(a_child_does_not_own_an_inherited_checking_mutex) {
 }
 
 static void reuse_flag(void *flag) {
-  const blocked_t waiter = start_blocked(await_flag, flag);
+  const pthread_t waiter = start_asleep(await_flag, flag);
   raise_flag(flag);
-  join_thread(waiter.thread);
+  join_thread(waiter);
   CHECK(pthread_cond_destroy(&((flag_t *)flag)->cond) == 0);
 }
 
@@ -88,8 +88,8 @@ TEST(a_child_reuses_a_condition_and_a_rwlock_that_had_waiters) {
   flag_t flag = {0};
   pthread_rwlock_t rwlock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
   assert_int_equal(pthread_rwlock_rdlock(&rwlock), 0);
-  const pthread_t threads[] = {start_blocked(await_flag, &flag).thread, start_blocked(pass_as_writer, &rwlock).thread};
-  const blocked_t reader = start_blocked(pass_as_reader, &rwlock);
+  const pthread_t threads[] = {start_asleep(await_flag, &flag), start_asleep(pass_as_writer, &rwlock)};
+  const pthread_t reader = start_asleep(pass_as_reader, &rwlock);
   for (size_t index = 0; index < COUNT_OF(forks); index++) {
     assert_true(child_succeeds(forks[index], reuse_flag, &flag));
     assert_true(child_succeeds(forks[index], reuse_rwlock, &rwlock));
@@ -97,7 +97,7 @@ TEST(a_child_reuses_a_condition_and_a_rwlock_that_had_waiters) {
   raise_flag(&flag);
   assert_int_equal(pthread_rwlock_unlock(&rwlock), 0);
   join_threads(threads, COUNT_OF(threads));
-  join_thread(reader.thread);
+  join_thread(reader);
 }
 
 int main(void) {

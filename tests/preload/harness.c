@@ -1,7 +1,13 @@
 #include "harness.h"
 
+#include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+
+/* lib/preload/endless_wait.hpp defines it. */
+enum { ENDLESS_WAIT = 0x7fffffff };
 
 bool is_preloaded(void) {
   const char *libraries = getenv("LD_PRELOAD");
@@ -54,28 +60,39 @@ void *map_shared(size_t size) {
   return memory;
 }
 
-typedef struct start {
-  thread_function_t *function;
-  void *argument;
-  _Atomic pid_t id;
-} start_t;
-
-static void announce_and_call(void *argument) {
-  start_t *start = argument;
-  thread_function_t *function = start->function;
-  argument = start->argument;
-  start->id = gettid();
-  function(argument);
+/* The text is empty if the thread has ended. It takes no lock, as the thread that is asked about could wait for it. */
+static void read_about(pid_t id, const char *name, char *text, size_t size) {
+  snprintf(text, size, "/proc/self/task/%d/%s", id, name);
+  const int file = open(text, O_RDONLY);
+  const ssize_t length = file < 0 ? 0 : read(file, text, size - 1);
+  text[length < 0 ? 0 : length] = '\0';
+  if (file >= 0) close(file);
 }
 
-void await_asleep(pid_t id) { AWAIT(is_asleep(id)); }
+futex_wait_t futex_wait_of(pid_t id) {
+  char text[256];
+  read_about(id, "syscall", text, sizeof text);
+  char *next = text;
+  if (strtol(next, &next, 10) != SYS_futex) return (futex_wait_t){0};
+  uintptr_t arguments[6];
+  for (size_t index = 0; index < COUNT_OF(arguments); index++) arguments[index] = strtoul(next, &next, 16);
+  return (futex_wait_t){arguments[0], (int)arguments[1], arguments[3] != 0 && arguments[5] != ENDLESS_WAIT};
+}
 
-blocked_t start_blocked(thread_function_t *function, void *argument) {
-  start_t start = {function, argument, 0};
-  const pthread_t thread = start_thread(announce_and_call, &start);
-  AWAIT(start.id != 0);
-  await_asleep(start.id);
-  return (blocked_t){thread, start.id};
+long sleeps_so_far(pid_t id) {
+  static const char name[] = "\nvoluntary_ctxt_switches:";
+  char text[4096];
+  read_about(id, "status", text, sizeof text);
+  const char *line = strstr(text, name);
+  return line == NULL ? 0 : strtol(line + strlen(name), NULL, 10);
+}
+
+bool cancels_only_in_system_calls(void) { return strverscmp(gnu_get_libc_version(), "2.41") >= 0; }
+
+bool was_cancelled(pthread_t thread) {
+  void *result = NULL;
+  CHECK(pthread_join(thread, &result) == 0);
+  return result == PTHREAD_CANCELED;
 }
 
 void on_signal(int number, void (*handler)(int)) {

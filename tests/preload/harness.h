@@ -30,14 +30,20 @@ struct timespec time_in(clockid_t clock, int64_t nanoseconds);
 /* Zeroed memory on pages of its own, which forked children share. */
 void *map_shared(size_t size);
 
-typedef struct blocked {
-  pthread_t thread;
-  pid_t id;
-} blocked_t;
+/* What the kernel says of one of this process's threads. */
+typedef struct futex_wait {
+  uintptr_t address; /* 0 unless the thread sleeps on a futex. */
+  int operation;
+  bool has_timer;
+} futex_wait_t;
+futex_wait_t futex_wait_of(pid_t id);
+long sleeps_so_far(pid_t id);
 
-/* Starts a thread, and returns once it is asleep in `function`. */
-blocked_t start_blocked(thread_function_t *function, void *argument);
-void await_asleep(pid_t id);
+/* From glibc 2.41, a deferred cancellation acts in a blocking system call, and not in a handler on top of it. */
+bool cancels_only_in_system_calls(void);
+
+/* Joins the thread. */
+bool was_cancelled(pthread_t thread);
 
 void on_signal(int number, void (*handler)(int));
 

@@ -6,7 +6,9 @@ endif
 
 preload_test_args = ['-D_GNU_SOURCE', '-fno-lto']
 preload_test_deps = [test_support, lock2_dep, cmocka]
-preload_harness = static_library('harness', 'harness.c', c_args: preload_test_args, dependencies: preload_test_deps)
+can_step = host_machine.cpu_family() == 'x86_64'
+preload_harness = static_library('harness', 'harness.c', can_step ? 'stepper.c' : [], c_args: preload_test_args,
+  dependencies: preload_test_deps)
 preload_program = {'link_with': preload_harness, 'dependencies': preload_test_deps, 'link_language': 'c'}
 
 preload_plugin = shared_module('plugin', 'plugin.c')
@@ -25,7 +27,7 @@ preload_tests = {
     kwargs: preload_program),
 }
 preload_names = ['cancellation', 'cond', 'confined', 'fork', 'loading', 'mutex', 'rwlock', 'signals', 'symbols']
-if host_machine.cpu_family() == 'x86_64'
+if can_step
   preload_names += 'stepping'
 endif
 foreach name : preload_names

@@ -1,6 +1,5 @@
 /* Owners, kinds, destruction and deadlines of pthread_mutex_t. */
 #include <linux/futex.h>
-#include <stdio.h>
 
 #include "harness.h"
 
@@ -45,10 +44,10 @@ static void lock_twice(void *mutex) {
 
 TEST(relocking_a_normal_mutex_blocks_until_another_thread_unlocks_it) {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-  const blocked_t relocker = start_blocked(lock_twice, &mutex);
-  assert_int_equal(pthread_tryjoin_np(relocker.thread, NULL), EBUSY);
+  const pthread_t relocker = start_asleep(lock_twice, &mutex);
+  assert_int_equal(pthread_tryjoin_np(relocker, NULL), EBUSY);
   assert_int_equal(pthread_mutex_unlock(&mutex), 0);
-  join_thread(relocker.thread);
+  join_thread(relocker);
 }
 
 TEST(unlocking_an_unlocked_normal_mutex_does_nothing) {
@@ -68,9 +67,9 @@ TEST(the_owner_field_holds_the_kernel_thread_id) {
     init_mutex(&mutex, type);
     assert_int_equal(pthread_mutex_trylock(&mutex), 0);
     assert_int_equal(mutex.__data.__owner, gettid());
-    const blocked_t waiter = start_blocked(lock_and_check_owner, &mutex);
+    const pthread_t waiter = start_asleep(lock_and_check_owner, &mutex);
     assert_int_equal(pthread_mutex_unlock(&mutex), 0);
-    join_thread(waiter.thread);
+    join_thread(waiter);
     assert_int_equal(mutex.__data.__owner, 0);
     assert_true(child_succeeds(_Fork, lock_and_check_owner, &mutex));
   }
@@ -103,12 +102,12 @@ TEST(init_overwrites_garbage_and_a_held_mutex) {
 TEST(init_under_a_sleeping_waiter_harms_neither_it_nor_new_ones) {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   assert_int_equal(pthread_mutex_lock(&mutex), 0);
-  const pthread_t old[] = {start_blocked(pass_mutex, &mutex).thread, start_blocked(pass_mutex, &mutex).thread};
+  const pthread_t old[] = {start_asleep(pass_mutex, &mutex), start_asleep(pass_mutex, &mutex)};
   assert_int_equal(pthread_mutex_init(&mutex, NULL), 0);
   AWAIT(pthread_mutex_trylock(&mutex) == 0);
-  const blocked_t young = start_blocked(pass_mutex, &mutex);
+  const pthread_t young = start_asleep(pass_mutex, &mutex);
   assert_int_equal(pthread_mutex_unlock(&mutex), 0);
-  join_thread(young.thread);
+  join_thread(young);
   join_threads(old, COUNT_OF(old));
   contend_for_mutex(&mutex);
 }
@@ -157,25 +156,14 @@ static void pass_with_realtime_deadline(void *mutex) {
   CHECK(pthread_mutex_timedlock(mutex, &deadline) == 0 && pthread_mutex_unlock(mutex) == 0);
 }
 
-static bool sleeps_on_wall_clock(pid_t id) {
-  char text[256];
-  snprintf(text, sizeof text, "/proc/%d/syscall", id);
-  FILE *file = fopen(text, "r");
-  CHECK(file != NULL);
-  unsigned long operation = 0;
-  const int fields = fscanf(file, "%*d %*x %lx", &operation);
-  fclose(file);
-  return fields == 1 && operation == (FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME);
-}
-
 /* A test may not set the machine's clock, so this checks for the sleep that the kernel ends when it is set. */
 TEST(a_realtime_deadline_is_kept_by_the_kernels_wall_clock) {
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   assert_int_equal(pthread_mutex_lock(&mutex), 0);
-  const blocked_t waiter = start_blocked(pass_with_realtime_deadline, &mutex);
-  AWAIT(sleeps_on_wall_clock(waiter.id));
+  const pthread_t waiter = start_asleep(pass_with_realtime_deadline, &mutex);
+  AWAIT(futex_wait_of(thread_id_of(waiter)).operation == (FUTEX_WAIT_BITSET_PRIVATE | FUTEX_CLOCK_REALTIME));
   assert_int_equal(pthread_mutex_unlock(&mutex), 0);
-  join_thread(waiter.thread);
+  join_thread(waiter);
 }
 
 static void give_up_soon(void *mutex) {

@@ -28,12 +28,12 @@ TEST(a_reader_may_lock_again_while_a_writer_waits) {
     init_rwlock(&rwlock, false, variant & 1 ? PTHREAD_RWLOCK_PREFER_WRITER_NP : PTHREAD_RWLOCK_DEFAULT_NP);
     if (variant & 2) overlap_reads(&rwlock);
     assert_int_equal(pthread_rwlock_rdlock(&rwlock), 0);
-    const blocked_t writer = start_blocked(pass_as_writer, &rwlock);
+    const pthread_t writer = start_asleep(pass_as_writer, &rwlock);
     sleep_ns(10 * MILLISECOND);
     pass_as_reader(&rwlock);
     assert_int_equal(pthread_rwlock_tryrdlock(&rwlock), 0);
     CHECK(pthread_rwlock_unlock(&rwlock) == 0 && pthread_rwlock_unlock(&rwlock) == 0);
-    join_thread(writer.thread);
+    join_thread(writer);
   }
 }
 
@@ -42,12 +42,12 @@ TEST(the_writer_preferring_kind_keeps_readers_behind_a_waiting_writer) {
     pthread_rwlock_t rwlock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
     if (overlapped) overlap_reads(&rwlock);
     assert_int_equal(pthread_rwlock_rdlock(&rwlock), 0);
-    const blocked_t writer = start_blocked(pass_as_writer, &rwlock);
+    const pthread_t writer = start_asleep(pass_as_writer, &rwlock);
     assert_int_equal(pthread_rwlock_tryrdlock(&rwlock), EBUSY);
     const struct timespec deadline = time_in(CLOCK_REALTIME, 10 * MILLISECOND);
     assert_int_equal(pthread_rwlock_timedrdlock(&rwlock, &deadline), ETIMEDOUT);
     assert_int_equal(pthread_rwlock_unlock(&rwlock), 0);
-    join_thread(writer.thread);
+    join_thread(writer);
   }
 }
 

@@ -14,11 +14,11 @@ static void pass_inner(int number) {
   left++;
 }
 
-static void interrupt(blocked_t waiter) {
+static void interrupt(pthread_t waiter) {
   const int before = entered;
-  CHECK(pthread_kill(waiter.thread, SIGUSR1) == 0);
+  CHECK(pthread_kill(waiter, SIGUSR1) == 0);
   AWAIT(entered != before);
-  await_asleep(waiter.id);
+  AWAIT(is_asleep(thread_id_of(waiter)));
 }
 
 TEST(a_handler_may_block_on_one_mutex_while_its_thread_waits_for_another) {
@@ -26,13 +26,13 @@ TEST(a_handler_may_block_on_one_mutex_while_its_thread_waits_for_another) {
   for (int outer_first = 0; outer_first < 2; outer_first++) {
     pthread_mutex_t outer = PTHREAD_MUTEX_INITIALIZER;
     CHECK(pthread_mutex_lock(&outer) == 0 && pthread_mutex_lock(&inner) == 0);
-    const blocked_t waiter = start_blocked(pass_mutex, &outer);
+    const pthread_t waiter = start_asleep(pass_mutex, &outer);
     interrupt(waiter);
     if (outer_first) assert_int_equal(pthread_mutex_unlock(&outer), 0);
     assert_int_equal(pthread_mutex_unlock(&inner), 0);
     AWAIT(left == entered);
     if (!outer_first) assert_int_equal(pthread_mutex_unlock(&outer), 0);
-    join_thread(waiter.thread);
+    join_thread(waiter);
   }
 }
 
@@ -98,15 +98,15 @@ TEST(a_stopped_waiter_does_not_hold_up_the_others) {
   CHECK(sem_init(&resume, 0, 0) == 0);
   pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
   assert_int_equal(pthread_mutex_lock(&mutex), 0);
-  const blocked_t oldest = start_blocked(pass_mutex, &mutex);
-  const blocked_t younger = start_blocked(pass_mutex, &mutex);
+  const pthread_t oldest = start_asleep(pass_mutex, &mutex);
+  const pthread_t younger = start_asleep(pass_mutex, &mutex);
   sleep_ns(10 * MILLISECOND); /* Long enough for the oldest to ask for a hand-off. */
   interrupt(oldest);
   assert_int_equal(pthread_mutex_unlock(&mutex), 0);
-  join_thread(younger.thread);
+  join_thread(younger);
   contend_for_mutex(&mutex);
   assert_int_equal(sem_post(&resume), 0);
-  join_thread(oldest.thread);
+  join_thread(oldest);
 }
 
 static sigjmp_buf escape;
@@ -135,7 +135,7 @@ TEST(jumping_out_of_a_wait_leaves_the_mutex_usable) {
     while (!may_jump) continue;
     for (const int64_t end = now_ns() + delay * MICROSECOND; now_ns() < end;) continue;
     const bool has_follower = delay % 8 == 7;
-    const pthread_t follower = has_follower ? start_blocked(pass_mutex, &mutex).thread : jumper;
+    const pthread_t follower = has_follower ? start_asleep(pass_mutex, &mutex) : jumper;
     assert_int_equal(pthread_kill(jumper, SIGUSR1), 0);
     join_thread(jumper);
     assert_int_equal(pthread_mutex_unlock(&mutex), 0);

@@ -1,38 +1,16 @@
-/* What holds between any two instructions of a call, checked by single-stepping it with x86's trap flag. */
+/* What holds between any two instructions of a call. */
+#include <sched.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 
 #include "harness.h"
-
-enum { TRAP_FLAG = 0x100, LOCK_PREFIX = 0xf0, EXCHANGE = 0x87 };
-
-static void (*on_step)(bool after_atomic);
-static volatile bool is_stepping;
-
-static void trap(int number, siginfo_t *info, void *argument) {
-  (void)number;
-  (void)info;
-  static bool after_atomic;
-  greg_t *registers = ((ucontext_t *)argument)->uc_mcontext.gregs;
-  registers[REG_EFL] = is_stepping ? registers[REG_EFL] | TRAP_FLAG : registers[REG_EFL] & ~TRAP_FLAG;
-  if (is_stepping) on_step(after_atomic);
-  const unsigned char *next = (const unsigned char *)registers[REG_RIP];
-  after_atomic = *next == LOCK_PREFIX || *next == EXCHANGE;
-}
-
-static void step_through(thread_function_t *function, void *argument, void (*step)(bool after_atomic)) {
-  const struct sigaction action = {.sa_sigaction = trap, .sa_flags = SA_SIGINFO};
-  CHECK(sigaction(SIGTRAP, &action, NULL) == 0);
-  on_step = step;
-  is_stepping = true;
-  __asm__ volatile("int3" ::: "memory");
-  function(argument);
-  is_stepping = false;
-}
+#include "stepper.h"
 
 static int atomics;
 
-static void count_atomics(bool after_atomic) { atomics += after_atomic; }
+static bool count_atomics(const unsigned char *next) {
+  atomics += is_atomic(next);
+  return true;
+}
 
 /* This has to come before any thread, the watchdog included. */
 TEST(one_thread_pays_no_atomic_instruction_and_its_lock_outlasts_the_first_thread) {
@@ -43,9 +21,9 @@ TEST(one_thread_pays_no_atomic_instruction_and_its_lock_outlasts_the_first_threa
   step_through(pass_mutex, &recursive, count_atomics);
   assert_int_equal(atomics, 0);
   assert_int_equal(pthread_mutex_lock(&mutex), 0);
-  const blocked_t waiter = start_blocked(pass_mutex, &mutex);
+  const pthread_t waiter = start_asleep(pass_mutex, &mutex);
   assert_int_equal(pthread_mutex_unlock(&mutex), 0);
-  join_thread(waiter.thread);
+  join_thread(waiter);
   step_through(pass_mutex, &mutex, count_atomics);
   assert_true(atomics > 0);
 }
@@ -60,14 +38,13 @@ static atomic_bool is_gone;
 
 static void unlock(void *lock) { CHECK((is_rwlock ? pthread_rwlock_unlock(lock) : pthread_mutex_unlock(lock)) == 0); }
 
-static void unmap_once_free(bool after_atomic) {
-  (void)after_atomic;
-  if (is_gone || (is_rwlock ? pthread_rwlock_trywrlock(&page->rwlock) : pthread_mutex_trylock(&page->mutex)) != 0) {
-    return;
-  }
+static bool unmap_once_free(const unsigned char *next) {
+  (void)next;
+  if ((is_rwlock ? pthread_rwlock_trywrlock(&page->rwlock) : pthread_mutex_trylock(&page->mutex)) != 0) return true;
   unlock(page);
   is_gone = true;
   CHECK(mprotect(page, sizeof *page, PROT_NONE) == 0);
+  return false;
 }
 
 /* The waiter has a right to the lock, so it is only kept waiting until the page is back. */
@@ -78,7 +55,7 @@ static void fault(int number) {
 }
 
 static void unlock_into_thin_air(thread_function_t *wait) {
-  const pthread_t waiter = wait == NULL ? pthread_self() : start_blocked(wait, page).thread;
+  const pthread_t waiter = wait == NULL ? pthread_self() : start_asleep(wait, page);
   step_through(unlock, page, unmap_once_free);
   CHECK(is_gone || wait != NULL);
   CHECK(mprotect(page, sizeof *page, PROT_READ | PROT_WRITE) == 0);
@@ -102,28 +79,6 @@ TEST(an_unlock_does_not_touch_a_lock_that_another_could_have_freed) {
   }
 }
 
-static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
-static int stop_at;
-
-static void time_out(void *deadline) { CHECK(pthread_mutex_clocklock(&held, CLOCK_MONOTONIC, deadline) == ETIMEDOUT); }
-
-/* The waiter cannot move while this runs on top of it. */
-static void use_the_mutex(bool after_atomic) {
-  if (!after_atomic || ++atomics != stop_at) return;
-  const struct timespec deadline = time_in(CLOCK_REALTIME, PATIENCE / 6);
-  CHECK(pthread_mutex_unlock(&held) == 0 && pthread_mutex_trylock(&held) == 0);
-  CHECK(pthread_mutex_unlock(&held) == 0 && pthread_mutex_timedlock(&held, &deadline) == 0);
-}
-
-TEST(a_free_mutex_can_be_taken_wherever_a_waiter_has_stopped) {
-  assert_int_equal(pthread_mutex_lock(&held), 0);
-  for (stop_at = 1; stop_at == 1 || atomics >= stop_at - 1; stop_at++) {
-    atomics = 0;
-    struct timespec deadline = time_in(CLOCK_MONOTONIC, 40 * MILLISECOND);
-    step_through(time_out, &deadline, use_the_mutex);
-  }
-}
-
 static flag_t flag;
 static event_t released;
 static event_t forked;
@@ -131,9 +86,9 @@ static event_t forked;
 static void use_another_flag(void *pairing) {
   flag_t other;
   init_flag(&other, *(int *)pairing);
-  const blocked_t waiter = start_blocked(await_flag, &other);
+  const pthread_t waiter = start_asleep(await_flag, &other);
   raise_flag(&other);
-  join_thread(waiter.thread);
+  join_thread(waiter);
 }
 
 static void fork_and_signal(void *pairing) {
@@ -143,13 +98,14 @@ static void fork_and_signal(void *pairing) {
   raise_flag(&flag);
 }
 
-static void pause_once_released(bool after_atomic) {
-  (void)after_atomic;
-  if (event_is_set(&released) || pthread_mutex_trylock(&flag.mutex) != 0) return;
+static bool pause_once_released(const unsigned char *next) {
+  (void)next;
+  if (pthread_mutex_trylock(&flag.mutex) != 0) return true;
   CHECK(pthread_mutex_unlock(&flag.mutex) == 0);
   event_set(&released);
   event_wait(&forked);
   sleep_ns(20 * MILLISECOND);
+  return false;
 }
 
 static void wait_for_flag(void *unused) {
@@ -169,12 +125,50 @@ TEST(neither_a_signal_nor_a_fork_suffers_the_moment_that_a_wait_releases_its_mut
   }
 }
 
+static int steps_left;
+static event_t has_stopped;
+static event_t is_cancelled;
+
+/* It stops before an atomic instruction or a system call. Nothing in it is a cancellation point. */
+static bool stop_until_cancelled(const unsigned char *next) {
+  if (event_is_set(&is_cancelled)) return false;
+  if (!(is_atomic(next) || is_system_call(next)) || steps_left-- != 0) return true;
+  event_set(&has_stopped);
+  while (!event_is_set(&is_cancelled)) sched_yield();
+  sched_yield(); /* Any signal that is pending lands by its return. */
+  return false;
+}
+
+static void step_through_a_wait(void *unused) {
+  CHECK(pthread_mutex_lock(&flag.mutex) == 0);
+  step_through(wait_for_flag, unused, stop_until_cancelled);
+}
+
+/* Newer glibcs themselves lose a cancellation that comes during a handler just before the system call. */
+TEST(a_cancellation_is_not_lost_on_the_way_to_sleep) {
+  if (!is_preloaded() && cancels_only_in_system_calls()) skip();
+  int steps = 0;
+  do {
+    steps_left = steps++;
+    flag = (flag_t){0};
+    has_stopped = is_cancelled = (event_t){0};
+    const pthread_t waiter = start_thread(step_through_a_wait, NULL);
+    AWAIT(event_is_set(&has_stopped) || (flag.mutex.__data.__nusers != 0 && is_asleep(thread_id_of(waiter))));
+    if (!event_is_set(&has_stopped)) event_set(&is_cancelled);
+    CHECK(pthread_cancel(waiter) == 0);
+    event_set(&is_cancelled);
+    assert_true(was_cancelled(waiter));
+    assert_int_equal(pthread_mutex_trylock(&flag.mutex), EBUSY);
+  } while (event_is_set(&has_stopped));
+  assert_true(steps > 2);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(one_thread_pays_no_atomic_instruction_and_its_lock_outlasts_the_first_thread),
       CASE(an_unlock_does_not_touch_a_lock_that_another_could_have_freed),
-      CASE(a_free_mutex_can_be_taken_wherever_a_waiter_has_stopped),
       CASE(neither_a_signal_nor_a_fork_suffers_the_moment_that_a_wait_releases_its_mutex),
+      CASE(a_cancellation_is_not_lost_on_the_way_to_sleep),
   };
   return RUN_TESTS(tests);
 }

@@ -20,12 +20,12 @@ static void expect_one_mutex(function_t *lock) {
 
 static void expect_one_condition(function_t *signal) {
   flag_t flag = {0};
-  const blocked_t waiter = start_blocked(await_flag, &flag);
+  const pthread_t waiter = start_asleep(await_flag, &flag);
   assert_int_equal(pthread_mutex_lock(&flag.mutex), 0);
   flag.raised = true;
   assert_int_equal(signal(&flag.cond), 0);
   assert_int_equal(pthread_mutex_unlock(&flag.mutex), 0);
-  join_thread(waiter.thread);
+  join_thread(waiter);
 }
 
 TEST(a_deep_bound_plugin_shares_locks_with_the_program) {
@@ -91,11 +91,11 @@ TEST(the_oldest_condition_works_within_its_own_size) {
     poison(&flag.cond, sizeof flag.cond);
     assert_int_equal(old_pthread_cond_init(&flag.cond, NULL), 0);
     assert_int_equal(wakers[index](&flag.cond), 0);
-    const blocked_t waiter = start_blocked(await_old_flag, &flag);
+    const pthread_t waiter = start_asleep(await_old_flag, &flag);
     AWAIT(pthread_mutex_trylock(&flag.mutex) == 0);
     flag.raised = true;
     CHECK(wakers[index](&flag.cond) == 0 && pthread_mutex_unlock(&flag.mutex) == 0);
-    join_thread(waiter.thread);
+    join_thread(waiter);
     assert_int_equal(old_pthread_cond_destroy(&flag.cond), 0);
 #ifdef __x86_64__
     assert_true(is_poisoned((char *)&flag.cond + sizeof(void *), sizeof flag.cond - sizeof(void *)));
