@@ -22,7 +22,7 @@ const void* line_of_threads(const std::uint32_t* word) { return reinterpret_cast
 // word. So if the count is 0, every later sleeper finds the word changed.
 unsigned wake_threads(const std::uint32_t* word, unsigned count) {
   if (!has_futex()) return M::wake(line_of_threads(word), count);
-  return load<kSeqCst>(sleepers_of(word)) == 0 ? 0 : platform::futexwakeup(word, count);
+  return has_threads(word) ? platform::futexwakeup(word, count) : 0;
 }
 
 void count_sleeper(const std::uint32_t* word, std::uint32_t delta) {
@@ -41,6 +41,10 @@ void fence_and_unpark(const std::uint32_t* word, unsigned count) {
 void requeue(const std::uint32_t* word, std::uint32_t value, const std::uint32_t* next) {
   M::wake(word, kAll);
   if (!platform::futexrequeue(word, value, 1, next)) wake_threads(word, kAll);
+}
+
+bool has_threads(const std::uint32_t* word) {
+  return has_futex() ? load<kSeqCst>(sleepers_of(word)) != 0 : M::may_wait_on(line_of_threads(word));
 }
 
 bool has_fibers(const std::uint32_t* word) { return M::may_wait_on(word); }

@@ -26,6 +26,9 @@ void fence_and_unpark(const std::uint32_t* word, unsigned count);
 // sandbox refuses the call.
 void requeue(const std::uint32_t* word, std::uint32_t value, const std::uint32_t* next);
 
+// Whether a thread may be asleep on `word`, or only just woken.
+bool has_threads(const std::uint32_t* word);
+
 // Whether a fiber may be waiting on `word`.
 bool has_fibers(const std::uint32_t* word);
 

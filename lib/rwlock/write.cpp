@@ -246,7 +246,8 @@ LOCK2_NOINLINE static void release_to_waiters(lock2_rwlock_t& rwlock, Policy pol
       has_sleepers = true;
       continue;
     }
-    const bool defers = policy == Policy::kPreferWriters && seen.has(kSleeping);
+    // The last writer to be woken still carries kSleeping.
+    const bool defers = policy == Policy::kPreferWriters && seen.has(kSleeping) && has_threads(&key);
     Key next = seen.without(kOpen | kUpgradable | kWriterIsNext);
     if (defers) {
       next = next.with(kWriterIsNext | (has_sleepers ? kReadersAsleep : 0));
