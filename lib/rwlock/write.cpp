@@ -102,13 +102,12 @@ int wait_for_readers(lock2_rwlock_t& rwlock, Policy policy, const Deadline& dead
     if (error != 0 && lock2_atomic_swap_u32(&rwlock.drainer, 0) != 0) back_off(rwlock, policy);
     return error;
   };
-  store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
   const auto wait = [&] {
-    return spin_for_holder([&] { return try_to_close(rwlock); }, kSectionsToSpinFor)
-               ? 0
-               : sleep_until_closed(rwlock, deadline);
+    store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
+    const bool is_in = spin_for_holder([&] { return try_to_close(rwlock); }, kSectionsToSpinFor);
+    return end(is_in ? 0 : sleep_until_closed(rwlock, deadline));
   };
-  return end(platform::unless_abandoned(wait, end));
+  return platform::unless_abandoned(wait, end);
 }
 
 int wait_for_mutex(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
