@@ -143,9 +143,9 @@ bool CondWait::spin() {
   return load<kAcquire>(spinner) == own + 1 && end(Sleep::kChanged);
 }
 
-Sleep CondWait::sleep(Timeout timeout) {
+Sleep CondWait::sleep(Timeout timeout, FutexSleep futexsleep) {
   if (key_ != nullptr && !parking_.uses_m()) carried_ = kCrowd;
-  const Sleep how = parking_.sleep(seen_, timeout, carried_ != 0 ? crowd_of(key_) : nullptr);
+  const Sleep how = parking_.sleep(seen_, timeout, carried_ != 0 ? crowd_of(key_) : nullptr, futexsleep);
   if (how != Sleep::kWoken) carried_ = 0;
   return how;
 }

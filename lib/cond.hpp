@@ -21,7 +21,7 @@ class CondWait {
   bool spin();
 
   // Returns kWoken or kChanged if signalled, and otherwise kTimedOut or kInterrupted.
-  Sleep sleep(Timeout timeout);
+  Sleep sleep(Timeout timeout, FutexSleep futexsleep = platform::futexsleep);
 
   // Returns false if the wait has timed out, and had no signal.
   bool end(Sleep how);
@@ -63,11 +63,16 @@ struct PlainLock {
 };
 
 // The part of a wait between the release and the retaking. Returns true if signalled.
-inline bool spin_or_sleep(CondWait& wait, const Deadline& deadline) {
+template <class SleepOnce>
+bool spin_or(SleepOnce sleep_once, CondWait& wait, const Deadline& deadline) {
   if (wait.spin()) return true;
   Sleep how = Sleep::kInterrupted;
-  while (how == Sleep::kInterrupted) how = wait.sleep(deadline.timeout());
+  while (how == Sleep::kInterrupted) how = sleep_once(wait, deadline);
   return wait.end(how);
+}
+
+inline bool spin_or_sleep(CondWait& wait, const Deadline& deadline) {
+  return spin_or([](CondWait& own, const Deadline& until) { return own.sleep(until.timeout()); }, wait, deadline);
 }
 
 // A whole wait, with a valid deadline. Returns 0, ETIMEDOUT or the lock's error. `block` is as spin_or_sleep.

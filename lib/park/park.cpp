@@ -81,12 +81,12 @@ bool Parking::prepare(const std::uint32_t& word, std::uint32_t value) {
   return !uses_m() || load<kSeqCst>(word) == value;
 }
 
-Sleep Parking::sleep(std::uint32_t value, Timeout timeout, const std::uint32_t* next) {
+Sleep Parking::sleep(std::uint32_t value, Timeout timeout, const std::uint32_t* next, FutexSleep futexsleep) {
   count(Counter::kParks);
   if (!uses_m()) {
     count_sleeper(word_, 1);
     count_sleeper(next, 1);
-    const Sleep how = platform::futexsleep(word_, value, timeout);
+    const Sleep how = futexsleep(word_, value, timeout);
     count_sleeper(word_, ~0U);
     count_sleeper(next, ~0U);
     return how;

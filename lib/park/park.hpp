@@ -35,6 +35,9 @@ bool has_fibers(const std::uint32_t* word);
 // Sleeps for about `duration`, or less.
 void nap(Nanos duration);
 
+// platform::futexsleep, or the preload's form of it that can be cancelled.
+using FutexSleep = Sleep (*)(const std::uint32_t* word, std::uint32_t value, Timeout timeout);
+
 // One waiter's sleeps.
 class Parking {
  public:
@@ -58,7 +61,8 @@ class Parking {
   bool prepare(const std::uint32_t& word, std::uint32_t value);
 
   // For a thread in the kernel's queue, this compares the word with `value`. `next`: see requeue.
-  Sleep sleep(std::uint32_t value, Timeout timeout, const std::uint32_t* next = nullptr);
+  Sleep sleep(std::uint32_t value, Timeout timeout, const std::uint32_t* next = nullptr,
+              FutexSleep futexsleep = platform::futexsleep);
 
   // sleep's end, for a waiter that has suspended itself.
   Sleep resumed();

@@ -1,12 +1,10 @@
 // pthread_cond_*: cancellation, and every pairing of our or glibc's condition with our or glibc's mutex.
 #include "lib/cond.hpp"
 
-#include <semaphore.h>
-
+#include "lib/preload/cancellation.hpp"
 #include "lib/preload/observer.hpp"
 #include "lib/preload/proxy.hpp"
 #include "platform/posix/abandon_hook.hpp"
-#include "platform/posix/posix.hpp"
 
 namespace lock2::preload {
 namespace {
@@ -54,32 +52,11 @@ class LentMutex {
   bool held_;
 };
 
-// A thread that is told of its cancellation by a signal must not go on before that has landed, or it could return from
-// its start function and still be reported as cancelled. glibc's own cancellation points wait for it.
-void await_cancellation_signal() {
-  sem_t never_posted;
-  sem_init(&never_posted, 0, 0);
-  const timespec long_ago{};
-  const platform::KeepErrno keep_errno;
-  sem_timedwait(&never_posted, &long_ago);
-}
-
-bool sleep_cancellably(CondWait& wait, const Deadline& deadline) {
-  const std::uint32_t before = cancellation_word();
-  int type = PTHREAD_CANCEL_DEFERRED;
-  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
-  internal::Sleep how = internal::Sleep::kInterrupted;
-  while (how == internal::Sleep::kInterrupted) how = wait.sleep(deadline.timeout());
-  pthread_setcanceltype(type, &type);
-  if (cancellation_word() != before) await_cancellation_signal();
-  return wait.end(how);
-}
-
 int wait_on_ours(Cond& cond, const LentMutex& mutex, const Deadline& deadline) {
   // With the mutex held, as a clean-up handler expects.
   pthread_testcancel();
   return internal::wait_on(cond.core, mutex, nullptr, deadline, [&mutex](CondWait& wait, const Deadline& until) {
-    return unless_abandoned([&] { return wait.spin() || sleep_cancellably(wait, until); },
+    return unless_abandoned([&] { return internal::spin_or(sleep_cancellably, wait, until); },
                             [&] {
                               wait.cancel();
                               (void)mutex.retake(wait.carried());

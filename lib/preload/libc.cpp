@@ -1,5 +1,6 @@
 #include "lib/preload/libc.hpp"
 
+#include <gnu/libc-version.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,6 +17,7 @@ constinit Libc libc{};
 constinit std::atomic<std::ptrdiff_t> thread_id_offset{0};
 constinit std::ptrdiff_t cancellation_offset = 0;
 constinit std::atomic<bool> gave_up{false};
+constinit bool cancels_only_in_system_calls = false;
 constinit CondAttribute cond_is_shared{};
 constinit CondAttribute cond_is_monotonic{};
 
@@ -124,6 +126,7 @@ bool start() {
     platform::report("the preload does not understand this libc's locks; leaving locks to libc");
     return false;
   }
+  cancels_only_in_system_calls = strverscmp(gnu_get_libc_version(), "2.41") >= 0;
   platform::prepare_fork_epoch();
   thread_id_offset.store(offset, std::memory_order_release);
   return true;

@@ -20,6 +20,7 @@
   X(pthread_mutex_timedlock)    \
   X(pthread_mutex_clocklock)    \
   X(pthread_mutex_unlock)       \
+  X(pthread_cancel)             \
   X(pthread_cond_init)          \
   X(pthread_cond_destroy)       \
   X(pthread_cond_signal)        \
@@ -54,7 +55,10 @@ extern Libc libc;
 // From the thread pointer to the thread's id. It is 0 before start, and for good on a libc that we do not know.
 extern std::atomic<std::ptrdiff_t> thread_id_offset;
 
-// The same for the word in which glibc keeps a thread's cancellation state.
+// Whether this is glibc 2.41 or later: see cancellation.cpp.
+extern bool cancels_only_in_system_calls;
+
+// From the thread pointer to the word in which glibc keeps a thread's cancellation state.
 extern std::ptrdiff_t cancellation_offset;
 
 extern std::atomic<bool> gave_up;
@@ -68,11 +72,6 @@ inline bool is_running() { return thread_id_offset.load(std::memory_order_acquir
 inline std::uint32_t thread_id() {
   const auto offset = static_cast<std::uintptr_t>(thread_id_offset.load(std::memory_order_relaxed));
   return *reinterpret_cast<const std::uint32_t*>(lock2_thread_self() + offset);
-}
-
-inline std::uint32_t cancellation_word() {
-  const std::uintptr_t word = lock2_thread_self() + static_cast<std::uintptr_t>(cancellation_offset);
-  return load<kRelaxed>(*reinterpret_cast<const std::uint32_t*>(word));
 }
 
 template <class Object>

@@ -23,7 +23,8 @@ preload_core = static_library('lock2_preload_core', portable_sources + posix_sou
   override_options: preload_options)
 
 preload_sources = files(
-  'binding.cpp', 'c11.cpp', 'cond.cpp', 'libc.cpp', 'mutex.cpp', 'proxy.cpp', 'rwlock.cpp', 'system_calls.cpp')
+  'binding.cpp', 'c11.cpp', 'cancellation.cpp', 'cond.cpp', 'libc.cpp', 'mutex.cpp', 'proxy.cpp', 'rwlock.cpp',
+  'system_calls.cpp')
 elf_sources = files('elf.cpp', 'elf_editor.cpp')
 preload_sources += elf_sources
 preload_link_args = ['-Wl,-z,initfirst,-z,nodelete,-z,now,-Bsymbolic-functions,--hash-style=gnu,--exclude-libs,ALL']

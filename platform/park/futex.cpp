@@ -1,4 +1,6 @@
 // Parking on a Linux futex.
+#include "platform/park/futex.hpp"
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,13 +11,6 @@
 
 namespace lock2::platform {
 namespace {
-
-// From the kernel's ABI, as musl comes without <linux/futex.h>. glibc's locks use all but the requeue.
-constexpr int kFutexWaitRelative = 128;
-constexpr int kFutexWaitAbsolute = 128 | 9;
-constexpr int kFutexWake = 128 | 1;
-constexpr int kFutexRequeue = 128 | 4;
-constexpr int kFutexRealtime = 256;
 
 // The kernel's time, which need not be libc's timespec.
 template <class Integer>
@@ -47,12 +42,7 @@ Parker parker() { return Parker::kFutex; }
 
 Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout) {
   const KeepErrno keep_errno;
-  // As in glibc, only a wait with a deadline needs the absolute form.
-  const int operation = timeout.kind == Timeout::Kind::kRealtime    ? kFutexWaitAbsolute | kFutexRealtime
-                        : timeout.kind == Timeout::Kind::kMonotonic ? kFutexWaitAbsolute
-                                                                    : kFutexWaitRelative;
-  if (futex(word, operation, value, timeout) == 0) return Sleep::kWoken;
-  return errno == ETIMEDOUT ? Sleep::kTimedOut : errno == EINTR ? Sleep::kInterrupted : Sleep::kChanged;
+  return futex_wait_result(futex(word, futex_wait_operation(timeout.kind), value, timeout));
 }
 
 unsigned futexwakeup(const void* word, unsigned count) {

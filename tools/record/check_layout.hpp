@@ -73,7 +73,7 @@ struct Interruption {
 
   std::atomic<State> state;
   long number;  // Of the system call. Negative if it is not known.
-  std::array<std::uint64_t, 4> arguments;
+  std::array<std::uint64_t, 6> arguments;
 };
 
 // A hold is listed only while the thread really has it. So if these records show the same ring of waits for a while,
@@ -107,7 +107,7 @@ struct Mailbox {
 };
 
 struct CheckRecording {
-  static constexpr std::uint64_t kMagic = 0x6c32'6368'6563'0004;
+  static constexpr std::uint64_t kMagic = 0x6c32'6368'6563'0005;
   static constexpr std::uint32_t kThreads = 32768;
 
   Common common;

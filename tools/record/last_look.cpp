@@ -23,7 +23,8 @@ void describe(const mcontext_t& registers, Interruption& interruption) {
   const std::uint64_t next = value(REG_RIP);
   const std::uint64_t result = value(REG_RAX);
   const std::uint64_t number = result;
-  interruption.arguments = {value(REG_RDI), value(REG_RSI), value(REG_RDX), value(REG_R10)};
+  interruption.arguments = {value(REG_RDI), value(REG_RSI), value(REG_RDX),
+                            value(REG_R10), value(REG_R8),  value(REG_R9)};
 #else
   constexpr std::array<unsigned char, 4> kSystemCall = {0x01, 0x00, 0x00, 0xd4};
   const std::uint64_t next = registers.pc;

@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "lib/preload/endless_wait.hpp"
 #include "tools/cli/shared/processes.hpp"
 #include "tools/cli/shared/text.hpp"
 
@@ -23,12 +24,13 @@ std::optional<SystemCall> system_call_of(pid_t thread) {
 // A call with a timeout that was stopped once goes on as restart_syscall, with its arguments still in their registers.
 std::optional<Futex> futex_wait_in(const std::optional<SystemCall>& call) {
   if (!call) return {};
-  const auto& [address, operation, value, timeout] = call->arguments;
+  const auto& [address, operation, value, timeout, unused, bitset] = call->arguments;
   const bool may_be_timed_wait = timeout != 0 && (call->number < 0 || call->number == SYS_restart_syscall);
   if (call->number != SYS_futex && !may_be_timed_wait) return {};
   const int command = static_cast<int>(operation) & FUTEX_CMD_MASK;
   if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && command != FUTEX_LOCK_PI) return {};
-  return Futex{address, static_cast<std::uint32_t>(value), timeout != 0, (operation & FUTEX_PRIVATE_FLAG) != 0};
+  const bool is_endless = timeout == 0 || (command == FUTEX_WAIT_BITSET && bitset == preload::kEndlessWait);
+  return Futex{address, static_cast<std::uint32_t>(value), !is_endless, (operation & FUTEX_PRIVATE_FLAG) != 0};
 }
 
 SharedMappings::SharedMappings(pid_t process) {

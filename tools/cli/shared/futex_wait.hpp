@@ -13,7 +13,7 @@ namespace lock2::cli {
 
 struct SystemCall {
   long number;  // Negative if it is not known.
-  std::array<std::uint64_t, 4> arguments;
+  std::array<std::uint64_t, 6> arguments;
 };
 
 // Nothing if the thread is running, or the caller may not know.
