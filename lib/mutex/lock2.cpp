@@ -115,29 +115,28 @@ bool LockWait::take(Key seen) {
   return seen.take(key_, carried_ | (seen.has(kWanted) && !is_starving() ? kHandOff : 0));
 }
 
-// Whether somebody holds the mutex, or takes it within the time that a reservation is kept.
-bool LockWait::is_in_use() const {
+// Where there is a leader and yet the mutex lies idle, that leader may have stopped. If the mutex is reserved, it gets
+// the time that a reservation is kept.
+void LockWait::queue_at_turnstile() {
   const Pace pace(hints_.pace);
   const std::uint32_t releases = pace.releases();
-  if (Key::in(key_).has(kHeld) || pace.sit_out(kMoment)) return true;
-  if (Key::in(key_).claim() >= kHandOff) nap(kGrace);
-  return Key::in(key_).has(kHeld) || pace.releases() != releases;
+  if (Key::in(key_).has(kHeld) || pace.sit_out(kMoment)) return turnstile_.enter();
+  if (Key::in(key_).claim() >= kHandOff && turnstile_.enter_within(kGrace)) return;
+  Key::in(key_).has(kHeld) || pace.releases() != releases ? turnstile_.enter() : turnstile_.take_over();
 }
 
 void LockWait::wait_for_turn() {
   takes_turns_ = heat_.is_hot() && trial::says_turns(hints_) && spin_time() != 0;
   if (!takes_turns_ && Ticket::spinners_in(hints_.tickets) < limits::kMostSpinners) return;
-  // Where there is a leader and yet the mutex lies idle, that leader may have stopped.
   const bool is_open = turnstile_.is_open();
-  is_open || is_in_use() ? turnstile_.enter() : turnstile_.take_over();
+  is_open ? turnstile_.enter() : queue_at_turnstile();
   // A thread that walks straight through may be the one that has just handed the mutex off.
   if (!is_open || Key::in(key_).claim() != kHandOff) gain_right(kHandOff);
   if (!takes_turns_) {
     // Waking the next leader now keeps that system call out of this thread's section.
     if (Ticket::spinners_in(hints_.tickets) <= limits::kMostSpinners + 1) turnstile_.leave();
-  } else if (SpinCredit::for_locks().allows_spin() && !Pace(hints_.pace).sit_out(heat_.turn())) {
-    // This thread may have taken the holder's CPU, so it sleeps through the rest of the turn.
-    if (Key::in(key_).has(kHeld)) nap(heat_.turn() / 2);
+  } else if (SpinCredit::for_locks().allows_spin()) {
+    (void)Pace(hints_.pace).sit_out(heat_.turn());
   }
   now_ = platform::spin_clock();
 }

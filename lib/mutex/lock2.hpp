@@ -34,9 +34,9 @@ class LockWait {
   Parking& parking() { return parking_; }
 
  private:
-  [[nodiscard]] bool is_in_use() const;
   [[nodiscard]] bool is_starving() const { return wakeups_ >= limits::kMostLosses; }
   bool take(Key seen);
+  void queue_at_turnstile();
   void wait_for_turn();
   void gain_right(std::uint32_t level) { right_ = std::max(right_, level); }
   bool spin();

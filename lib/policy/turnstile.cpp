@@ -8,18 +8,22 @@ namespace lock2::internal {
 using enum TurnstileWord::State;
 
 void Turnstile::enter() {
+  if (!enter_within(kTurnstileTimeout)) take_over();
+}
+
+bool Turnstile::enter_within(Nanos time) {
   Parking parking(nullptr);
   for (Sleep how = Sleep::kChanged;;) {
     const TurnstileWord seen = TurnstileWord::in(word_);
-    if (seen.state == kVacant || how == Sleep::kTimedOut || (how == Sleep::kWoken && seen.state == kPassed)) {
-      if (try_to_lead(seen)) return;
+    if (seen.state == kVacant || (how == Sleep::kWoken && seen.state == kPassed)) {
+      if (try_to_lead(seen)) return true;
       continue;
     }
-    if (how == Sleep::kWoken) return;
+    if (how == Sleep::kWoken || how == Sleep::kTimedOut) return how == Sleep::kWoken;
     TurnstileWord asleep = seen;
     if (seen.state == kLed) asleep.state = kQueued;
     if (seen.state != kLed || seen.replace(word_, asleep)) {
-      how = parking.park(word_, asleep.bits(), {Timeout::Kind::kRelative, kTurnstileTimeout});
+      how = parking.park(word_, asleep.bits(), {Timeout::Kind::kRelative, time});
     }
   }
 }

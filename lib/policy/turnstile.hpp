@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "lib/atomic.hpp"
+#include "platform/platform.hpp"
 
 namespace lock2::internal {
 
@@ -43,6 +44,9 @@ class Turnstile {
 
   // Sleeps until this thread is the leader, or all are let through.
   void enter();
+
+  // The same, but it gives up after `time`, and then returns false.
+  bool enter_within(platform::Nanos time);
 
   // Replaces a leader that seems to have stopped.
   void take_over();
