@@ -74,11 +74,12 @@ int try_counted_hold(lock2_rwlock_t& rwlock, Allows allows) {
   return 0;
 }
 
-// While the caller's is the only counted hold, every note is of a hold that another thread has undone.
+// While the caller's is the only hold, every note is of a hold that another thread has undone.
 void remove_stale_notes(lock2_rwlock_t& rwlock) {
+  const auto is_alone = [&rwlock] { return Readers::of(rwlock).has(Readers::kAlone); };
+  if (const std::uint32_t stale = load<kSeqCst>(rwlock.untracked); is_alone()) cas<kSeqCst>(rwlock.untracked, stale, 0);
   find_entry(&rwlock, Readers::of(rwlock).groups_in_use(), [&](std::uint64_t& entry, std::uint64_t value) {
-    if (Readers::of(rwlock).count() != 1) return true;
-    if ((value & kCounted) != 0) cas<kSeqCst>(entry, value, 0);
+    if ((value & kCounted) != 0 && is_alone()) cas<kSeqCst>(entry, value, 0);
     return false;
   });
 }
@@ -88,11 +89,14 @@ bool lower_count(lock2_rwlock_t& rwlock) {
   for (;;) {
     const Readers seen = Readers::of(rwlock);
     if (seen.count() == 0) return false;
-    Readers next{seen.counted - Readers::kOne, seen.groups};
-    if (next.count() == 0) next = next.without(Readers::kWriterAsleep | Readers::kHandedOver);
-    if (next.count() == 0 && seen.has(Readers::kHandedOver)) remove_stale_notes(rwlock);
-    if (!seen.replace(rwlock, next)) continue;
-    if (next.count() == 0 && seen.has(Readers::kWriterAsleep)) {
+    const bool is_last = seen.count() == 1;
+    if (is_last && seen.has(Readers::kHandedOver) && !seen.has(Readers::kAlone)) {
+      if (seen.replace(rwlock, seen.with(Readers::kAlone))) remove_stale_notes(rwlock);
+      continue;
+    }
+    const std::uint32_t ended = is_last ? Readers::kWriterAsleep | Readers::kHandedOver | Readers::kAlone : 0;
+    if (!seen.replace(rwlock, seen.without(ended).minus_one())) continue;
+    if (is_last && seen.has(Readers::kWriterAsleep)) {
       report_contended_release(&rwlock);
       unpark(Readers::counted_in(rwlock), kAll);
     }
@@ -100,14 +104,13 @@ bool lower_count(lock2_rwlock_t& rwlock) {
   }
 }
 
-// The hold is another thread's, and nothing says whose. So all of them move to the count, where they are alike.
-// kHandedOver goes up first, and an extra hold keeps it up. Otherwise a thread that locks again and removes its older
-// entry could stay ahead of the scan.
+// The hold is another thread's, and nothing says whose. So all of them move to the count, where they are alike. An
+// extra hold keeps kHandedOver up meanwhile, or else a new entry behind the scan could take the place of one ahead.
 bool undo_foreign_hold(lock2_rwlock_t& rwlock) {
-  const auto hand_over = [](Readers seen) {
+  const auto add_extra = [](Readers seen) {
     return seen.has(Readers::kClosed) ? seen : seen.plus_one().with(Readers::kHandedOver);
   };
-  if (Readers::update(rwlock, hand_over).has(Readers::kClosed)) return false;
+  if (Readers::update(rwlock, add_extra).has(Readers::kClosed)) return false;
   move_holds_to_count(rwlock);
   lower_count(rwlock);
   return lower_count(rwlock);
@@ -119,13 +122,11 @@ bool undo_foreign_hold(lock2_rwlock_t& rwlock) {
 bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t group) {
   for (;;) {
     const Readers seen = Readers::of(rwlock);
-    if (!announce_reader(rwlock)) break;
-    if ((seen.groups_in_use() & group) == 0) seen.replace(rwlock, seen.opened_to(group));
-    if (!is_confirmed(rwlock, group, /*unless=*/0)) continue;
-    if (Readers::of(rwlock).has(Readers::kHandedOver)) move_holds_to_count(rwlock);
-    return true;
+    if (seen.has(Readers::kHandedOver) || !announce_reader(rwlock)) break;
+    if (!seen.accepts(group)) seen.replace(rwlock, seen.opened_to(group));
+    if (is_confirmed(rwlock, group)) return true;
   }
-  // A writer may have moved the entry to the count meanwhile, and then waits for it as for any hold.
+  // An entry that has been moved to the count meanwhile is a hold like any other.
   return !cas<kSeqCst>(entry, Place::entry_for(&rwlock), 0);
 }
 
@@ -134,8 +135,7 @@ int try_new_hold(lock2_rwlock_t& rwlock) {
   if (!is_open({})) return EBUSY;
   std::uint32_t group = 0;
   std::uint64_t* entry = add_entry(rwlock, 0, group);
-  if (entry == nullptr) return try_counted_hold(rwlock, is_open);
-  return is_confirmed(rwlock, group) || confirm_or_undo(rwlock, *entry, group) ? 0 : EBUSY;
+  return entry != nullptr && confirm_or_undo(rwlock, *entry, group) ? 0 : try_counted_hold(rwlock, is_open);
 }
 
 int try_hold_past_writer(lock2_rwlock_t& rwlock) {
@@ -175,12 +175,10 @@ void wake_writer(lock2_rwlock_t& rwlock) {
 
 bool read_unlock(lock2_rwlock_t& rwlock) {
   if (remove_entry(rwlock, 0)) return true;
-  // The note may be stale, and the hold another thread's.
-  const bool has_note = remove_entry(rwlock, kCounted);
-  if (has_note && !Readers::of(rwlock).has(Readers::kHandedOver)) return lower_count(rwlock);
+  // A stale note is as good as any, since every hold is then in the count.
   const auto one_less = [](std::uint32_t seen) { return seen - std::min(seen, 1U); };
-  if (!has_note && update<kSeqCst>(rwlock.untracked, one_less) > 1) return lower_count(rwlock);
-  return undo_foreign_hold(rwlock);
+  const bool is_counted = remove_entry(rwlock, kCounted) || update<kSeqCst>(rwlock.untracked, one_less) != 0;
+  return is_counted ? lower_count(rwlock) : undo_foreign_hold(rwlock);
 }
 
 }  // namespace lock2::internal

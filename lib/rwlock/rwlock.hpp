@@ -65,8 +65,11 @@ struct Readers {
   // A writer is inside, or was the last to be. There is no reader, and `groups` holds that write's number instead.
   static constexpr std::uint32_t kClosed = 0x01;
   static constexpr std::uint32_t kWriterAsleep = 0x02;  // On `counted`. Whoever clears this wakes it.
-  static constexpr std::uint32_t kHandedOver = 0x04;    // A hold was undone by another thread: new ones are counted.
-  static constexpr std::uint32_t kGiveWay = 0x08;       // A reader wants the mutex from the writer that waits for it.
+  static constexpr std::uint32_t kGiveWay = 0x04;       // A reader wants the mutex from the writer that waits for it.
+  // A thread has undone another's hold. Until the count is 0, new holds go to the count, and notes may be stale.
+  static constexpr std::uint32_t kHandedOver = 0x08;
+  // The count has not risen since the last holder began to remove the stale notes.
+  static constexpr std::uint32_t kAlone = 0x10;
   static constexpr std::uint32_t kOne = 0x100;
 
   static const std::uint32_t* counted_in(lock2_rwlock_t& rwlock) {
@@ -91,10 +94,12 @@ struct Readers {
   [[nodiscard]] bool has(std::uint32_t any) const { return (counted & any) != 0; }
   [[nodiscard]] std::uint32_t count() const { return counted / kOne; }
   [[nodiscard]] std::uint32_t groups_in_use() const { return has(kClosed) ? 0 : groups; }
+  [[nodiscard]] bool accepts(std::uint32_t group) const { return !has(kClosed | kHandedOver) && (groups & group) != 0; }
 
   [[nodiscard]] Readers with(std::uint32_t raised) const { return {counted | raised, groups}; }
   [[nodiscard]] Readers without(std::uint32_t lowered) const { return {counted & ~lowered, groups}; }
-  [[nodiscard]] Readers plus_one() const { return {counted + kOne, groups}; }
+  [[nodiscard]] Readers plus_one() const { return {(counted & ~kAlone) + kOne, groups}; }
+  [[nodiscard]] Readers minus_one() const { return {counted - kOne, groups}; }
   [[nodiscard]] Readers opened_to(std::uint32_t group) const { return {counted & ~kClosed, groups_in_use() | group}; }
 
   bool operator==(const Readers&) const = default;
@@ -147,14 +152,12 @@ void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy);
 
 // The commonest cases of read_lock and read_unlock, which use the thread's row.
 
-// For a thread that has just made `entry`. Returns false, having undone that, if the lock is barred.
+// For a thread that has just made `entry`. Returns false, having undone that, if the lock takes no new entry.
 bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t group);
 
 // The key is read first. A writer that was inside before then has left its mark in `readers`, and a later one scans.
-inline bool is_confirmed(lock2_rwlock_t& rwlock, std::uint32_t group, std::uint32_t unless = Readers::kHandedOver) {
-  if (bars_readers(Key::in(rwlock.writers.key))) return false;
-  const Readers seen = Readers::of(rwlock);
-  return !seen.has(unless) && (seen.groups_in_use() & group) != 0;
+inline bool is_confirmed(lock2_rwlock_t& rwlock, std::uint32_t group) {
+  return !bars_readers(Key::in(rwlock.writers.key)) && Readers::of(rwlock).accepts(group);
 }
 
 inline ReaderTable* known_reader_table() {
