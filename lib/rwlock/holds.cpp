@@ -13,14 +13,20 @@ namespace {
 bool is_swept(const lock2_rwlock_t& rwlock, std::uint32_t group) { return (load<kSeqCst>(rwlock.swept) & group) != 0; }
 
 // A lock that was freed or initialised again while it was read-locked has left entries behind. This lock makes none in
-// a group until that is swept, so one that was there before then is such an entry.
-void sweep(lock2_rwlock_t& rwlock, std::uint32_t group) {
-  if (is_swept(rwlock, group)) return;
-  find_entry(&rwlock, group, [&](std::uint64_t& entry, std::uint64_t value) {
-    if (!is_swept(rwlock, group)) cas<kSeqCst>(entry, value, 0);
+// a group until that is swept, so one that was there before then is such an entry. It is removed under the mutex, or a
+// slow thread could remove a new entry that has taken its place. Returns false if the mutex is in use.
+bool sweep(lock2_rwlock_t& rwlock, std::uint32_t group) {
+  const auto stays = [&](std::uint64_t& entry, std::uint64_t value) {
+    if (is_swept(rwlock, group)) return false;
+    if (!try_take(rwlock.writers.key, kReservations)) return true;
+    if (load<kSeqCst>(entry) == value && !is_swept(rwlock, group)) store<kSeqCst>(entry, 0);
+    write_unlock(rwlock, Policy::kFair);
     return false;
-  });
+  };
+  if (is_swept(rwlock, group)) return true;
+  if (find_entry(&rwlock, group, stays)) return false;
   update<kSeqCst>(rwlock.swept, [group](std::uint32_t seen) { return seen | group; });
+  return true;
 }
 
 // Calls `stops` for the calling thread's row, and then its window, until it returns true. Returns whether it did.
@@ -33,8 +39,7 @@ bool find_place(ReaderTable* table, Stops stops) {
 std::uint64_t* add_entry(lock2_rwlock_t& rwlock, std::uint64_t flags, std::uint32_t& group) {
   std::uint64_t* added = nullptr;
   find_place(commons().readers.get_or_map(), [&](const Place& place) {
-    sweep(rwlock, group = place.group);
-    return (added = place.exchange(0, Place::entry_for(&rwlock) | flags)) != nullptr;
+    return sweep(rwlock, group = place.group) && (added = place.exchange(0, Place::entry_for(&rwlock) | flags)) != nullptr;
   });
   return added;
 }
