@@ -16,14 +16,11 @@ class ReadWait {
   // Returns as read_lock does with no deadline. `is_last`: the caller would otherwise sleep or fail. Until then even a
   // reader that may pass a writer waits, since short sections then end and the writer gets in.
   int attempt(bool is_last) {
-    int error = try_new_hold(rwlock_);
+    const int error = try_new_hold(rwlock_);
     if (error != EBUSY || policy_ == Policy::kPreferWriters) return error;
     const bool prefers_readers = policy_ == Policy::kPreferReaders;
     if (!is_reader(rwlock_) && !(prefers_readers && is_last && has_reader(rwlock_, Readers::of(rwlock_)))) return EBUSY;
-    error = try_hold_past_writer(rwlock_);
-    // Another reader may have gone to sleep because it found none.
-    if (error == 0 && prefers_readers) wake_readers(rwlock_);
-    return error;
+    return try_hold_past_writer(rwlock_);
   }
 
   // For a call that may not wait. It still gives a writer that is to be next its time to come, since the lock is either
@@ -97,13 +94,6 @@ int read_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline) {
   error = wait.wait(*deadline);
   event.end(/*acquired=*/error == 0);
   return error;
-}
-
-void wake_readers(lock2_rwlock_t& rwlock) {
-  if (!Key::update(rwlock.writers.key, [](Key seen) { return seen.without(kReadersAsleep); }).has(kReadersAsleep))
-    return;
-  add<kSeqCst>(rwlock.writes, 1);
-  unpark(&rwlock.writes, kAll);
 }
 
 }  // namespace lock2::internal

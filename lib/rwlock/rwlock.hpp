@@ -9,7 +9,7 @@
 //
 //   writers    The mutex. The upper bits of its key are below.
 //   readers    See Readers.
-//   writes     Blocked readers sleep on this count. It rises with each write, and whenever they are woken.
+//   writes     Blocked readers sleep on this count. The mutex's holder raises it at each write, and to wake them.
 //   swept      The groups of rows that are known to hold no entry from an earlier lock at this address.
 //   drainer    The fork epoch of the writer that has the mutex and waits for readers, or is inside. Otherwise 0.
 //   untracked  How many of the counted holds have no note in the table, for lack of room.
@@ -146,8 +146,7 @@ void write_unlock(lock2_rwlock_t& rwlock, Policy policy);
 void become_upgradable(lock2_rwlock_t& rwlock);
 void become_reader(lock2_rwlock_t& rwlock);
 
-// What the readers' side and the writers' side need of each other.
-void wake_readers(lock2_rwlock_t& rwlock);
+// In a forked child, backs off for a writer or an upgrader that was waiting for readers in the parent.
 void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy);
 
 // The commonest cases of read_lock and read_unlock, which use the thread's row.

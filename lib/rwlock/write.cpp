@@ -28,6 +28,13 @@ bool is_admitting(Key key) {
 
 // The rest of this namespace is for the mutex's holder.
 
+// Returns true if the caller is to wake the readers.
+bool clear_readers_asleep(lock2_rwlock_t& rwlock) {
+  const Key before = Key::update(rwlock.writers.key, [](Key seen) { return seen.without(kReadersAsleep); });
+  if (before.has(kReadersAsleep)) add<kSeqCst>(rwlock.writes, 1);
+  return before.has(kReadersAsleep);
+}
+
 // Returns false if it is too soon.
 bool try_to_bar_readers(lock2_rwlock_t& rwlock) {
   for (Key seen{}; (seen = Key::in(rwlock.writers.key)).has(kOpen);) {
@@ -40,9 +47,9 @@ bool try_to_bar_readers(lock2_rwlock_t& rwlock) {
 // Returns false if there is a reader.
 bool close_to_readers(lock2_rwlock_t& rwlock) {
   for (Readers seen{}; !has_reader(rwlock, seen = Readers::of(rwlock));) {
-    if (!seen.replace(rwlock, {Readers::kClosed, load<kRelaxed>(rwlock.writes) + 1})) continue;
-    // Nobody else changes it while a writer is inside, but a reader may have just before.
-    store<kRelaxed>(rwlock.writes, load<kRelaxed>(rwlock.writes) + 1);
+    const std::uint32_t number = load<kRelaxed>(rwlock.writes) + 1;
+    if (!seen.replace(rwlock, {Readers::kClosed, number})) continue;
+    store<kRelaxed>(rwlock.writes, number);
     // After two writes in a row, more are likely.
     if (seen.has(Readers::kClosed)) Key::update(rwlock.writers.key, [](Key key) { return key.without(kWasRead); });
     return true;
@@ -77,7 +84,7 @@ void back_off(lock2_rwlock_t& rwlock, Policy policy) {
 }
 
 // Returns 0 with the write lock, ETIMEDOUT, or EAGAIN if it is to give way.
-int sleep_until_closed(lock2_rwlock_t& rwlock, const Deadline& deadline) {
+int sleep_until_closed(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
   Parking parking(nullptr);
   while (!try_to_close(rwlock)) {
     if (deadline.has_passed()) return ETIMEDOUT;
@@ -87,6 +94,8 @@ int sleep_until_closed(lock2_rwlock_t& rwlock, const Deadline& deadline) {
     const Readers asleep = seen.with(Readers::kWriterAsleep).without(Readers::kGiveWay);
     if ((is_barred && seen.count() == 0) || !seen.replace(rwlock, asleep)) continue;
     if (seen.has(Readers::kGiveWay) && !Key::in(rwlock.writers.key).has(kUpgradable)) return EAGAIN;
+    // Those that went to sleep because they found no reader may join the one that has come since.
+    if (policy == Policy::kPreferReaders && clear_readers_asleep(rwlock)) unpark(&rwlock.writes, kAll);
     if (is_barred || is_admitting(Key::in(rwlock.writers.key))) {
       parking.park(*Readers::counted_in(rwlock), asleep.counted,
                    is_barred ? deadline.timeout() : deadline.or_after(kGrace));
@@ -105,7 +114,7 @@ int wait_for_readers(lock2_rwlock_t& rwlock, Policy policy, const Deadline& dead
   const auto wait = [&] {
     store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
     const bool is_in = spin_for_holder([&] { return try_to_close(rwlock); }, kSectionsToSpinFor);
-    return end(is_in ? 0 : sleep_until_closed(rwlock, deadline));
+    return end(is_in ? 0 : sleep_until_closed(rwlock, policy, deadline));
   };
   return platform::unless_abandoned(wait, end);
 }
@@ -224,8 +233,9 @@ void become_upgradable(lock2_rwlock_t& rwlock) {
   const Key before = Key::update(rwlock.writers.key,
                                  [](Key seen) { return (seen.has(kOpen) ? seen : opened(seen)).with(kUpgradable); });
   LOCK2_ASSERT(before.has(kHeld));
-  if (before.has(kReadersAsleep)) report_contended_release(&rwlock);
-  wake_readers(rwlock);
+  if (!clear_readers_asleep(rwlock)) return;
+  report_contended_release(&rwlock);
+  unpark(&rwlock.writes, kAll);
 }
 
 void become_reader(lock2_rwlock_t& rwlock) {
@@ -240,9 +250,7 @@ LOCK2_NOINLINE static void release_to_waiters(lock2_rwlock_t& rwlock, Policy pol
   bool has_sleepers = false;
   for (Key seen{}; (seen = Key::in(key)).has(kHeld);) {
     if (seen.has(kReadersAsleep)) {
-      if (!seen.replace(key, seen.without(kReadersAsleep))) continue;
-      add<kSeqCst>(rwlock.writes, 1);
-      has_sleepers = true;
+      has_sleepers = clear_readers_asleep(rwlock);
       continue;
     }
     // The last writer to be woken still carries kSleeping.
