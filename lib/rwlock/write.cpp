@@ -178,6 +178,9 @@ bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
   forget_parents_writer(rwlock, policy);
   if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock) || !try_mutex(rwlock)) return false;
   if (try_to_close(rwlock)) return true;
+  // A reader that has just made its entry would back off too. This way, one of the two gets the lock.
+  move_holds_to_count(rwlock);
+  if (try_to_close(rwlock)) return true;
   write_unlock(rwlock, policy);
   return false;
 }
