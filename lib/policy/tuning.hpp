@@ -29,6 +29,9 @@ inline constexpr Nanos kLongestTurn = 500 * kMicrosecond;
 // reprogram its clock.
 inline constexpr Nanos kNap = 4 * kMillisecond;
 
+// Readers wait this long for a writer that waits for the holder of the upgradable lock.
+inline constexpr Nanos kLongestDeferral = 100 * kMillisecond;
+
 // A thread at the turnstile stops waiting for the one ahead after this long.
 inline constexpr Nanos kTurnstileTimeout = 100 * kMillisecond;
 

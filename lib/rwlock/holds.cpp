@@ -39,7 +39,8 @@ bool find_place(ReaderTable* table, Stops stops) {
 std::uint64_t* add_entry(lock2_rwlock_t& rwlock, std::uint64_t flags, std::uint32_t& group) {
   std::uint64_t* added = nullptr;
   find_place(commons().readers.get_or_map(), [&](const Place& place) {
-    return sweep(rwlock, group = place.group) && (added = place.exchange(0, Place::entry_for(&rwlock) | flags)) != nullptr;
+    return sweep(rwlock, group = place.group) &&
+           (added = place.exchange(0, Place::entry_for(&rwlock) | flags)) != nullptr;
   });
   return added;
 }
@@ -145,6 +146,11 @@ int try_new_hold(lock2_rwlock_t& rwlock) {
 
 int try_hold_past_writer(lock2_rwlock_t& rwlock) {
   return try_counted_hold(rwlock, [](Readers seen) { return !seen.has(Readers::kClosed); });
+}
+
+int add_hold(lock2_rwlock_t& rwlock) {
+  Key::update(rwlock.writers.key, [](Key seen) { return seen.with(kWasRead); });
+  return try_new_hold(rwlock) == 0 ? 0 : try_counted_hold(rwlock, [](Readers /*seen*/) { return true; });
 }
 
 bool is_reader(lock2_rwlock_t& rwlock) {

@@ -11,6 +11,9 @@ int try_new_hold(lock2_rwlock_t& rwlock);
 // The same past a writer that waits for readers. It fails only if a writer is inside, or no reader has been since.
 int try_hold_past_writer(lock2_rwlock_t& rwlock);
 
+// The same for the mutex's holder, whom nothing bars.
+int add_hold(lock2_rwlock_t& rwlock);
+
 // Whether the calling thread has a hold. It is wrongly true for a thread whose hold another has undone, and for every
 // thread while some hold is untracked. To be wrongly false would deadlock a nested read.
 bool is_reader(lock2_rwlock_t& rwlock);

@@ -28,7 +28,7 @@ class ReadWait {
   int try_once() {
     forget_parents_writer(rwlock_, policy_);
     if (const Key seen = Key::in(key_); seen.has(kWriterIsNext) && !seen.has(kHeld)) nap(kGrace);
-    stop_deferring();
+    stop_deferring(/*behind_upgrader=*/false);
     return attempt(/*is_last=*/true);
   }
 
@@ -56,17 +56,23 @@ class ReadWait {
 
     int error = attempt(/*is_last=*/true);
     if (error == EBUSY) {
-      const Timeout timeout = seen.has(kHeld) ? deadline.timeout() : deadline.or_after(kGrace);
+      const bool behind_upgrader = seen.has(kHeld) && seen.has(kOpen);
+      const Timeout timeout = behind_upgrader   ? deadline.or_after(kLongestDeferral)
+                              : seen.has(kHeld) ? deadline.timeout()
+                                                : deadline.or_after(kGrace);
       const Sleep how = Parking(nullptr).park(rwlock_.writes, writes, timeout);
-      if (how == Sleep::kWoken || how == Sleep::kTimedOut) stop_deferring();
+      if (how == Sleep::kTimedOut ? !deadline.has_passed() : how == Sleep::kWoken && policy_ == Policy::kPreferWriters)
+        stop_deferring(behind_upgrader);
       error = attempt(/*is_last=*/true);
     }
     leave_sleepers();
     return error;
   }
 
-  void stop_deferring() {
-    Key::update(key_, [](Key seen) { return seen.has(kHeld) ? seen : seen.without(kWriterIsNext); });
+  // The writer that is to be next has not come, to a free mutex or else through a long upgradable hold.
+  void stop_deferring(bool behind_upgrader) {
+    Key::update(key_,
+                [=](Key seen) { return seen.has(kHeld) && !behind_upgrader ? seen : seen.without(kWriterIsNext); });
   }
 
   void leave_sleepers() {

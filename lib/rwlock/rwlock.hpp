@@ -9,7 +9,7 @@
 //
 //   writers    The mutex. The upper bits of its key are below.
 //   readers    See Readers.
-//   writes     Blocked readers sleep on this count. The mutex's holder raises it at each write, and to wake them.
+//   writes     Blocked readers sleep on this count. It rises with each write, and whenever they are woken.
 //   swept      The groups of rows that are known to hold no entry from an earlier lock at this address.
 //   drainer    The fork epoch of the writer that has the mutex and waits for readers, or is inside. Otherwise 0.
 //   untracked  How many of the counted holds have no note in the table, for lack of room.
@@ -35,7 +35,8 @@ inline constexpr std::uint32_t kUpgradable = 0x200;
 // A reader may be asleep. Whoever clears this raises `writes`, and then wakes them all.
 inline constexpr std::uint32_t kReadersAsleep = 0x400;
 
-// Under Policy::kPreferWriters, a writer has been woken and is to go before the readers. They wait kGrace for it.
+// A writer that does not have the mutex is to go before new readers. Under Policy::kPreferWriters it has been woken,
+// and otherwise it has given way to a reader that wants the upgradable lock. It may have left, so they have a timer.
 inline constexpr std::uint32_t kWriterIsNext = 0x800;
 
 // A reader raises this before it opens `readers`. Without it there is no reader, and a writer need not close them.

@@ -21,7 +21,7 @@ Key opened(Key next) {
 // Whether readers that have been woken are still on their way.
 bool is_admitting(Key key) {
   const Admission admission = Admission::in(key);
-  return key.has(kOpen) && admission.sleepers != 0 &&
+  return key.has(kOpen) && !key.has(kWriterIsNext) && admission.sleepers != 0 &&
          Admission::ticks(platform::spin_clock() - (Nanos{admission.moved_at} << Admission::kTickBits)) <=
              Admission::ticks(kGrace);
 }
@@ -93,7 +93,11 @@ int sleep_until_closed(lock2_rwlock_t& rwlock, Policy policy, const Deadline& de
     const Readers seen = Readers::of(rwlock);
     const Readers asleep = seen.with(Readers::kWriterAsleep).without(Readers::kGiveWay);
     if ((is_barred && seen.count() == 0) || !seen.replace(rwlock, asleep)) continue;
-    if (seen.has(Readers::kGiveWay) && !Key::in(rwlock.writers.key).has(kUpgradable)) return EAGAIN;
+    if (seen.has(Readers::kGiveWay) && !Key::in(rwlock.writers.key).has(kUpgradable)) {
+      // New readers stay out, or they could keep asking for the mutex and starve this writer.
+      if (is_barred) Key::update(rwlock.writers.key, [](Key key) { return key.with(kWriterIsNext); });
+      return EAGAIN;
+    }
     // Those that went to sleep because they found no reader may join the one that has come since.
     if (policy == Policy::kPreferReaders && clear_readers_asleep(rwlock)) unpark(&rwlock.writes, kAll);
     if (is_barred || is_admitting(Key::in(rwlock.writers.key))) {
@@ -185,15 +189,26 @@ bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
   return false;
 }
 
+// wait_for_mutex, for a writer that has given way.
+int wait_for_mutex_again(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
+  // The reader that asked for the mutex is on its way.
+  nap(kGrace);
+  const int error = wait_for_mutex(rwlock, policy, deadline);
+  Key::update(rwlock.writers.key, [](Key seen) { return seen.without(kWriterIsNext); });
+  if (error == 0) return 0;
+  // The mutex's holder may overwrite this step. It is so large that no value comes back even then.
+  add<kSeqCst>(rwlock.writes, 0x10000);
+  unpark(&rwlock.writes, kAll);
+  return error;
+}
+
 LOCK2_NOINLINE int wait_to_write(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline, bool has_mutex) {
   return as_contended(rwlock, [&] {
-    for (;; has_mutex = false) {
-      if (const int error = has_mutex ? 0 : wait_for_mutex(rwlock, policy, deadline)) return error;
-      const int error = !has_mutex && try_to_close(rwlock) ? 0 : wait_for_readers(rwlock, policy, deadline);
-      if (error != EAGAIN) return error;
-      // The reader that asked for the mutex is on its way.
-      nap(kGrace);
-    }
+    int error = has_mutex ? 0 : wait_for_mutex(rwlock, policy, deadline);
+    if (error != 0 || (!has_mutex && try_to_close(rwlock))) return error;
+    while (error == 0 && (error = wait_for_readers(rwlock, policy, deadline)) == EAGAIN)
+      error = wait_for_mutex_again(rwlock, policy, deadline);
+    return error;
   });
 }
 
@@ -242,7 +257,7 @@ void become_upgradable(lock2_rwlock_t& rwlock) {
 }
 
 void become_reader(lock2_rwlock_t& rwlock) {
-  if (try_new_hold(rwlock) != 0) lock2_fatal("too many read locks on one rwlock");
+  if (add_hold(rwlock) != 0) lock2_fatal("too many read locks on one rwlock");
   write_unlock(rwlock, Policy::kFair);
 }
 
@@ -261,6 +276,8 @@ LOCK2_NOINLINE static void release_to_waiters(lock2_rwlock_t& rwlock, Policy pol
     Key next = seen.without(kOpen | kUpgradable | kWriterIsNext);
     if (defers) {
       next = next.with(kWriterIsNext | (has_sleepers ? kReadersAsleep : 0));
+    } else if (policy == Policy::kFair && seen.has(kWriterIsNext)) {
+      next = next.with(kWriterIsNext);
     } else {
       next = Admission::in(next).sleepers == 0 ? Admission{}.stored_in(next)
              : seen.has(kOpen)                 ? next.with(kOpen)

@@ -120,6 +120,20 @@ TEST(a_downgrade_lets_the_waiting_readers_in) {
   }
 }
 
+TEST(a_writer_that_gives_way_to_a_reader_still_keeps_new_ones_out) {
+  lock2_rwlock_t rwlock = LOCK2_RWLOCK_INIT;
+  lock2_rwlock_rdlock(&rwlock);
+  const pthread_t writer = start_asleep(write_once, &rwlock);
+  lock2_rwlock_uplock(&rwlock);
+  assert_false(admits_a_reader(&rwlock));
+  lock2_rwlock_rdunlock(&rwlock);
+  lock2_rwlock_upgrade(&rwlock);
+  lock2_rwlock_downgrade(&rwlock);
+  lock2_rwlock_rdunlock(&rwlock);
+  join_thread(writer);
+  assert_int_equal(hold_on(&rwlock), UNHELD);
+}
+
 typedef struct account {
   lock2_rwlock_t rwlock;
   uint64_t seeds;          /* Atomic. */
@@ -190,6 +204,7 @@ int main(void) {
       CASE(a_second_upgradable_lock_waits_only_until_the_first_is_a_plain_one),
       WAY_CASE(no_waiting_writer_gets_in_during_a_conversion, writer),
       CASE(a_downgrade_lets_the_waiting_readers_in),
+      CASE(a_writer_that_gives_way_to_a_reader_still_keeps_new_ones_out),
       CASE(no_update_is_lost_among_readers_writers_and_upgraders),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
