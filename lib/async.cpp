@@ -1,5 +1,5 @@
-// The waits of async.h. One of these sleeps by returning to its caller, and has no timer. So it skips each timed sleep
-// that the wait loop asks for, and goes straight on to the sleep with no timer.
+// The waits of async.h. One of these sleeps by returning to its caller, and has no timer. So it skips a nap, and in
+// place of a sleep for kGrace, it lets its scheduler's other tasks run.
 #include <lock2/async.h>
 
 #include "lib/mutex/mutex.hpp"
@@ -27,6 +27,10 @@ void skip_nap(const lock2_mutex_t& /*mutex*/) {
 }
 void skip_nap(const lock2_semaphore_t& /*semaphore*/) {}
 
+// Whether it is free, but kept for a waiter that has been woken.
+bool is_reserved(const lock2_mutex_t& mutex) { return (Key::in(mutex.key).bits & (kHeld | kHandOff)) == kHandOff; }
+bool is_reserved(const lock2_semaphore_t& semaphore) { return load<kRelaxed>(semaphore.permits) != 0; }
+
 // With `has_expired` it may pass waiters.
 bool try_at_once(lock2_mutex_t& mutex, bool has_expired) {
   return try_take(mutex.key, has_expired ? kReservations : 0);
@@ -46,11 +50,14 @@ int step_async(lock2_async_t& async, Object& object, bool is_first) {
   }
   auto& request =
       is_first ? Request<Object>::start(async.request, object, {}, resume_async) : Request<Object>::in(async.request);
+  const auto sleeps_for_grace = [&request] { return request.timeout().nanos == kGrace; };
+  // The other tasks have run, so the waiter that the lock is kept for is on another thread.
+  if (!is_first && sleeps_for_grace() && load<kRelaxed>(futex) == 0 && is_reserved(object)) nap(kGrace);
   for (;; is_first = false) {
     if (!is_first) request.end_sleep();
     if (has_expired()) return request.give_up();
     if (request.step() == 0) return 0;
-    if (!request.is_in_line()) {
+    if (sleeps_for_grace()) {
       async.notify(async.context);
       return EINPROGRESS;
     }

@@ -44,8 +44,9 @@ class Request {
   int give_up() { return noted(wait_.give_up()); }
 
   // For the sleep after a step. With no memory for an M, nobody will wake it.
-  [[nodiscard]] bool is_in_line() { return wait_.parking().is_in_line(); }
-  [[nodiscard]] Timeout timeout() { return is_in_line() ? wait_.timeout() : Timeout{Timeout::Kind::kRelative, kGrace}; }
+  [[nodiscard]] Timeout timeout() {
+    return wait_.parking().is_in_line() ? wait_.timeout() : Timeout{Timeout::Kind::kRelative, kGrace};
+  }
 
   void end_sleep() { wait_.woke(consume(waiter_.context) ? wait_.parking().resumed() : Sleep::kTimedOut); }
 

@@ -99,6 +99,34 @@ TEST(a_coroutine_goes_on_in_its_scheduler_and_not_in_the_unlock) {
   assert_true(log == "abcd");
 }
 
+// Each of these holds the lock across a suspension, and takes it again at once, until the other has had it.
+Task hog_mutex(lock2::mutex& mutex, Scheduler& scheduler, const std::string& log) {
+  for (const int64_t limit = now_ns() + PATIENCE; log.empty();) {
+    CHECK(now_ns() < limit);
+    const auto held = co_await lock2::async_lock(mutex, scheduler);
+    co_await scheduler.yield();
+  }
+}
+
+Task hog_permit(lock2::counting_semaphore<>& semaphore, Scheduler& scheduler, const std::string& log) {
+  for (const int64_t limit = now_ns() + PATIENCE; log.empty(); semaphore.release()) {
+    CHECK(now_ns() < limit);
+    co_await lock2::async_acquire(semaphore, scheduler);
+    co_await scheduler.yield();
+  }
+}
+
+TEST(a_coroutine_that_locks_in_a_loop_does_not_starve_another) {
+  lock2::mutex mutex;
+  lock2::counting_semaphore<> semaphore(1);
+  Scheduler scheduler;
+  std::string logs[2];
+  const Task tasks[] = {hog_mutex(mutex, scheduler, logs[0]), log_under_lock(mutex, scheduler, logs[0], 'a'),
+                        hog_permit(semaphore, scheduler, logs[1]), log_permit(semaphore, scheduler, logs[1], 'b')};
+  scheduler.run_all();
+  assert_true(logs[0] == "a" && logs[1] == "b");
+}
+
 TEST(each_permit_resumes_one_coroutine) {
   lock2::counting_semaphore<> semaphore(1);
   Scheduler scheduler;
@@ -352,6 +380,7 @@ TEST(timers_on_other_threads_race_the_wake_ups) {
 int main() {
   const CMUnitTest tests[] = {
       CPP_CASE(a_coroutine_goes_on_in_its_scheduler_and_not_in_the_unlock),
+      CPP_CASE(a_coroutine_that_locks_in_a_loop_does_not_starve_another),
       CPP_CASE(each_permit_resumes_one_coroutine),
       CPP_CASE(a_timed_wait_ends_at_its_timer_and_a_late_timer_does_nothing),
       CPP_CASE(a_destroyed_coroutine_leaves_the_line),
