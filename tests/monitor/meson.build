@@ -14,6 +14,7 @@ endif
 
 foreach source : monitor_tests
   program = executable('monitor_' + fs.stem(source), source, dependencies: monitor_support,
+    override_options: source.endswith('.cpp') ? ['optimization=0'] : [],
     c_args: '-DLOCK2_SHARED_LIBRARY="@0@"'.format(lock2_shared.full_path()))
   test('monitor ' + fs.stem(source), program, suite: 'monitor', timeout: 180, depends: lock2_shared)
 endforeach

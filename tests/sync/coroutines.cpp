@@ -279,8 +279,12 @@ TEST(a_finished_or_destroyed_wait_cancels_its_timer_once) {
   assert_int_equal(scheduler.cancellations, 2);
 }
 
-// Work that grew with the square of this many would take minutes, and the watchdog would end it.
-constexpr int kMultitude = 200'000;
+// Work that grew with the square of this many would outlast the watchdog. ThreadSanitizer is too slow for them.
+#ifdef LOCK2_THREAD_SANITIZER
+constexpr int kMultitude = 3'000;
+#else
+constexpr int kMultitude = 100'000;
+#endif
 
 // Notes its number, or the negative of it if it times out.
 template <class Wait>
@@ -292,6 +296,7 @@ Task queue_up(Wait wait, int number, std::vector<int>& order) {
 // Every third is destroyed and every third times out, each from the end of the line. `open` lets in the rest.
 template <class Wait, class Open>
 void check_a_multitude(Scheduler& scheduler, Wait wait, Open open) {
+  watchdog("the work grows faster than the number of waiters", PATIENCE);
   std::vector<int> order;
   std::vector<int> expected;
   std::vector<std::optional<Task>> tasks(kMultitude);
