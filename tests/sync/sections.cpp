@@ -1,6 +1,7 @@
 // Conditional sections, combining and guarded data.
 #include <array>
 #include <csignal>
+#include <cstring>
 #include <stdexcept>
 
 #include "common.hpp"
@@ -43,20 +44,13 @@ int gate_tests;  // Under the gate's mutex.
 
 bool test_gate(bool is_open) { return ++gate_tests, is_open; }
 
-// Fills the stack below the caller, where the bytes of a predicate that have no value will lie.
-LOCK2_NOINLINE void litter_stack(int garbage) {
-  volatile unsigned char stack[4096];
-  for (auto& byte : stack) byte = static_cast<unsigned char>(garbage);
-}
-
 // `wait` is given the locked gate, and is to wait until that is open.
 template <class Wait>
 void check_one_test_for_each_unlock(Wait wait) {
   Crowd crowd;
   for (int index = 0; index < 16; ++index) {
-    crowd.start_asleep([wait, index] {
+    crowd.start_asleep([wait] {
       auto held = gate.lock();
-      litter_stack(index);
       wait(held);
     });
   }
@@ -66,6 +60,17 @@ void check_one_test_for_each_unlock(Wait wait) {
   crowd.join();
   *gate.lock() = false;
   assert_int_equal(tests, 1);
+}
+
+// Waits on a Predicate whose unused bytes differ from waiter to waiter. It skips the calls that take the predicate by
+// value, where the compiler may drop such bytes.
+template <class Predicate, class Fill>
+void await_littered(lock2::mutex& mutex, Fill fill) {
+  static int garbage;
+  Predicate ready;
+  std::memset(static_cast<void*>(&ready), ++garbage, sizeof ready);
+  fill(ready);
+  while (!ready()) lock2::detail::await_once(mutex.native_handle(), ready, LOCK2_CLOCK_MONOTONIC, nullptr);
 }
 
 TEST(an_unlock_calls_equal_predicates_once) {
@@ -78,10 +83,21 @@ TEST(an_unlock_calls_equal_predicates_once) {
   check_one_test_for_each_unlock(
       [=](auto& held) { mutex_of(held)->await([own = gate_is_open] { return test_gate(*own); }); });
   check_one_test_for_each_unlock([](auto& held) { held.await([](bool open) { return test_gate(open); }); });
+
+  struct Empty {
+    bool operator()() const { return test_gate(*gate_is_open); }
+  };
+  static_assert(sizeof(lock2::detail::bound_predicate<Empty, bool>) == sizeof(void*), "guarded adds no unused byte");
+  check_one_test_for_each_unlock([=](auto& held) { await_littered<Empty>(*mutex_of(held), [](Empty&) {}); });
+
 #if LOCK2_CLEARS_PADDING
-  check_one_test_for_each_unlock([=](auto& held) {
-    mutex_of(held)->await([wanted = true, own = gate_is_open] { return test_gate(*own == wanted); });
-  });
+  struct Padded {
+    bool operator()() const { return test_gate(*is_open == wanted); }
+    bool wanted;
+    const bool* is_open;
+  };
+  const auto fill = [](Padded& ready) { ready.wanted = true, ready.is_open = gate_is_open; };
+  check_one_test_for_each_unlock([=](auto& held) { await_littered<Padded>(*mutex_of(held), fill); });
 #endif
 }
 
