@@ -1,6 +1,6 @@
-// Combining. A waiter offers its section, and spins on the offer. A holder that came through `run` claims offers with
-// one CAS each, runs them, and answers. A waiter that is not claimed in time withdraws, with a CAS too, and waits for
-// the mutex like any other. So an offer that is overlooked costs only time.
+// Combining. A waiter publishes its section in a record, its "offer", and spins on that. A holder that came through
+// `run` claims offers with one CAS each, runs them, and "answers" each waiter. A waiter that is not claimed in time
+// withdraws, with a CAS too, and waits for the mutex like any other. So an offer that is overlooked costs only time.
 //
 // Any section may be the last use of the mutex, whose caller then frees it. So a waiter touches the mutex only while
 // its offer is withdrawn, and a holder gives its last answer after the release.
@@ -94,7 +94,7 @@ class Offering {
     return load<kRelaxed>(offer_.state) == token_ && cas<kAcquire>(offer_.state, token_, Offer::kPrivate);
   }
 
-  // Either way it sends the next unlock to the slow path, where the offers are served.
+  // Whether or not it gets the mutex, it sends the next unlock to the slow path, where the offers are served.
   bool take_mutex() {
     const Key seen = Key::in(mutex_.key);
     if (seen.is_open_to(0)) return seen.take(mutex_.key, kOffered);
@@ -113,7 +113,7 @@ class Offering {
     return static_cast<unsigned>(std::popcount(before & ~bit)) * static_cast<unsigned>(board.bits.size());
   }
 
-  // The answer is a plain store. As with an unlock, the nap outlasts one that is still in its CPU's store buffer.
+  // The answer is a plain store, which may still be in its CPU's store buffer. So the first sleep has a timer.
   void sleep() {
     store<kSeqCst>(offer_.state, Offer::kAsleep);
     for (const Timeout timeout :
@@ -130,7 +130,7 @@ class Offering {
 
 // Returns as Offering::wait does.
 int offer_section(lock2_mutex_t& mutex, lock2_section_t section, void* argument, std::size_t size) {
-  // A lone waiter does better to take the mutex, or turns at it.
+  // For a lone waiter, taking the mutex is faster than handing its section over.
   const bool is_alone = Ticket::spinners_in(mutex.hints.tickets) == 0 && Turnstile(mutex.hints.turnstile).is_open();
   if ((is_alone ? commons().offers.get() : commons().offers.get_or_map()) == nullptr) return EAGAIN;
   if (is_alone && load<kRelaxed>(board_of(mutex).crowd) == 0) return EAGAIN;
@@ -224,7 +224,7 @@ bool has_offers(const lock2_mutex_t& mutex) {
 int lock2_mutex_run_slow(lock2_mutex_t* mutex, lock2_section_t section, void* argument, std::size_t size,
                          const lock2_waiter_t* waiter, lock2_clock_t clock, const timespec* deadline) {
   using namespace lock2::internal;
-  // A claimed offer cannot be left, which a fiber or a caller with a deadline might have to do.
+  // Once its offer is claimed, a caller has to block until the answer. A fiber or a caller with a deadline cannot.
   const int result = waiter == nullptr && deadline == nullptr ? offer_section(*mutex, section, argument, size) : EAGAIN;
   if (result != EAGAIN) return result;
   const int error = lock_slow(*mutex, waiter, {clock, deadline});

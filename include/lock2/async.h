@@ -54,7 +54,7 @@ LOCK2_INLINE int lock2_async_lock(lock2_async_t *async, lock2_mutex_t *mutex) {
   return lock2_async_step(async, true);
 }
 
-/* The same for a permit. */
+/* The same for a semaphore's permit. */
 LOCK2_INLINE int lock2_async_acquire(lock2_async_t *async, lock2_semaphore_t *semaphore) {
   async->semaphore = semaphore;
   return lock2_async_step(async, true);
@@ -66,16 +66,17 @@ LOCK2_INLINE int lock2_async_continue(lock2_async_t *async) {
   return lock2_async_step(async, false);
 }
 
-/* Has the wait's next step be its last, and notifies if need be. Any thread may call it, at any time after
- * lock2_async_init while `async` exists. */
+/* Times the wait out: the next call on it returns 0 or ETIMEDOUT. If a notification is still due, it is made now. Any
+ * thread may call this, at any time after lock2_async_init while `async` exists. */
 LOCK2_INLINE void lock2_async_expire(lock2_async_t *async) {
   LOCK2_TSAN_BEGIN_IGNORE(async);
   lock2_async_expire_slow(async);
   LOCK2_TSAN_END_IGNORE(async);
 }
 
-/* Ends a wait in place of the lock2_async_continue that would be next. A notification that has begun is not recalled,
- * so where another thread may be unlocking, use lock2_async_expire. */
+/* Ends a wait that has returned EINPROGRESS, without the lock. Call it instead of lock2_async_continue. It cannot stop
+ * a notification that has begun, so if another thread may be unlocking, first call lock2_async_expire and wait until
+ * `notify` has returned. */
 LOCK2_INLINE void lock2_async_cancel(lock2_async_t *async) {
   LOCK2_TSAN_BEGIN_IGNORE(async);
   lock2_async_cancel_slow(async);

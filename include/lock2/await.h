@@ -2,12 +2,15 @@
  *
  * Each unlock tests the waiters' predicates, and wakes one whose predicate holds. So a predicate runs with the mutex
  * held, but on any thread and any number of times. It must depend only on what the mutex guards, change nothing, and
- * not wait.
+ * not wait. Waiters with the same predicate and argument share one test.
  *
- * So a wait has to end in a way that the library can see: by returning or, for a thread on glibc, by longjmp or
- * cancellation. If it is left in another way, such as setcontext, any holder may still call the predicate until it is
- * true or the deadline has passed, and all that it refers to must stay valid for those calls. On glibc that thread must
- * not then call longjmp or pthread_exit, or be cancelled, just as after leaving pthread_cond_wait in that way. */
+ * A wait should end by returning or, for a thread on glibc, by longjmp or cancellation. The library cannot see another
+ * way out, such as setcontext or destroying a suspended fiber. After one of those:
+ *  - Any holder may still call the predicate, until it is true or the deadline has passed. All that it refers to must
+ *    stay valid until then. A C++ callable itself may be destroyed if it is trivially copyable and takes at most
+ *    LOCK2_CLOSURE_BYTES, because the library has a copy. The `argument` of a C call is never copied.
+ *  - On glibc, a thread that passed no lock2_waiter_t must not call longjmp or pthread_exit, or be cancelled. glibc
+ *    would run the abandoned wait's clean-up handler, as it would for pthread_cond_wait. */
 #ifndef LOCK2_AWAIT_H
 #define LOCK2_AWAIT_H
 

@@ -1,12 +1,14 @@
 /* Combining: a section that finds its mutex held may be run by the holder, which has the data in its cache.
  *
- * So a section runs with the mutex held, but on any thread that is in one of these calls. It must not depend on which,
- * must return normally, and must not release the mutex, even by waiting. One call runs at most LOCK2_RUN_MAX_SERVED
- * sections of other threads. A plain unlock runs none.
+ * A section runs with the mutex held, on any thread that is in one of these calls. It must not depend on which thread
+ * that is, must return normally, and must not release the mutex, even by waiting. One call runs at most
+ * LOCK2_RUN_MAX_SERVED sections of other threads, and a plain unlock runs none. A call with a deadline or a waiter
+ * always runs its own section.
  *
- * A call with no deadline and no waiter has to end as await.h says of a wait. If it is left in another way, its section
- * may still be run. All that the section refers to must then stay valid for a millisecond, and after that until the
- * mutex has been released once more, if it is held. Other calls never hand their section to another thread. */
+ * Any other call should end in one of the ways that await.h lists. If it is left in another way, such as setcontext,
+ * another thread may still start its section within a millisecond. Before freeing what the section refers to, wait that
+ * long and then lock the mutex once. await.h's rule about later jumps applies too. A C++ callable itself may be
+ * destroyed if it and its result are trivially copyable and take at most 80 bytes together. */
 #ifndef LOCK2_COMBINE_H
 #define LOCK2_COMBINE_H
 

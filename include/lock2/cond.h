@@ -1,6 +1,6 @@
 /* The condition variable. Zeroed memory is a valid one, and it needs no destroy call: it may be freed as soon as
  * a signal or broadcast has woken its last waiter. Sleepers are woken oldest first, and on Linux by real-time
- * priority before that. A signal may wake several, and a wait can return with no signal of its own, so call it in a
+ * priority before that. A signal may wake several, and a wait can return with no signal of its own, so always wait in a
  * loop that tests the condition. The waits are not cancellation points. */
 #ifndef LOCK2_COND_H
 #define LOCK2_COND_H

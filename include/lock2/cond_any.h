@@ -26,7 +26,8 @@ LOCK2_HELPER void lock2_call_visibly(void *callback) {
 /* Joins the waiters, calls `unlock(argument)`, and waits to be woken, through `waiter` (null: blocks the thread).
  * Returns 0, or ETIMEDOUT or EINVAL (see deadline.h), always having called `unlock`. The caller then locks again.
  *
- * The lock must keep out the condition's other waiters. With a shared one, take a mutex too, and unlock both. */
+ * Waiters have to join one at a time. So if the caller's lock is a shared one, it must hold a mutex too, and `unlock`
+ * must release both. */
 LOCK2_INLINE int lock2_cond_wait_any(lock2_cond_t *cond, void (*unlock)(void *), void *argument,
                                      const lock2_waiter_t *waiter, lock2_clock_t clock,
                                      const struct timespec *deadline) {

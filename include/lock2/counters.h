@@ -7,12 +7,12 @@
 LOCK2_BEGIN_C
 
 typedef struct lock2_counters {
-  uint64_t contended_attempts;  /* Lock calls that had to wait. */
+  uint64_t contended_attempts;  /* Calls that had to wait for a lock, semaphore, latch, barrier or wait group. */
   uint64_t parks;               /* Times a waiter went to sleep. */
   uint64_t futile_wakeups;      /* Times a woken waiter slept again without the lock. */
   uint64_t successful_spins;    /* Spins that ended with the lock, or with the awaited event. */
   uint64_t failed_spins;        /* Spins that ran out. */
-  uint64_t rescues;             /* Times a waiter got the lock after its own 4 ms timer woke it. */
+  uint64_t rescues;             /* Times a waiter got a mutex after its 4 ms safety timer woke it, not an unlock. */
   uint64_t notifications;       /* Waits ended by a signal, broadcast, notify or true predicate. */
   uint64_t empty_notifications; /* Monitor notifies that found no waiter. */
   uint64_t inflations;          /* Monitors that became fat. */

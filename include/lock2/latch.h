@@ -14,6 +14,7 @@ typedef struct lock2_latch {
 #define LOCK2_LATCH_INIT(count) \
   { LOCK2_WAIT_GROUP_INIT(count) }
 
+/* Lowers the count. It aborts with a message if that would make it negative. */
 LOCK2_INLINE void lock2_latch_count_down(lock2_latch_t *latch, uint32_t count) {
   lock2_wait_group_add(&latch->group, -(int64_t)count);
 }

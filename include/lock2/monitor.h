@@ -1,6 +1,9 @@
 /* The monitor: a re-entrant lock with a wait set, as behind Java's `synchronized`, in 8 bytes. Zeroed memory is an
  * unlocked one. It needs no destroy call, and may be freed whenever no thread holds, enters or waits on it, even
- * while the last exit is still returning. The owner is a thread, so a fiber must not move while it holds one.
+ * while the last exit is still returning. The owner is a thread, so a fiber must not switch while it holds one.
+ *
+ * A monitor is "biased" while only one thread has used it, "thin" while its 8 bytes name its owner, and "fat" while it
+ * borrows a "record", which has a mutex and a condition variable.
  *
  * A monitor belongs to one copy of the library: a copy that needs another's bias or record aborts with a message.
  * detail/mark.h explains the protocol. */
@@ -53,7 +56,7 @@ LOCK2_INLINE int lock2_monitor_enter_until(lock2_monitor_t *monitor, lock2_clock
 }
 
 /* Returns 0 holding it once more. Only a re-entry can fail, and then changes nothing: with EAGAIN at
- * LOCK2_MONITOR_MAX_DEPTH, or with ENOMEM if it is more than 32 deep and no record can be mapped. */
+ * LOCK2_MONITOR_MAX_DEPTH, or with ENOMEM if it is more than 32 deep and there is no memory for a record. */
 LOCK2_INLINE int lock2_monitor_enter(lock2_monitor_t *monitor) {
   return lock2_monitor_enter_until(monitor, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
 }
@@ -92,8 +95,8 @@ LOCK2_INLINE int lock2_monitor_wait_until(lock2_monitor_t *monitor, lock2_clock_
 }
 
 /* Gives up every level of recursion, waits to be notified, restores them and returns 0. Call it in a loop that tests
- * the condition. Changes nothing and returns EPERM if the calling thread does not hold the monitor, or ENOMEM if no
- * record can be mapped. It is not a cancellation point. */
+ * the condition. Changes nothing and returns EPERM if the calling thread does not hold the monitor, or ENOMEM if there
+ * is no memory for a record. It is not a cancellation point. */
 LOCK2_INLINE int lock2_monitor_wait(lock2_monitor_t *monitor) {
   return lock2_monitor_wait_until(monitor, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
 }

@@ -1,9 +1,12 @@
 /* The reader/writer lock. Zeroed memory is an unlocked one, and it needs no destroy call. Readers and writers
- * take turns, and a thread that holds a read lock may take it again while a writer waits. Any thread may undo a lock.
- * Between writes, readers write only to memory of their own.
+ * alternate, and a thread that holds a read lock may take it again while a writer waits. Any thread may undo a lock.
+ * While writes are rare, readers seldom write to the lock itself.
  *
  * An upgradable lock is a read lock that one thread holds at a time, beside plain readers. Its holder can make it a
- * write lock with no other writer in between. */
+ * write lock with no other writer in between.
+ *
+ * A try for the write or upgradable lock, or to upgrade, may sleep for about 100 us so that a thread that has just been
+ * woken can go first. */
 #ifndef LOCK2_RWLOCK_H
 #define LOCK2_RWLOCK_H
 
@@ -40,8 +43,8 @@ LOCK2_API bool lock2_rwlock_is_upgradable(const lock2_rwlock_t *rwlock);
 #define LOCK2_CONVERTS_TO_EXCLUSIVE(...) LOCK2_TSA(release_shared_capability(__VA_ARGS__)) LOCK2_ACQUIRES(__VA_ARGS__)
 #define LOCK2_CONVERTS_TO_SHARED(...) LOCK2_TSA(release_capability(__VA_ARGS__)) LOCK2_ACQUIRES_SHARED(__VA_ARGS__)
 
-/* Read locks that may be held at once. Not far beyond it, a deadline form returns EAGAIN and lock2_rwlock_rdlock
- * aborts. */
+/* This many read locks may be held at once. Not far beyond it, lock2_rwlock_rdlock_until returns EAGAIN and
+ * lock2_rwlock_rdlock aborts. */
 #define LOCK2_RWLOCK_MAX_READERS 16000000U
 
 /* Waits until it holds a read lock. */
@@ -51,8 +54,8 @@ LOCK2_FAST void lock2_rwlock_rdlock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHARE
   LOCK2_TSAN_AFTER_LOCK(rwlock, LOCK2_TSAN_READ, true);
 }
 
-/* Takes a read lock and returns true, unless a writer holds the lock or waits for readers. A waiting writer does not
- * keep out a thread that is one of those. */
+/* Takes a read lock and returns true, unless a writer holds the lock, or another thread is taking the write or
+ * upgradable lock. A thread that already has a read lock gets another even then. */
 LOCK2_INLINE bool lock2_rwlock_tryrdlock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUIRES_SHARED(true, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_READ | LOCK2_TSAN_TRY);
   const bool acquired = lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_READ);
@@ -123,7 +126,7 @@ LOCK2_INLINE void lock2_rwlock_uplock(lock2_rwlock_t *rwlock) LOCK2_ACQUIRES_SHA
   (void)lock2_rwlock_uplock_until(rwlock, LOCK2_CLOCK_MONOTONIC, LOCK2_NULL);
 }
 
-/* Takes the upgradable lock if nobody holds it and a read lock could be taken, and returns whether it did. */
+/* Takes the upgradable lock if nobody holds or is taking it or the write lock, and returns whether it did. */
 LOCK2_INLINE bool lock2_rwlock_tryuplock(lock2_rwlock_t *rwlock) LOCK2_TRY_ACQUIRES_SHARED(true, rwlock) {
   LOCK2_TSAN_BEFORE_LOCK(rwlock, LOCK2_TSAN_UPGRADABLE | LOCK2_TSAN_TRY);
   const bool acquired = lock2_rwlock_try_slow(rwlock, LOCK2_RWLOCK_UPGRADABLE);

@@ -1,6 +1,6 @@
 /* A mutex in 4 bytes, for a lock in every object or a slot the size of an SRWLOCK. It behaves as lock2_mutex_t does,
- * and is as fast while threads seldom meet at it. It has no room for the hints that make a busy lock2_mutex_t faster.
- * To wait on a condition with it, use lock2_cond_wait_any. */
+ * and is as fast while contention is rare. It has no room for the hints that make a busy lock2_mutex_t faster, and has
+ * no await or run. To wait on a condition with it, use lock2_cond_wait_any. */
 #ifndef LOCK2_SMALL_MUTEX_H
 #define LOCK2_SMALL_MUTEX_H
 

@@ -1,8 +1,7 @@
 /* How long a waiter spins behind one holder before it sleeps. The default is 16 us. The library's other spins are in
- * proportion to that time: docs/api.md lists them. A thread skips spins while its recent ones have not paid.
+ * proportion to that time: docs/api.md lists them. A thread whose recent spins have failed skips some.
  *
- * One schedule serves every lock of this copy of the library. The environment variable LOCK2_SPIN sets it at start-up.
- */
+ * One schedule serves all locks of this copy of the library. At start-up it is read from the variable LOCK2_SPIN. */
 #ifndef LOCK2_SPIN_H
 #define LOCK2_SPIN_H
 
@@ -10,9 +9,10 @@
 
 LOCK2_BEGIN_C
 
-/* Set either `nanoseconds`, or `rounds` and `pauses`. All zero turns spinning off. */
+/* Set either `nanoseconds`, or `rounds` and `pauses`. All zero turns spinning off. The last three fields apply only to
+ * threads that wait for a mutex or a rwlock. */
 typedef struct lock2_spin {
-  uint32_t nanoseconds; /* Spin by time, and take turns on a hot lock. At most 1,000,000. */
+  uint32_t nanoseconds; /* Spin by time. At most 1,000,000. */
   uint32_t rounds;      /* Spin by count, as Go does: this many looks at the lock, at most 1,000, */
   uint32_t pauses;      /* with this many pause instructions before each, at most 1,000. */
   uint32_t yields;      /* Then give up the CPU this many times, at most 100. */

@@ -2,7 +2,8 @@
  * ring tells it to call again, until it holds the mutex. It shares the mutex with threads and fibers.
  *
  * It needs Linux 6.7, and liburing 2.3 or later, which the program links itself. These functions use the ring's
- * submission queue, so call them only where your own code could. A request does not survive fork. */
+ * submission queue, so call them only where your own code could. They use IOSQE_CQE_SKIP_SUCCESS, after which the
+ * kernel refuses IOSQE_IO_DRAIN on that ring. A request does not survive fork. */
 #ifndef LOCK2_URING_H
 #define LOCK2_URING_H
 

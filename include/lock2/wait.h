@@ -1,6 +1,6 @@
 /* Waiting until a 32-bit word changes, as with a futex or std::atomic::wait. Change the word with an atomic operation,
  * and then wake its waiters. A wake call that finds no waiter makes no system call. It never reads the word, so a
- * waiter may free that as soon as it has seen the change. */
+ * waiter may free the word as soon as it has seen the change. */
 #ifndef LOCK2_WAIT_H
 #define LOCK2_WAIT_H
 

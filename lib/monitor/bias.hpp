@@ -1,4 +1,4 @@
-// Giving and revoking biases, and deciding whether they pay.
+// Giving and revoking biases. After a burst of revocations, a thread's biasing is "suspended" for a while.
 #pragma once
 
 #include "lib/monitor/threads.hpp"
@@ -7,7 +7,7 @@ namespace lock2::internal::monitor {
 
 enum Suspension : std::uint32_t { kActive, kSuspending, kSuspended };
 
-// A suspension lasts for so many entries that the barriers before the next add well under a nanosecond to each.
+// A suspension lasts for so many entries that the cost of the next burst of barriers is negligible beside them.
 inline constexpr unsigned kSuspendedEntries = limits::kSuspendedEntries;
 
 // Counts an entry by the bias's own thread against its suspension. Returns false if there is none, or it is over.

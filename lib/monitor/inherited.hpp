@@ -1,5 +1,5 @@
-// How much of a count was left by the threads of a parent process. Snapshots subtract it. The protocol does not, since
-// a thread that forked in a signal handler may be one of them.
+// The part of a count that a forked child has inherited from its parent's threads. Snapshots subtract it. The locking
+// code does not, because one of those threads lives on if it forked from a signal handler while it waited.
 #pragma once
 
 #include <algorithm>

@@ -127,7 +127,7 @@ LOCK2_NOINLINE int enter_any(lock2_monitor_t& monitor, lock2_clock_t clock, cons
   return Entry(monitor, clock, deadline).run();
 }
 
-// The commonest cases, which need no stack frame.
+// Handles the commonest cases without a stack frame, and leaves the rest to enter_any.
 int enter(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline) {
   const Mark mark = Mark::in(monitor.mark);
   if (mark == Mark()) {
@@ -171,7 +171,7 @@ LOCK2_NOINLINE int exit_any(lock2_monitor_t& monitor) {
   }
 }
 
-// The upper bits of a record's key name no awaiter.
+// The usual unlock would take the upper bits of the key for a list of `await` waiters. A record keeps a version there.
 struct RecordLock : PlainLock {
   [[nodiscard]] int release() const {
     lock2_count_release(&mutex.hints);

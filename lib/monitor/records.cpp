@@ -84,7 +84,7 @@ bool try_attach(Record& record, lock2_monitor_t& monitor, bool may_stay_idle) {
   return false;
 }
 
-// It takes a free record rather than one from an idle monitor.
+// Looks for a free record first, and only then takes one from an idle monitor.
 Record* attach_in(std::span<Record> table, lock2_monitor_t& monitor, bool may_stay_idle) {
   const std::uint64_t hash = spread<32>(reinterpret_cast<std::uintptr_t>(&monitor));
   const auto first = static_cast<std::size_t>(hash * table.size() >> 32);

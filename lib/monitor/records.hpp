@@ -32,7 +32,7 @@ struct alignas(128) Record {
   lock2_recursive_t lock;   // Only a thread itself writes its name as the owner.
   std::uint64_t displaced;  // The thin or revoking mark of a holder that has yet to adopt the lock, or 0.
   std::uint32_t waiting;    // Threads in a wait call.
-  std::uint32_t free_key;   // A recent key of the mutex, as if idle. Reading the key just after an unlock costs 3 ns.
+  std::uint32_t free_key;   // A recent key of the mutex, as if free. Loading the key just after an unlock is slow.
   Traffic traffic;
 
   alignas(64) const void* home;  // Set once, before any mark points here.
@@ -46,7 +46,7 @@ struct alignas(128) Record {
 
   [[nodiscard]] bool has_name(const lock2_monitor_t& monitor) const { return load<kAcquire>(name) == &monitor; }
 
-  // A record is named before it is swapped in, so the mark has to be read again once the record cannot change.
+  // A record gets its name before the mark points to it, so check this too once the record cannot change.
   [[nodiscard]] bool is_in(const lock2_monitor_t& monitor) const {
     return Mark::in(monitor.mark) == Mark::pointing(Tag::kFat, this);
   }

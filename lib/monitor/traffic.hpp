@@ -1,8 +1,8 @@
 // Whether a fat monitor would be faster thin. It decides only speed.
 //
-// When a monitor changes threads, a thin one moves the object's cache line, and a fat one the record's too. That pays
-// while threads queue, or while one thread enters many times in a row. It does not when most entries come from another
-// thread than the last, and find the monitor free: with 50 ns inside and 200 ns outside, it costs up to 40%.
+// When a monitor changes threads, a thin one moves the object's cache line, and a fat one the record's too. Fat pays
+// while threads queue, or while one thread enters many times in a row. It does not when most entries find the monitor
+// free, and come from another thread than the last entry did.
 #pragma once
 
 #include "lib/limits.hpp"

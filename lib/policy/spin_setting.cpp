@@ -51,7 +51,7 @@ class Scanner {
     return true;
   }
 
-  // A number too large for any field comes out just too large.
+  // Saturates just above the largest limit, so that a huge number is rejected instead of wrapping around.
   bool number(std::uint32_t& value) {
     const char* start = next_;
     for (value = 0; *next_ >= '0' && *next_ <= '9'; ++next_) {
