@@ -54,6 +54,7 @@ int lock2_mutex_await_slow(lock2_mutex_t* mutex, lock2_predicate_t predicate, vo
   Awaiter& own = (*awaiters)[index];
   store<kRelaxed>(own.use, Awaiter::kIdle);
   own.deadline = until;
+  own.is_fiber = waiter != nullptr;
   own.size = size;
   own.predicate.set(predicate, argument, size);
   const auto wait = [&] { return await_as(index, own, *mutex, waiter); };

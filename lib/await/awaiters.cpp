@@ -77,16 +77,16 @@ void AwaiterList::remove(std::uint32_t index) {
   }
 }
 
-const std::uint32_t* AwaiterList::call_one() {
+const std::uint32_t* AwaiterList::call_one(bool is_fiber) {
   for (std::uint32_t* link = &first_; *link != 0;) {
     const std::uint32_t index = *link;
     Awaiter& awaiter = at(index);
     const bool is_live = !is_gone(awaiter);
-    if (is_live && awaiter.is_called && is_within(awaiter.called_at, kLongestTurn)) return nullptr;
-    if (is_live && !awaiter.is_called && !is_ready(awaiter)) {
+    if (awaiter.is_fiber != is_fiber || (is_live && !awaiter.is_called && !is_ready(awaiter))) {
       link = &awaiter.next_group;
       continue;
     }
+    if (is_live && awaiter.is_called && is_within(awaiter.called_at, kLongestTurn)) return nullptr;
     remove_first_of_group(*link);
     if (load<kAcquire>(awaiter.use) == Awaiter::kAbandoned) {
       commons().awaiters.get()->give_back(index);

@@ -4,6 +4,8 @@
 // Waiters with the same predicate form a group, oldest first, and only the first of each group is tested. An unlock
 // "calls" one waiter whose predicate holds: it moves it to the front of the list, and wakes it. Unlocks call no other
 // until that one has had the mutex, or has been on its way for so long that it may have stopped.
+//
+// Threads and fibers are called apart, one of each, since a thread must never wait behind a fiber that only it can run.
 #pragma once
 
 #include <lock2/await.h>
@@ -18,7 +20,7 @@ struct alignas(64) Awaiter {
   enum Use : std::uint32_t { kIdle, kTested, kAbandoned };
 
   [[nodiscard]] bool shares_predicate_with(const Awaiter& other) const {
-    return size == other.size && predicate.is_same_as(other.predicate, size);
+    return is_fiber == other.is_fiber && size == other.size && predicate.is_same_as(other.predicate, size);
   }
 
   lock2_phase_t call;  // The waiter spins on it, so it has a line of its own.
@@ -29,6 +31,7 @@ struct alignas(64) Awaiter {
   std::uint32_t last_in_group;
   std::uint32_t next_in_group;
   std::uint32_t epoch;
+  bool is_fiber;
   bool is_called;
   Nanos called_at;
   Deadline deadline;
@@ -52,7 +55,7 @@ class AwaiterList {
   void remove(std::uint32_t index);
 
   // Returns a word to unpark after the release, or null.
-  const std::uint32_t* call_one();
+  const std::uint32_t* call_one(bool is_fiber);
 
  private:
   void remove_first_of_group(std::uint32_t& link);

@@ -49,9 +49,15 @@ int lock2_mutex_wait_slow(lock2_mutex_t* mutex, const lock2_waiter_t* waiter, lo
 void lock2_mutex_unlock_slow(lock2_mutex_t* mutex) {
   using namespace lock2::internal;
   const Key seen = Key::in(mutex->key);
-  const std::uint32_t* awaiter = seen.has(kHeld) && seen.upper() != 0 ? AwaiterList(mutex->key).call_one() : nullptr;
+  std::array<const std::uint32_t*, 2> called{};
+  if (seen.has(kHeld) && seen.upper() != 0) {
+    AwaiterList awaiters(mutex->key);
+    called = {awaiters.call_one(/*is_fiber=*/false), awaiters.call_one(/*is_fiber=*/true)};
+  }
   unlock2(mutex->key, &mutex->hints);
-  if (awaiter != nullptr) unpark(awaiter, kAll);
+  for (const std::uint32_t* awaiter : called) {
+    if (awaiter != nullptr) unpark(awaiter, kAll);
+  }
 }
 
 int lock2_small_mutex_wait_slow(lock2_small_mutex_t* mutex, const lock2_waiter_t* waiter, lock2_clock_t clock,

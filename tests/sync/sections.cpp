@@ -140,6 +140,35 @@ TEST(a_bounded_queue_loses_nothing) {
   assert_int_equal(items, 0);
 }
 
+TEST(a_thread_does_not_wait_behind_a_fiber_that_only_it_can_run) {
+  lock2_mutex_t mutex{};
+  bool is_open = false;
+  const lock2_predicate_t read = [](void* flag) { return *static_cast<bool*>(flag); };
+  const auto pass = [&](const lock2_waiter_t* waiter) {
+    lock2_mutex_lock(&mutex);
+    const timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 5 * SECOND);
+    CHECK(lock2_mutex_await_with(&mutex, read, &is_open, waiter, LOCK2_CLOCK_MONOTONIC, &deadline) == 0);
+    CHECK(clock_ns(LOCK2_CLOCK_MONOTONIC) < to_ns(deadline));
+    lock2_mutex_unlock(&mutex);
+  };
+  // The fiber is ready to run once it has been resumed and the thread has got through.
+  lock2::latch events(2);
+  const lock2_waiter_t fiber{[](void* latch, lock2_clock_t, const timespec*) {
+                               static_cast<lock2::latch*>(latch)->wait();
+                               return true;
+                             },
+                             [](void* latch) { static_cast<lock2::latch*>(latch)->count_down(); }, &events};
+  Crowd crowd;
+  crowd.start_asleep([&] { pass(&fiber); });
+  crowd.start_asleep([&] {
+    pass(nullptr);
+    events.count_down();
+  });
+  lock2_mutex_lock(&mutex);
+  is_open = true;
+  lock2_mutex_unlock(&mutex);
+}
+
 TEST(awaits_keep_to_their_deadlines_and_return_holding_the_mutex) {
   lock2::mutex mutex;
   const lock2::lock_guard held(mutex);
@@ -305,6 +334,7 @@ int main() {
       CPP_CASE(an_unlock_calls_equal_predicates_once),
       CPP_CASE(a_condition_wait_releases_the_mutex_to_an_awaiter),
       CPP_CASE(a_bounded_queue_loses_nothing),
+      CPP_CASE(a_thread_does_not_wait_behind_a_fiber_that_only_it_can_run),
       CPP_CASE(awaits_keep_to_their_deadlines_and_return_holding_the_mutex),
       CPP_CASE(a_predicate_that_throws_in_an_unlock_throws_to_its_waiter),
       CPP_CASE(a_section_that_the_holder_runs_returns_any_kind_of_result),
