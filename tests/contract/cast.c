@@ -29,12 +29,8 @@ void release(stage_t *stage, role_t role) {
   if (role != NOBODY) access_of(stage, role)->unlock(&stage->lock);
 }
 
-/* A rwlock is kept for a moment for the readers that it has woken, even if they never come. */
 bool is_free(stage_t *stage) {
-  for (int tries = stage->kind->shared.lock == NULL ? 1 : 4; !stage->kind->exclusive.trylock(&stage->lock);) {
-    if (--tries == 0) return false;
-    sleep_ns(300 * MICROSECOND);
-  }
+  if (!stage->kind->exclusive.trylock(&stage->lock)) return false;
   release(stage, WRITER);
   return true;
 }
@@ -126,8 +122,7 @@ void await_actors(const actor_t *actors, size_t count, state_t state) {
 void check_usable(stage_t *stage) {
   actor_t actors[3];
   const size_t count = stage->kind->wait == NULL ? 2 : 3;
-  CHECK(is_free(stage));
-  hold(stage, WRITER);
+  CHECK(stage->kind->exclusive.trylock(&stage->lock));
   stage->is_open = false;
   start_actor(&actors[0], pass_writing, stage);
   start_actor(&actors[1], pass_reading, stage);

@@ -148,8 +148,8 @@ TEST(contention_needs_no_timer_to_fire_on_time) { contend_under_each_schedule(re
 
 TEST(a_process_that_started_on_one_cpu_needs_none_on_several) { contend_under_each_schedule(restart_on_one_cpu); }
 
-/* Enough for a broadcast to be relayed in several steps. */
-enum { CROWD = 40, MEETINGS = 200 };
+/* Enough for a broadcast to be requeued, and woken in several steps. */
+enum { CROWD = 40, MEETINGS = 100 };
 
 static void meet_without_timers(void *argument) {
   stage_t *stage = argument;
@@ -172,15 +172,25 @@ TEST(a_broadcast_reaches_a_whole_crowd_with_no_timer) {
   }
 }
 
-static void allow_only_glibcs_futex_calls(void) {
+enum {
+  UNTIMED_MUTEX = 1 << FUTEX_WAIT | 1 << FUTEX_WAKE,
+  GLIBCS = UNTIMED_MUTEX | 1 << FUTEX_WAIT_BITSET,
+};
+
+/* It holds for the calling thread and those that it starts. `allowed` has a bit for each futex operation. */
+static void filter_futex_calls(uint32_t allowed, uint32_t for_requeue) {
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_futex, 1, 0),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
       BPF_STMT(BPF_ALU | BPF_AND | BPF_K, (uint32_t)FUTEX_CMD_MASK),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FUTEX_WAIT_BITSET, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JGT | BPF_K, FUTEX_WAKE, 0, 1),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FUTEX_CMP_REQUEUE, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, for_requeue),
+      BPF_STMT(BPF_MISC | BPF_TAX, 0),
+      BPF_STMT(BPF_LD | BPF_IMM, allowed),
+      BPF_STMT(BPF_ALU | BPF_RSH | BPF_X, 0),
+      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 1, 1, 0),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
@@ -188,13 +198,11 @@ static void allow_only_glibcs_futex_calls(void) {
   CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }
 
-static void wake_a_crowd_in_a_sandbox(void *requeues) {
-  allow_only_glibcs_futex_calls();
-  uint32_t words[2] = {0};
-  if (requeues != NULL) syscall(SYS_futex, &words[0], FUTEX_CMP_REQUEUE_PRIVATE, 1, 1, &words[1], 0);
+static void wake_a_crowd_in_a_sandbox(void *for_requeue) {
+  filter_futex_calls(GLIBCS, *(uint32_t *)for_requeue);
   EACH_KIND {
     stage_t stage;
-    actor_t actors[9];
+    actor_t actors[CROWD];
     open_stage(&stage, kind);
     fill(&stage, actors, COUNT_OF(actors));
     stage.is_open = true;
@@ -204,10 +212,43 @@ static void wake_a_crowd_in_a_sandbox(void *requeues) {
   }
 }
 
-TEST(locks_use_only_the_futex_operations_that_glibcs_do) {
+TEST(a_sandbox_may_allow_a_requeue_or_refuse_it_and_need_allow_nothing_else) {
   if (prctl(PR_GET_SECCOMP) < 0) skip();
-  assert_int_equal(run_child(fork, wake_a_crowd_in_a_sandbox, &all_in).signal, SIGSYS);
-  assert_true(child_succeeds(fork, wake_a_crowd_in_a_sandbox, NULL));
+  assert_true(child_succeeds(fork, wake_a_crowd_in_a_sandbox, &(uint32_t){SECCOMP_RET_ALLOW}));
+  assert_true(child_succeeds(fork, wake_a_crowd_in_a_sandbox, &(uint32_t){SECCOMP_RET_ERRNO | EPERM}));
+  /* That crowd is large enough for a requeue. */
+  const child_t child = run_child(fork, wake_a_crowd_in_a_sandbox, &(uint32_t){SECCOMP_RET_KILL_PROCESS});
+  assert_int_equal(child.signal, is_glibc() ? 0 : SIGSYS);
+}
+
+/* The first pass is a long wait. In the others, threads come to take turns. */
+static void pass_in_a_sandbox(void *stage) {
+  filter_futex_calls(UNTIMED_MUTEX, SECCOMP_RET_KILL_PROCESS);
+  for (int round = 0; round < 100 * ROUNDS; round++) pass_writing(stage);
+}
+
+static void time_out_in_a_sandbox(void *argument) {
+  stage_t *stage = argument;
+  const struct timespec soon = time_in(CLOCK_MONOTONIC, PATIENCE / 2);
+  filter_futex_calls(UNTIMED_MUTEX, SECCOMP_RET_KILL_PROCESS);
+  stage->kind->exclusive.lock(&stage->lock, &soon);
+}
+
+static void contend_in_a_sandbox(void *stage) {
+  actor_t actors[RIVALS];
+  for (size_t index = 0; index < COUNT_OF(actors); index++) start_actor(&actors[index], pass_in_a_sandbox, stage);
+  await_actors(actors, COUNT_OF(actors), DEEP);
+  release(stage, WRITER);
+  join_actors(actors, COUNT_OF(actors));
+}
+
+TEST(an_untimed_mutex_needs_only_futex_wait_and_futex_wake) {
+  if (prctl(PR_GET_SECCOMP) < 0) skip();
+  stage_t stage;
+  open_stage(&stage, kinds);
+  hold(&stage, WRITER);
+  assert_int_equal(run_child(fork, time_out_in_a_sandbox, &stage).signal, SIGSYS);
+  assert_true(child_succeeds(fork, contend_in_a_sandbox, &stage));
 }
 
 int main(int argc, char **argv) {
@@ -218,7 +259,8 @@ int main(int argc, char **argv) {
       CASE(contention_needs_no_timer_to_fire_on_time),
       CASE(a_process_that_started_on_one_cpu_needs_none_on_several),
       CASE(a_broadcast_reaches_a_whole_crowd_with_no_timer),
-      CASE(locks_use_only_the_futex_operations_that_glibcs_do),
+      CASE(a_sandbox_may_allow_a_requeue_or_refuse_it_and_need_allow_nothing_else),
+      CASE(an_untimed_mutex_needs_only_futex_wait_and_futex_wake),
   };
   CHECK(argc >= 2);
   arguments = argv;

@@ -11,7 +11,7 @@
 #include "trial.h"
 
 /* Trials mostly sleep. */
-enum { AT_ONCE = 12, MOST_FAILURES = 2 };
+enum { AT_ONCE = 32, MOST_FAILURES = 2 };
 
 static const char *const call_names[] = {"lock", "timed lock", "unlock", "wait", "timed wait", "signal", "broadcast"};
 static const char *const role_names[] = {"nobody", "writer", "reader"};

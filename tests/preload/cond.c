@@ -84,7 +84,7 @@ static void time_out_until_raised(void *argument) {
   flag_t *flag = argument;
   CHECK(pthread_mutex_lock(&flag->mutex) == 0);
   while (!flag->raised) {
-    const struct timespec deadline = time_in(CLOCK_REALTIME, 200 * MILLISECOND);
+    const struct timespec deadline = time_in(CLOCK_REALTIME, 20 * MILLISECOND);
     CHECK(pthread_cond_timedwait(&flag->cond, &flag->mutex, &deadline) == ETIMEDOUT);
   }
   CHECK(pthread_mutex_unlock(&flag->mutex) == 0);
@@ -116,6 +116,25 @@ TEST(a_timed_wait_uses_the_conditions_clock) {
       assert_int_equal(pthread_mutex_unlock(&flag.mutex), 0);
     }
   }
+}
+
+static event_t has_timed_out;
+
+static void broadcast_until_timed_out(void *cond) {
+  while (!event_is_set(&has_timed_out)) CHECK(pthread_cond_broadcast(cond) == 0);
+}
+
+/* glibc may still give such a wait a signal, if it comes in time. */
+TEST(a_wait_whose_deadline_has_passed_times_out) {
+  flag_t flag = {0};
+  if (!is_preloaded()) event_set(&has_timed_out);
+  const pthread_t broadcaster = start_thread(broadcast_until_timed_out, &flag.cond);
+  assert_int_equal(pthread_mutex_lock(&flag.mutex), 0);
+  for (const int64_t end = now_ns() + 20 * MILLISECOND; now_ns() < end;) {
+    CHECK(pthread_cond_timedwait(&flag.cond, &flag.mutex, &(struct timespec){1, 0}) == ETIMEDOUT);
+  }
+  event_set(&has_timed_out);
+  join_thread(broadcaster);
 }
 
 TEST(a_wait_gives_up_one_level_of_a_recursive_mutex) {
@@ -182,6 +201,30 @@ TEST(a_condition_may_be_unmapped_right_after_a_broadcast) {
   }
 }
 
+static flag_t reused;
+
+static void wait_with_own_mutex(void *mutex) {
+  CHECK(pthread_mutex_lock(mutex) == 0 && pthread_cond_wait(&reused.cond, mutex) == 0);
+  CHECK(pthread_mutex_unlock(mutex) == 0);
+}
+
+/* The old waiters cannot get their mutex until the new condition has served its own. */
+TEST(a_condition_that_is_initialised_again_after_a_broadcast_owes_the_old_waiters_nothing) {
+  for (size_t count = 1; count <= 16; count *= 2) {
+    pthread_mutex_t old_mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_t old[16];
+    reused = (flag_t){0};
+    for (size_t index = 0; index < count; index++) old[index] = start_asleep(wait_with_own_mutex, &old_mutex);
+    CHECK(pthread_mutex_lock(&old_mutex) == 0 && pthread_cond_broadcast(&reused.cond) == 0);
+    CHECK(pthread_cond_destroy(&reused.cond) == 0 && pthread_cond_init(&reused.cond, NULL) == 0);
+    const pthread_t young[] = {start_asleep(await_flag, &reused), start_asleep(await_flag, &reused)};
+    for (size_t index = 0; index < COUNT_OF(young); index++) raise_flag(&reused);
+    join_threads(young, COUNT_OF(young));
+    assert_int_equal(pthread_mutex_unlock(&old_mutex), 0);
+    join_threads(old, count);
+  }
+}
+
 static struct {
   mtx_t mutex;
   cnd_t cond;
@@ -224,9 +267,11 @@ int main(void) {
       CASE(a_destroyed_condition_goes_on_working),
       CASE(init_under_a_timed_waiter_leaves_it_to_time_out),
       CASE(a_timed_wait_uses_the_conditions_clock),
+      CASE(a_wait_whose_deadline_has_passed_times_out),
       CASE(a_wait_gives_up_one_level_of_a_recursive_mutex),
       CASE(a_later_waiter_does_not_steal_a_signal),
       CASE(a_condition_may_be_unmapped_right_after_a_broadcast),
+      CASE(a_condition_that_is_initialised_again_after_a_broadcast_owes_the_old_waiters_nothing),
       CASE(c11_locks_wake_time_out_and_recurse),
   };
   return RUN_TESTS(tests);
