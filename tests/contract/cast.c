@@ -17,20 +17,20 @@ void open_stage(stage_t *stage, const kind_t *kind) {
   init_lock(kind, &stage->lock);
 }
 
-const access_t *access_of(const stage_t *stage, role_t role) {
-  return role == WRITER || stage->kind->shared.lock == NULL ? &stage->kind->exclusive : &stage->kind->shared;
+const way_t *way_of(const stage_t *stage, role_t role) {
+  return role == WRITER || stage->kind->shared == NULL ? stage->kind->exclusive : stage->kind->shared;
 }
 
 void hold(stage_t *stage, role_t role) {
-  if (role != NOBODY) CHECK(access_of(stage, role)->lock(&stage->lock, NULL) == 0);
+  if (role != NOBODY) CHECK(take(way_of(stage, role), &stage->lock, NULL) == 0);
 }
 
 void release(stage_t *stage, role_t role) {
-  if (role != NOBODY) access_of(stage, role)->unlock(&stage->lock);
+  if (role != NOBODY) way_of(stage, role)->unlock(&stage->lock);
 }
 
 bool is_free(stage_t *stage) {
-  if (!stage->kind->exclusive.trylock(&stage->lock)) return false;
+  if (!stage->kind->exclusive->trylock(&stage->lock)) return false;
   release(stage, WRITER);
   return true;
 }
@@ -122,7 +122,7 @@ void await_actors(const actor_t *actors, size_t count, state_t state) {
 void check_usable(stage_t *stage) {
   actor_t actors[3];
   const size_t count = stage->kind->wait == NULL ? 2 : 3;
-  CHECK(stage->kind->exclusive.trylock(&stage->lock));
+  CHECK(stage->kind->exclusive->trylock(&stage->lock));
   stage->is_open = false;
   start_actor(&actors[0], pass_writing, stage);
   start_actor(&actors[1], pass_reading, stage);

@@ -28,7 +28,7 @@ void open_stage(stage_t *stage, const kind_t *kind);
 
 /* A mutex's readers are writers. */
 typedef enum { NOBODY, WRITER, READER } role_t;
-const access_t *access_of(const stage_t *stage, role_t role);
+const way_t *way_of(const stage_t *stage, role_t role);
 void hold(stage_t *stage, role_t role);
 void release(stage_t *stage, role_t role);
 bool is_free(stage_t *stage);

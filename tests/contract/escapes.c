@@ -84,7 +84,7 @@ static void poll_between_jumps(void *argument) {
   allow_alarms(true);
   for (uint64_t seed = (uint64_t)jumps;;) {
     const struct timespec soon = time_in(CLOCK_MONOTONIC, random_below(&seed, 30 * MICROSECOND));
-    CHECK(access_of(stage, jumps % 2 == 0 ? WRITER : READER)->lock(&stage->lock, &soon) == ETIMEDOUT);
+    CHECK(take(way_of(stage, jumps % 2 == 0 ? WRITER : READER), &stage->lock, &soon) == ETIMEDOUT);
   }
 }
 

@@ -12,7 +12,7 @@ static void wear_in(stage_t *stage) {
   check_usable(stage);
   hold(stage, READER);
   const struct timespec soon = time_in(CLOCK_MONOTONIC, MILLISECOND);
-  CHECK(stage->kind->exclusive.lock(&stage->lock, &soon) == ETIMEDOUT);
+  CHECK(take(stage->kind->exclusive, &stage->lock, &soon) == ETIMEDOUT);
   if (stage->kind->wait != NULL) CHECK(stage->kind->wait(&stage->lock, &soon) == ETIMEDOUT);
   release(stage, READER);
   check_usable(stage);
@@ -95,9 +95,9 @@ enum { WORKERS = 3, ROUNDS = 100000 };
 static void do_nothing(void *unused) { (void)unused; }
 
 static bool try_briefly(stage_t *stage, bool is_timed) {
-  if (!is_timed) return stage->kind->exclusive.trylock(&stage->lock);
+  if (!is_timed) return stage->kind->exclusive->trylock(&stage->lock);
   const struct timespec soon = time_in(CLOCK_MONOTONIC, 100 * MICROSECOND);
-  return stage->kind->exclusive.lock(&stage->lock, &soon) == 0;
+  return take(stage->kind->exclusive, &stage->lock, &soon) == 0;
 }
 
 /* A process with one thread leaves out some atomic instructions, which these calls must not. */

@@ -6,7 +6,8 @@ endif
 
 contract_dep = declare_dependency(include_directories: include_directories('../preload', '../soak'),
   compile_args: '-D_GNU_SOURCE=', link_args: '-Wl,-z,now', link_with: preload_harness, dependencies: preload_test_deps)
-cast = static_library('cast', 'cast.c', '../soak/lock2_kinds.c', '../soak/pthread_kinds.c', dependencies: contract_dep)
+cast = static_library('cast', 'cast.c', '../soak/lock2_kinds.c', '../soak/pthread_kinds.c', link_with: ways,
+  dependencies: contract_dep)
 
 contract_tests = {}
 foreach name : ['escapes', 'memory', 'priorities', 'sleep', 'stops']

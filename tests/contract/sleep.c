@@ -72,7 +72,7 @@ TEST(one_write_unlock_wakes_every_reader) {
   CHECK(pthread_barrier_init(&all_in, NULL, COUNT_OF(readers)) == 0);
   EACH_KIND {
     stage_t stage;
-    if (kind->shared.lock == NULL) continue;
+    if (kind->shared == NULL) continue;
     open_stage(&stage, kind);
     hold(&stage, WRITER);
     for (size_t index = 0; index < COUNT_OF(readers); index++)
@@ -231,7 +231,7 @@ static void time_out_in_a_sandbox(void *argument) {
   stage_t *stage = argument;
   const struct timespec soon = time_in(CLOCK_MONOTONIC, PATIENCE / 2);
   filter_futex_calls(UNTIMED_MUTEX, SECCOMP_RET_KILL_PROCESS);
-  stage->kind->exclusive.lock(&stage->lock, &soon);
+  take(stage->kind->exclusive, &stage->lock, &soon);
 }
 
 static void contend_in_a_sandbox(void *stage) {

@@ -34,7 +34,7 @@ static const struct {
               {"Rr", false}, {"C", true}, {"CC", true}, {"CC", false}, {"CCCCC", true}, {"CCCCC", false}};
 
 static bool makes_sense(const scenario_t *scenario) {
-  const bool is_mutex = scenario->kind->shared.lock == NULL;
+  const bool is_mutex = scenario->kind->shared == NULL;
   const size_t size = strlen(scenario->crowd);
   const bool sleeps = scenario->blocker != NOBODY || scenario->call == WAIT || scenario->call == TIMED_WAIT;
   if (is_mutex ? scenario->victim > WRITER || scenario->blocker > WRITER : scenario->call >= WAIT) return false;

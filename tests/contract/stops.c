@@ -41,7 +41,7 @@ static void poll_with_timeouts(void *argument) {
   stage_t *stage = argument;
   for (uint64_t seed = (uint64_t)gettid(); !event_is_set(&is_over);) {
     const struct timespec soon = time_in(CLOCK_MONOTONIC, random_below(&seed, 100 * MICROSECOND));
-    if (stage->kind->exclusive.lock(&stage->lock, &soon) != 0) continue;
+    if (take(stage->kind->exclusive, &stage->lock, &soon) != 0) continue;
     if (stage->kind->wait != NULL) stage->kind->wait(&stage->lock, &soon);
     release(stage, WRITER);
   }

@@ -32,7 +32,7 @@ static bool is_wait(void) { return run.scenario->call == WAIT || run.scenario->c
 /* A writer that waits for readers has taken the rwlock's mutex, and counts as a holder. But once it has noted itself
  * in the lock, it is cleaned up after a jump or a fork. The preload's rwlock starts with lock2's. */
 static bool has_noted_writer(void) {
-  return stage.kind->shared.lock != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) != 0;
+  return stage.kind->shared != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) != 0;
 }
 
 static bool step_or_stop(const unsigned char *next) {
@@ -50,11 +50,11 @@ static bool step_or_stop(const unsigned char *next) {
 }
 
 static void make_call(void *soon) {
-  const access_t *access = access_of(&stage, run.scenario->victim);
+  const way_t *way = way_of(&stage, run.scenario->victim);
   const call_t call = run.scenario->call;
   run.has_begun = true;
-  if (call == LOCK || call == TIMED_LOCK) run.error = access->lock(&stage.lock, call == LOCK ? NULL : soon);
-  if (call == UNLOCK) access->unlock(&stage.lock);
+  if (call == LOCK || call == TIMED_LOCK) run.error = take(way, &stage.lock, call == LOCK ? NULL : soon);
+  if (call == UNLOCK) way->unlock(&stage.lock);
   if (call == WAIT || call == TIMED_WAIT) run.error = stage.kind->wait(&stage.lock, call == WAIT ? NULL : soon);
   if (call == SIGNAL || call == BROADCAST) stage.kind->notify(&stage.lock, call == BROADCAST);
 }

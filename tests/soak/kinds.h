@@ -4,6 +4,7 @@
 
 #include <lock2/lock2.h>
 
+#include "calls.h"
 #include "support.h"
 
 typedef struct lock {
@@ -21,17 +22,11 @@ typedef struct lock {
   };
 } lock_t;
 
-typedef struct access {
-  int (*lock)(lock_t *, const struct timespec *deadline);
-  bool (*trylock)(lock_t *);
-  void (*unlock)(lock_t *);
-} access_t;
-
 typedef struct kind {
   const char *name;
   void (*init)(lock_t *); /* Null: zeros do. */
-  access_t exclusive;
-  access_t shared;                                        /* Null but in a rwlock. */
+  const way_t *exclusive;
+  const way_t *shared;                                    /* Null but in a rwlock. */
   int (*wait)(lock_t *, const struct timespec *deadline); /* Null in a rwlock. */
   void (*notify)(lock_t *, bool all);
   bool has_owner; /* It is re-entrant, and is held neither across a fork nor against a thread that is cancelled. */
@@ -41,6 +36,12 @@ enum { KINDS = 4 };
 
 /* The first of each is the plain mutex. */
 extern const kind_t lock2_kinds[KINDS], pthread_kinds[KINDS];
+
+static inline int take(const way_t *way, lock_t *lock, const struct timespec *deadline) {
+  if (deadline != NULL) return way->lock_until(lock, LOCK2_CLOCK_MONOTONIC, deadline);
+  way->lock(lock);
+  return 0;
+}
 
 static inline void init_lock(const kind_t *kind, lock_t *lock) {
   static const lock_t zeros;

@@ -69,10 +69,10 @@ typedef struct victim {
 static void *wait_in_vain(void *argument) {
   victim_t *victim = argument;
   const kind_t *kind = victim->station->kind;
-  const access_t *access = kind->shared.lock != NULL && victim->seed % 2 == 0 ? &kind->shared : &kind->exclusive;
+  const way_t *way = kind->shared != NULL && victim->seed % 2 == 0 ? kind->shared : kind->exclusive;
   event_set(&victim->started);
   pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
-  access->lock(&victim->station->lock, NULL);
+  take(way, &victim->station->lock, NULL);
   check_failed(__FILE__, __LINE__, "got a lock that was held");
 }
 
@@ -100,7 +100,7 @@ static station_t *lock_ownerless_station(uint64_t *seed) {
   for (;;) {
     station_t *station = &stations[random_below(seed, KINDS)];
     if (station->kind->has_owner) continue;
-    CHECK(station->kind->exclusive.lock(&station->lock, NULL) == 0);
+    CHECK(take(station->kind->exclusive, &station->lock, NULL) == 0);
     return station;
   }
 }
@@ -108,7 +108,7 @@ static station_t *lock_ownerless_station(uint64_t *seed) {
 static void cancel_a_locker(uint64_t *seed) {
   station_t *station = lock_ownerless_station(seed);
   cancel_victim(wait_in_vain, station, seed);
-  station->kind->exclusive.unlock(&station->lock);
+  station->kind->exclusive->unlock(&station->lock);
 }
 
 static void visit_for_a_while(void *station) {
@@ -118,7 +118,7 @@ static void visit_for_a_while(void *station) {
 
 static void carry_on_in_child(void *argument) {
   station_t *station = argument;
-  station->kind->exclusive.unlock(&station->lock);
+  station->kind->exclusive->unlock(&station->lock);
   run_threads(3, visit_for_a_while, station);
   CHECK(station->steps == 2 * station->writes);
 }
@@ -126,7 +126,7 @@ static void carry_on_in_child(void *argument) {
 static void fork_holding_a_lock(uint64_t *seed) {
   station_t *station = lock_ownerless_station(seed);
   CHECK(child_succeeds(fork, carry_on_in_child, station));
-  station->kind->exclusive.unlock(&station->lock);
+  station->kind->exclusive->unlock(&station->lock);
 }
 
 static void disturb(uint32_t worker_count, uint64_t *seed, tally_t *tally) {

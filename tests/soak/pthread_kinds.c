@@ -9,12 +9,12 @@ static void prefer_writers(lock_t *lock) {
   lock->posix_rwlock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 }
 
-static int mutex_lock(lock_t *lock, const struct timespec *deadline) {
-  return deadline == NULL ? pthread_mutex_lock(&lock->posix_mutex)
-                          : pthread_mutex_clocklock(&lock->posix_mutex, CLOCK_MONOTONIC, deadline);
+static void mutex_lock(void *lock) { CHECK(pthread_mutex_lock(lock) == 0); }
+static bool mutex_trylock(void *lock) { return pthread_mutex_trylock(lock) == 0; }
+static int mutex_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return pthread_mutex_clocklock(lock, clock, deadline);
 }
-static bool mutex_trylock(lock_t *lock) { return pthread_mutex_trylock(&lock->posix_mutex) == 0; }
-static void mutex_unlock(lock_t *lock) { CHECK(pthread_mutex_unlock(&lock->posix_mutex) == 0); }
+static void mutex_unlock(void *lock) { CHECK(pthread_mutex_unlock(lock) == 0); }
 
 static int cond_wait(lock_t *lock, const struct timespec *deadline) {
   return deadline == NULL ? pthread_cond_wait(&lock->posix_cond, &lock->posix_mutex)
@@ -24,23 +24,27 @@ static void cond_notify(lock_t *lock, bool all) {
   CHECK((all ? pthread_cond_broadcast : pthread_cond_signal)(&lock->posix_cond) == 0);
 }
 
-static int write_lock(lock_t *lock, const struct timespec *deadline) {
-  return deadline == NULL ? pthread_rwlock_wrlock(&lock->posix_rwlock)
-                          : pthread_rwlock_clockwrlock(&lock->posix_rwlock, CLOCK_MONOTONIC, deadline);
+static void write_lock(void *lock) { CHECK(pthread_rwlock_wrlock(lock) == 0); }
+static bool write_trylock(void *lock) { return pthread_rwlock_trywrlock(lock) == 0; }
+static int write_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return pthread_rwlock_clockwrlock(lock, clock, deadline);
 }
-static bool write_trylock(lock_t *lock) { return pthread_rwlock_trywrlock(&lock->posix_rwlock) == 0; }
 
-static int read_lock(lock_t *lock, const struct timespec *deadline) {
-  return deadline == NULL ? pthread_rwlock_rdlock(&lock->posix_rwlock)
-                          : pthread_rwlock_clockrdlock(&lock->posix_rwlock, CLOCK_MONOTONIC, deadline);
+static void read_lock(void *lock) { CHECK(pthread_rwlock_rdlock(lock) == 0); }
+static bool read_trylock(void *lock) { return pthread_rwlock_tryrdlock(lock) == 0; }
+static int read_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return pthread_rwlock_clockrdlock(lock, clock, deadline);
 }
-static bool read_trylock(lock_t *lock) { return pthread_rwlock_tryrdlock(&lock->posix_rwlock) == 0; }
 
-static void rwlock_unlock(lock_t *lock) { CHECK(pthread_rwlock_unlock(&lock->posix_rwlock) == 0); }
+static void rwlock_unlock(void *lock) { CHECK(pthread_rwlock_unlock(lock) == 0); }
 
-#define MUTEX .exclusive = {mutex_lock, mutex_trylock, mutex_unlock}, .wait = cond_wait, .notify = cond_notify
-#define RWLOCK \
-  .exclusive = {write_lock, write_trylock, rwlock_unlock}, .shared = {read_lock, read_trylock, rwlock_unlock}
+static const way_t mutex = {CALLS(mutex), mutex_lock, mutex_unlock, false};
+static const way_t writer = {write_lock,    write_trylock, write_lock_until, rwlock_unlock, write_lock,
+                             rwlock_unlock, false};
+static const way_t reader = {read_lock, read_trylock, read_lock_until, rwlock_unlock, write_lock, rwlock_unlock, true};
+
+#define MUTEX .exclusive = &mutex, .wait = cond_wait, .notify = cond_notify
+#define RWLOCK .exclusive = &writer, .shared = &reader
 
 const kind_t pthread_kinds[KINDS] = {
     {.name = "pthread mutex", MUTEX},

@@ -11,10 +11,10 @@ void open_station(station_t *station, const kind_t *kind) {
 }
 
 void close_station(station_t *station) {
-  CHECK(station->kind->exclusive.trylock(&station->lock));
+  CHECK(station->kind->exclusive->trylock(&station->lock));
   CHECK(station->steps == 2 * station->writes);
   CHECK(station->tokens == TOKENS);
-  station->kind->exclusive.unlock(&station->lock);
+  station->kind->exclusive->unlock(&station->lock);
 }
 
 /* Now and then a holder loses its CPU, so that the others sleep and time out. */
@@ -35,43 +35,43 @@ static bool succeeded_in_time(int error, struct timespec deadline) {
   return error == 0;
 }
 
-static bool acquire(const access_t *access, lock_t *lock, uint64_t *seed) {
+static bool acquire(const way_t *way, lock_t *lock, uint64_t *seed) {
   const uint32_t choice = random_below(seed, 4);
-  if (choice == 0) return access->trylock(lock);
+  if (choice == 0) return way->trylock(lock);
   if (choice == 1) {
     const struct timespec deadline = random_deadline(seed);
-    return succeeded_in_time(access->lock(lock, &deadline), deadline);
+    return succeeded_in_time(take(way, lock, &deadline), deadline);
   }
-  CHECK(access->lock(lock, NULL) == 0);
+  CHECK(take(way, lock, NULL) == 0);
   return true;
 }
 
 static void write_at(station_t *station, uint64_t *seed) {
-  const access_t *access = &station->kind->exclusive;
-  if (!acquire(access, &station->lock, seed)) return;
+  const way_t *way = station->kind->exclusive;
+  if (!acquire(way, &station->lock, seed)) return;
   CHECK(station->steps++ % 2 == 0);
   if (station->kind->has_owner) {
-    CHECK(acquire(access, &station->lock, seed));
-    access->unlock(&station->lock);
+    CHECK(acquire(way, &station->lock, seed));
+    way->unlock(&station->lock);
   }
   linger(seed);
   station->steps++;
   lock2_atomic_add_u64_explicit(&station->writes, 1, LOCK2_RELAXED);
-  access->unlock(&station->lock);
+  way->unlock(&station->lock);
 }
 
 static void read_at(station_t *station, uint64_t *seed) {
-  if (!acquire(&station->kind->shared, &station->lock, seed)) return;
+  if (!acquire(station->kind->shared, &station->lock, seed)) return;
   const uint64_t steps = station->steps;
   linger(seed);
   CHECK(steps % 2 == 0 && station->steps == steps);
-  station->kind->shared.unlock(&station->lock);
+  station->kind->shared->unlock(&station->lock);
 }
 
 static void unlock_station(void *argument) {
   station_t *station = argument;
   CHECK(station->steps % 2 == 0);
-  station->kind->exclusive.unlock(&station->lock);
+  station->kind->exclusive->unlock(&station->lock);
 }
 
 /* A borrower that times out leaves without a token, even if there is one: it must have consumed no signal. */
@@ -89,13 +89,13 @@ void borrow(station_t *station, uint64_t *seed) {
   const kind_t *kind = station->kind;
   const struct timespec deadline = random_deadline(seed);
   volatile bool has_token = false;
-  CHECK(kind->exclusive.lock(&station->lock, NULL) == 0);
+  CHECK(take(kind->exclusive, &station->lock, NULL) == 0);
   pthread_cleanup_push(unlock_station, station);
   has_token = take_token(station, random_below(seed, 3) == 0 ? &deadline : NULL);
   pthread_cleanup_pop(true);
   if (!has_token) return;
   if (random_below(seed, 20) == 0) sched_yield();
-  CHECK(kind->exclusive.lock(&station->lock, NULL) == 0);
+  CHECK(take(kind->exclusive, &station->lock, NULL) == 0);
   station->tokens++;
   kind->notify(&station->lock, random_below(seed, 200) == 0);
   unlock_station(station);
@@ -111,7 +111,7 @@ void visit(station_t *station, uint64_t *seed, bool borrows) {
   const uint64_t writes = lock2_atomic_load_u64_explicit(&station->writes, LOCK2_RELAXED);
   lock2_once_call(&station->once, run_once, station);
   CHECK(station->once_runs == 1);
-  if (station->kind->shared.lock != NULL && random_below(seed, writes % 128 < 8 ? 200 : 3) != 0) {
+  if (station->kind->shared != NULL && random_below(seed, writes % 128 < 8 ? 200 : 3) != 0) {
     read_at(station, seed);
   } else if (station->kind->wait != NULL && borrows && random_below(seed, 3) == 0) {
     borrow(station, seed);

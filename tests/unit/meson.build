@@ -49,5 +49,5 @@ test('symbols', find_program('symbols.sh'), args: [lock2_shared, meson.project_s
 soak_sources = files('../soak/lock2_kinds.c', '../soak/pthread_kinds.c', '../soak/work.c')
 foreach build, dependency : unit_deps
   executable('soak_' + build, '../soak/soak.c', '../soak/phase.c', soak_sources,
-    dependencies: dependency, link_language: 'c', build_by_default: false)
+    link_with: ways, dependencies: dependency, link_language: 'c', build_by_default: false)
 endforeach

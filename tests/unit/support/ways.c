@@ -1,41 +1,40 @@
 #include "ways.h"
 
-static void mutex_lock(subject_t *subject) { lock2_mutex_lock(&subject->mutex); }
-static bool mutex_trylock(subject_t *subject) { return lock2_mutex_trylock(&subject->mutex); }
-static void mutex_unlock(subject_t *subject) { lock2_mutex_unlock(&subject->mutex); }
-static int mutex_lock_until(subject_t *subject, lock2_clock_t clock, const struct timespec *deadline) {
-  return lock2_mutex_lock_until(&subject->mutex, clock, deadline);
+static void mutex_lock(void *lock) { lock2_mutex_lock(lock); }
+static bool mutex_trylock(void *lock) { return lock2_mutex_trylock(lock); }
+static void mutex_unlock(void *lock) { lock2_mutex_unlock(lock); }
+static int mutex_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return lock2_mutex_lock_until(lock, clock, deadline);
 }
 
-static void small_lock(subject_t *subject) { lock2_small_mutex_lock(&subject->small_mutex); }
-static bool small_trylock(subject_t *subject) { return lock2_small_mutex_trylock(&subject->small_mutex); }
-static void small_unlock(subject_t *subject) { lock2_small_mutex_unlock(&subject->small_mutex); }
-static int small_lock_until(subject_t *subject, lock2_clock_t clock, const struct timespec *deadline) {
-  return lock2_small_mutex_lock_until(&subject->small_mutex, clock, deadline);
+static void small_lock(void *lock) { lock2_small_mutex_lock(lock); }
+static bool small_trylock(void *lock) { return lock2_small_mutex_trylock(lock); }
+static void small_unlock(void *lock) { lock2_small_mutex_unlock(lock); }
+static int small_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return lock2_small_mutex_lock_until(lock, clock, deadline);
 }
 
-static void recursive_lock(subject_t *subject) { CHECK(lock2_recursive_lock(&subject->recursive) == 0); }
-static bool recursive_trylock(subject_t *subject) { return lock2_recursive_trylock(&subject->recursive); }
-static void recursive_unlock(subject_t *subject) { CHECK(lock2_recursive_unlock(&subject->recursive) == 0); }
-static int recursive_lock_until(subject_t *subject, lock2_clock_t clock, const struct timespec *deadline) {
-  return lock2_recursive_lock_until(&subject->recursive, clock, deadline);
+static void recursive_lock(void *lock) { CHECK(lock2_recursive_lock(lock) == 0); }
+static bool recursive_trylock(void *lock) { return lock2_recursive_trylock(lock); }
+static void recursive_unlock(void *lock) { CHECK(lock2_recursive_unlock(lock) == 0); }
+static int recursive_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return lock2_recursive_lock_until(lock, clock, deadline);
 }
 
-static void write_lock(subject_t *subject) { lock2_rwlock_wrlock(&subject->rwlock); }
-static bool write_trylock(subject_t *subject) { return lock2_rwlock_trywrlock(&subject->rwlock); }
-static void write_unlock(subject_t *subject) { lock2_rwlock_wrunlock(&subject->rwlock); }
-static int write_lock_until(subject_t *subject, lock2_clock_t clock, const struct timespec *deadline) {
-  return lock2_rwlock_wrlock_until(&subject->rwlock, clock, deadline);
+static void write_lock(void *lock) { lock2_rwlock_wrlock(lock); }
+static bool write_trylock(void *lock) { return lock2_rwlock_trywrlock(lock); }
+static void write_unlock(void *lock) { lock2_rwlock_wrunlock(lock); }
+static int write_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return lock2_rwlock_wrlock_until(lock, clock, deadline);
 }
 
-static void read_lock(subject_t *subject) { lock2_rwlock_rdlock(&subject->rwlock); }
-static bool read_trylock(subject_t *subject) { return lock2_rwlock_tryrdlock(&subject->rwlock); }
-static void read_unlock(subject_t *subject) { lock2_rwlock_rdunlock(&subject->rwlock); }
-static int read_lock_until(subject_t *subject, lock2_clock_t clock, const struct timespec *deadline) {
-  return lock2_rwlock_rdlock_until(&subject->rwlock, clock, deadline);
+static void read_lock(void *lock) { lock2_rwlock_rdlock(lock); }
+static bool read_trylock(void *lock) { return lock2_rwlock_tryrdlock(lock); }
+static void read_unlock(void *lock) { lock2_rwlock_rdunlock(lock); }
+static int read_lock_until(void *lock, lock2_clock_t clock, const struct timespec *deadline) {
+  return lock2_rwlock_rdlock_until(lock, clock, deadline);
 }
 
-#define CALLS(prefix) prefix##_lock, prefix##_trylock, prefix##_lock_until, prefix##_unlock
 const way_t mutex_way = {CALLS(mutex), mutex_lock, mutex_unlock, false};
 const way_t small_mutex_way = {CALLS(small), small_lock, small_unlock, false};
 const way_t recursive_way = {CALLS(recursive), recursive_lock, recursive_unlock, false};

@@ -2,23 +2,12 @@
 #ifndef LOCK2_TESTS_WAYS_H
 #define LOCK2_TESTS_WAYS_H
 
+#include "calls.h"
 #include "internals.h"
 #include "suite.h"
 
-typedef struct subject subject_t;
-
-typedef struct way {
-  void (*lock)(subject_t *);
-  bool (*trylock)(subject_t *);
-  int (*lock_until)(subject_t *, lock2_clock_t, const struct timespec *);
-  void (*unlock)(subject_t *);
-  void (*block)(subject_t *); /* Takes the lock so that another thread's `lock` has to wait. */
-  void (*unblock)(subject_t *);
-  bool shared; /* Several threads can hold it at once through `lock`. */
-} way_t;
-
-/* A lock under test. Zeroed but for `way`, it is ready. */
-struct subject {
+/* A lock under test. Zeroed but for `way`, it is ready. Its address is that of the lock. */
+typedef struct subject {
   union {
     lock2_mutex_t mutex;
     lock2_small_mutex_t small_mutex;
@@ -28,9 +17,7 @@ struct subject {
   const way_t *way;
   uint64_t entries; /* Atomic: how often `enter` has had the lock. */
   uint64_t guarded; /* Plain: the same, if the way is exclusive. */
-};
-
-extern const way_t mutex_way, small_mutex_way, recursive_way, writer_way, reader_way, writer_behind_reader_way;
+} subject_t;
 
 /* Defines a test that gets a fresh `subject`, and lists it once for each way. */
 #define WAY_TEST(name)                                  \
