@@ -30,6 +30,12 @@ need() {
     apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null
 }
 
+# The archive that apt gets this system's own release from.
+debian_mirror() {
+  # shellcheck disable=SC2016 # apt expands the field.
+  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
 need_toolchain() { need g++ meson ninja-build pkgconf; }
 
 # choose COMMAND KIND "NAME..." [ARGUMENT...]: sets `quick`, and `chosen` to the names among the arguments, or to all.
@@ -88,11 +94,14 @@ build_release() {
   build release
 }
 
-# Everything, with the tests and the assertions, in build/test.
+# build_tests [TARGET...]: those, or everything, with the tests and the assertions, in build/test.
+# shellcheck disable=SC2120 # Most callers want everything.
 build_tests() {
   local packages
   need_toolchain
   mapfile -t packages < <(cat tests/*/packages.txt)
   need libcmocka-dev "${packages[@]}"
-  build test -Dtests=true -Db_ndebug=false -Ddebug=true -Dwerror=true
+  configure test -Dtests=true -Db_ndebug=false -Ddebug=true -Dwerror=true
+  say "building build/test"
+  ninja -C build/test --quiet "$@" >&2
 }

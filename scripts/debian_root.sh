@@ -2,12 +2,6 @@
 # Clean Debian systems in build/roots, and commands run inside them. Needs root, and Debian's apt on the host.
 source scripts/common.sh
 
-# The archive that apt gets this system's own release from.
-debian_mirror() {
-  # shellcheck disable=SC2016 # apt expands the field.
-  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
-}
-
 ((EUID == 0)) || die "run this as root: debootstrap and chroot need it"
 
 remove_root() { rm -rf --one-file-system "build/roots/$1"; }
