@@ -207,15 +207,17 @@ bool hands_off(const std::uint32_t& key, lock2_hints_t* hints, Key seen) {
 
 }  // namespace
 
-std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper) {
+std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper,
+                                    const std::uint32_t* first) {
   LOCK2_ASSERT(seen.has(kHeld));
   Key next = seen.without(kHeld | kSleeping | kWanted | kCrowd | kOffered).with_upper(upper);
   if (seen.claim() == kHandOff && seen.has(kSleeping)) next = next.with(kWanted);
   if (seen.claim() < kHandOff && hands_off(key, hints, seen)) next = next.with_claim(kHandOff);
   if (!seen.replace(key, next)) return std::nullopt;
 
-  if (!seen.has(kSleeping | kCrowd) && !next.has(kReservations)) return 0;
+  if (!seen.has(kSleeping | kCrowd) && !next.has(kReservations) && first == nullptr) return 0;
   report_contended_release(&key);
+  if (first != nullptr) unpark(first, kAll);
   // An urgent waiter may be behind a few hot ones in the queue.
   const unsigned woken = seen.has(kSleeping) ? unpark(&key, seen.claim() == kUrgent ? limits::kFanOut : 1) : 0;
   if (seen.has(kCrowd)) unpark(crowd_of(&key), take_fan_out());

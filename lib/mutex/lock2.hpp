@@ -67,8 +67,9 @@ class LockWait {
 };
 
 // One try at releasing a mutex whose key is `seen`, and which keeps `upper` in its top bits. Returns how many sleepers
-// it woke, or nothing if the key has changed.
-std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper);
+// it woke, or nothing if the key has changed. Before them, it wakes all who sleep on `first`, unless that is null.
+std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper,
+                                    const std::uint32_t* first = nullptr);
 
 // Does nothing to a mutex that is not held.
 void unlock2(std::uint32_t& key, lock2_hints_t* hints);

@@ -283,11 +283,11 @@ LOCK2_NOINLINE static void release_to_waiters(lock2_rwlock_t& rwlock, Policy pol
              : seen.has(kOpen)                 ? next.with(kOpen)
                                                : opened(next);
     }
-    const std::optional<unsigned> writers_woken = try_unlock2(key, &rwlock.writers.hints, seen, next.upper());
+    // A writer that was woken before the readers could take this thread's CPU, and keep them asleep for a time slice.
+    const std::uint32_t* readers = has_sleepers && !defers ? &rwlock.writes : nullptr;
+    const std::optional<unsigned> writers_woken = try_unlock2(key, &rwlock.writers.hints, seen, next.upper(), readers);
     if (!writers_woken) continue;
-    if (!has_sleepers || (defers && *writers_woken != 0)) return;
-    report_contended_release(&rwlock);
-    unpark(&rwlock.writes, kAll);
+    if (has_sleepers && defers && *writers_woken == 0) unpark(&rwlock.writes, kAll);
     return;
   }
 }
