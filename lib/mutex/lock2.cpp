@@ -87,9 +87,10 @@ void LockWait::woke(Sleep how) {
 int LockWait::give_up() {
   if (parking_.leave()) carried_ |= kSleeping;
   if (try_take(key_, kReservations, carried_)) return acquired();
-  Key::update(key_, [](Key seen) { return seen.has(kHeld) ? seen.without(kReservations | kWanted) : seen; });
+  // Another waiter has to carry the flag now. It is lowered, or a newcomer would rely on a nap that nobody takes.
+  const std::uint32_t lowered = kReservations | kWanted | (carried_ & kSleeping);
+  Key::update(key_, [lowered](Key seen) { return seen.has(kHeld) ? seen.without(lowered) : seen; });
   turnstile_.open();
-  // Another sleeper has to carry the flag now.
   if (carried_ != 0) unpark(&key_, 1);
   return ETIMEDOUT;
 }
