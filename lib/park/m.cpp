@@ -163,6 +163,10 @@ bool M::may_wait_on(const void* address) {
   return commons().lines.get() != nullptr && Link::in(line_of(address).waitm).next != 0;
 }
 
+bool M::may_have_joined(const void* address) {
+  return commons().lines.get() != nullptr && load<kSeqCst>(line_of(address).joins) != 0;
+}
+
 unsigned M::wake(const void* address, unsigned count) {
   if (!may_wait_on(address)) return 0;
   Cursor cursor(line_of(address));

@@ -20,7 +20,9 @@ struct alignas(64) M {
   // Wakes the oldest `count` Ms that sleep on `address`, and returns how many there were.
   static unsigned wake(const void* address, unsigned count);
 
+  // Whether an M may be in the line now, or ever have been.
   static bool may_wait_on(const void* address);
+  static bool may_have_joined(const void* address);
 
   // The rest is for the owner. In a forked child, an M from the parent is never resumed.
   [[nodiscard]] bool is_woken() const;

@@ -47,7 +47,7 @@ bool has_threads(const std::uint32_t* word) {
   return has_futex() ? load<kSeqCst>(sleepers_of(word)) != 0 : M::may_wait_on(line_of_threads(word));
 }
 
-bool has_fibers(const std::uint32_t* word) { return M::may_wait_on(word); }
+bool has_fibers(const std::uint32_t* word) { return M::may_have_joined(word); }
 
 void nap(Nanos duration) {
   const Timeout timeout{Timeout::Kind::kRelative, duration};
@@ -77,7 +77,7 @@ void Parking::join(const std::uint32_t& word) {
 
 bool Parking::prepare(const std::uint32_t& word, std::uint32_t value) {
   join(word);
-  if (is_thread() && has_fibers(&word)) met_fibers_ = true;
+  if (is_thread() && M::may_wait_on(&word)) met_fibers_ = true;
   return !uses_m() || load<kSeqCst>(word) == value;
 }
 

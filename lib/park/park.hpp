@@ -29,7 +29,7 @@ void requeue(const std::uint32_t* word, std::uint32_t value, const std::uint32_t
 // Whether a thread may be asleep on `word`, or only just woken.
 bool has_threads(const std::uint32_t* word);
 
-// Whether a fiber may be waiting on `word`.
+// Whether a fiber may be waiting on `word`, even one that has been woken and has yet to run.
 bool has_fibers(const std::uint32_t* word);
 
 // Sleeps for about `duration`, or less.
