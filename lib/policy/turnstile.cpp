@@ -19,7 +19,8 @@ bool Turnstile::enter_within(Nanos time) {
       if (try_to_lead(seen)) return true;
       continue;
     }
-    if (how == Sleep::kWoken || how == Sleep::kTimedOut) return how == Sleep::kWoken;
+    // A signal ends the wait too, or a periodic one would keep starting the timer again.
+    if (how != Sleep::kChanged) return how == Sleep::kWoken;
     TurnstileWord asleep = seen;
     if (seen.state == kLed) asleep.state = kQueued;
     if (seen.state != kLed || seen.replace(word_, asleep)) {
