@@ -144,6 +144,7 @@ bool CondWait::spin() {
 }
 
 Sleep CondWait::sleep(Timeout timeout, FutexSleep futexsleep) {
+  has_slept_ = true;
   if (key_ != nullptr && !parking_.uses_m()) carried_ = kCrowd;
   const Sleep how = parking_.sleep(seen_, timeout, carried_ != 0 ? crowd_of(key_) : nullptr, futexsleep);
   if (how != Sleep::kWoken) carried_ = 0;
@@ -165,7 +166,8 @@ bool CondWait::end(Sleep how) {
 void CondWait::cancel() {
   const std::uint64_t own = token(&signals_, seen_);
   if (is_first_) cas<kAcquire>(spot_of(signals_).spinner, own, 0);
-  if (platform::futexsleep(&signals_, seen_, {Timeout::Kind::kRelative, 0}) != Sleep::kTimedOut) unpark(&signals_, 1);
+  // It cannot tell whether it was woken. Even a signal from before its time may have chosen it, for its priority.
+  if (has_slept_) unpark(&signals_, 1);
 }
 
 }  // namespace lock2::internal

@@ -40,6 +40,7 @@ class CondWait {
   std::uint32_t seen_ = 0;
   std::uint32_t carried_ = 0;
   bool is_first_ = false;
+  bool has_slept_ = false;
 };
 
 // What wait_on needs of the caller's lock. This one is a lock2_mutex_t, and the others derive from it or copy its form.
