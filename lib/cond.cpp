@@ -84,10 +84,11 @@ bool binds(lock2_cond_t& cond, const std::uint32_t* key) {
 }
 
 // A waiter of an earlier condition at this address, or of this one before it was restored from a copy, may be about to
-// sleep on an old value. So a new condition starts anywhere, and each batch a random way further on.
+// sleep on an old value. So a new condition starts anywhere, and each batch a random way further on. That way is short
+// enough for thousands of batches to pass before the count wraps.
 std::uint32_t start_of_batch(std::uint32_t signals) {
   const Nanos now = platform::spin_clock();
-  return signals + (1 + (signals == 0 ? jitter<30>(now) : jitter<10>(now))) * CondState::kSignal;
+  return signals + (1 + (signals == 0 ? jitter<30>(now) : jitter<19>(now))) * CondState::kSignal;
 }
 
 struct AnyLock {
