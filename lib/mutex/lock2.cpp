@@ -58,6 +58,7 @@ bool LockWait::prepare_sleep(Key seen) {
   if (seen.has(kHeld)) asleep_in_ = asleep_in_.with_claim(claim).with(kWanted);
   if (asleep_in_ != seen && !seen.replace(key_, asleep_in_)) return false;
   add<kSeqCst>(alerts_of(&key_), 1);
+  if (seen.has(kHeld)) gain_sleepers_right();
 
   if (!seen.has(kSleeping)) carried_ |= kSleeping;
   const bool is_settled = has_napped_ && seen.has(kSleeping);
@@ -78,7 +79,7 @@ void LockWait::woke(Sleep how) {
   if (was_woken_) carried_ |= kSleeping;
   if (was_woken_) ++wakeups_;
   // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
-  if (was_woken_ || asleep_in_.has(kHeld)) gain_right(heat_.is_hot() ? kHandOff : kUrgent);
+  if (was_woken_) gain_sleepers_right();
   if (how == Sleep::kTimedOut || how == Sleep::kInterrupted) gain_right(kUrgent);
   // Behind a holder that stays this long, there are no turns to wait for.
   if (has_napped_) turnstile_.open();

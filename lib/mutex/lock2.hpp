@@ -39,6 +39,7 @@ class LockWait {
   void queue_at_turnstile();
   void wait_for_turn();
   void gain_right(std::uint32_t level) { right_ = std::max(right_, level); }
+  void gain_sleepers_right() { gain_right(heat_.is_hot() ? kHandOff : kUrgent); }
   bool spin();
   bool poll(Spin& spin);
   bool prepare_sleep(Key seen);
