@@ -1,330 +1,195 @@
-/* lib/cond.cpp and relay.hpp, over an ideal mutex. Producers add an item and signal; consumers wait and take one.
+/* lib/cond.cpp and lib/preload/cond.cpp, over the mutex of lock2.pml, whose options apply here too.
  *
- * Operations  w       Consume.
- *             W       The same with a deadline. After a timeout it takes nothing, so it must have used no signal.
- *             c       The same, but it may be cancelled in its wait, signalled or not.
- *             s, S    Produce, and signal after the unlock or before it.
- *             p       Produce, and broadcast after the unlock.
- *             b       Close, so that nobody waits any more, and broadcast after the unlock.
- *             B       The same, then free the condition.
- *             F       Wait; if woken after the close, free the condition.
- * Options     spin        A first waiter may spin.
- *             crowded     It starts as after a broadcast to a crowd, which here is two.
- *             naps        A nap may end at any time, and not only when nothing else can happen.
- *             collides    Another condition may overwrite the bucket's two words at any time.
- *             stop        One thread that does not hold the mutex may stop for good, at any step.
- *             ms          Waiters sleep in the line of Ms, and not in the kernel's queue. */
-#define SHOW_STATE                                                                                           \
-  printf(" items %d signals %d waiters %d has_spinner %d owes %d", items, signals, waiters, has_spinner, owes); \
-  printf(" spinner %d timed_out %d debt %d queued %x stopped %x\n", spinner, timed_out, debt, queued, stopped)
+ * Operations  w, f    A thread, or a fiber, waits once.
+ *             W, F    The same with a deadline, which may pass at any time.
+ *             c       A thread waits, and may be cancelled before, in or after its sleep.
+ *             o       A thread waits with some other lock.
+ *             x       A thread waits, and then frees the condition.
+ *             s, b    Signal or broadcast without the mutex.
+ *             S, B    The same with the mutex.
+ *             R       As B, and then overwrite the condition with an idle copy, as an init or a restore does.
+ *             l       Lock and unlock the mutex.
+ * Options     spins       A waiter that is alone spins first.
+ *             collides    Another condition's spinner may take its Spot.
+ *             forgets     Any waiter may take the place of one that timed out, and so not count itself.
+ *
+ * Any broadcast that is allowed to requeue may do so, however few wait. Only `l`, and a waiter that retakes the mutex,
+ * contend for it. The other operations come when it is free. */
+#define IS_FIBER (OPERATION == 'f' || OPERATION == 'F')
 #include "harness.pml"
+#include "lock2.pml"
 
-byte signals, waiters;
-bit has_spinner, owes, crowded;
-#define CROWD 2
-bit freed;
-#define TOUCH STEP; REQUIRE(use_after_free, !freed)
+#define signals word[SIGNALS]
+byte waiters;
+bit is_single, has_deadlines, has_many_locks;
 
-/* The bucket. */
-byte spinner, timed_out;
-#define TOKEN(count) (2 * (count) + 2)
-#define RECEIPT(count) (TOKEN(count) + 1)
-byte debt, relay_bars;
-bit debt_is_new;
-byte same_offers;  /* The set of threads whose reading of the count of offers is still current. */
-#define RELAY_WIDTH 2
+/* The Spot holds the value that a spinner waits on, or 0. */
+byte spot;
+bit spot_is_signalled;
 
-byte queued;  /* A set. Any of them may be woken, except that a relay finds those of earlier signals first. */
-
-byte owner = NOBODY, items;
-bit closed;
+/* A new batch starts at random. The model takes that to mean a value that has not been used. */
+byte highest;
 
 /* For the properties. */
-byte asleep, napping, finished, unsignalled;
-byte in_wait, called;  /* `called`: it was in its wait when a broadcaster had the mutex. */
-#define QUIET (((asleep & queued) | finished | stopped) == EVERYBODY)
-bit has_broadcast;
-bit forgiven;  /* The stopped thread may have taken one signal with it. */
+bit is_freed;
+byte waiting;   /* The set that has released the mutex, and whose wait has not ended. */
+byte eligible;  /* Those of them that were waiting when a signal began, */
+byte owed;      /* how many of those have to wake, */
+byte all_owed;  /* and those that were waiting when a broadcast began. */
+byte reached;   /* Those that a broadcast has requeued. */
 
-inline lock_mutex() { STEP; owner == NOBODY && !HAS(stopped, ME); owner = me }
-inline unlock_mutex() { STEP; owner = NOBODY }
+#define TOUCH_CONDITION STEP; REQUIRE(use_after_free, !is_freed)
+#define SIZE(set) ((set & 1) + (set >> 1 & 1) + (set >> 2 & 1) + (set >> 3 & 1) + (set >> 4 & 1))
+#define LIMIT_OWED owed = (owed > SIZE(eligible) -> SIZE(eligible) : owed)
+#define IS_BROADCAST (OPERATION != 's' && OPERATION != 'S')
+#define HAS_KEY (OPERATION != 'o' && !IS_FIBER)
 
-inline unpark(wakes_all) {
-  STEP;
-  if
-  :: wakes_all -> queued = 0
-  :: else -> WHEN(queued != 0) TAKE_ANY(queued) END
-  fi;
-  CLEAR(unsignalled, asleep & ~queued)
-}
+#define NOTE_HIGHEST highest = (signals > highest -> signals : highest)
 
-/* Relay::wake_share. */
-#define DEBT (debt << 1 | debt_is_new)
-inline wake_share() {
-  do
-  :: share == 0 -> break
-  :: else ->
-     STEP;
-     seen_rest = DEBT;
-     SET(same_offers, ME);
-     STEP;
-     do
-     :: share > 0 && HAS(queued, ~unsignalled) ->
-        next = queued & ~unsignalled;
-        CLEAR(queued, next);
-        TAKE_ANY(next);
-        SET(queued, next);
-        next = 0;
-        share--
-     :: share > 0 && queued != 0 && !HAS(queued, ~unsignalled) -> TAKE_ANY(queued); share--
-     :: else -> break
-     od;
-     CLEAR(unsignalled, asleep & ~queued);
-     WHEN(share > 0)
-       STEP;
-       share = (DEBT != seen_rest || !HAS(same_offers, ME)) && !BUG(clears_a_new_debt);
-       WHEN(share == 0) debt = 0; debt_is_new = false END
-     END;
-     seen_rest = 0;
-     CLEAR(same_offers, ME)
-  od
-}
-
-#define PACKED (waiters << 3 | crowded << 2 | has_spinner << 1 | owes)
-#define UNCHANGED (signals == seen && PACKED == seen_rest)
-
-/* CondState::of, and `updated`. */
-inline look() {
-  TOUCH;
-  seen = signals; seen_rest = PACKED;
-  count = waiters; spins = has_spinner; owing = owes;
-  WHEN(owing) STEP; owing = spinner != RECEIPT(seen) END;
-  WHEN(count > 0)
-    STEP;
-    WHEN(timed_out == TOKEN(seen) || (timed_out != 0 && BUG(counts_out_any_timeout))) timed_out = 0; count-- END
-  END;
-  spins = spins && count > 0
-}
+inline end_batch() { waiters = 0; is_single = false; has_deadlines = false }
 
 inline signal() {
-  TOUCH;
-  WHEN(PACKED != 0)
-    do
-    :: look();
-       TOUCH;
-       WHEN(UNCHANGED) break END
-    od;
-    seen_rest = 0;
+  TOUCH_CONDITION;
+  if :: IS_BROADCAST -> SET(all_owed, waiting) :: else -> SET(eligible, waiting); owed++; LIMIT_OWED fi;
+  WHEN(waiters != 0)
+    seen = signals;
+    tries_the_spot = is_single;
     if
-    :: count == 0 && !owing -> waiters = 0; has_spinner = false; owes = false
-    :: else ->
-       relays = all && crowded && !owing;
-       wakes = crowded;
-       crowded = all && (crowded || count >= CROWD);
-       signals++;
-       unsignalled = 0;
-       waiters = (all || count == 0 -> 0 : count - 1);
-       has_spinner = false;
-       owes = (owing || waiters == 0) && !BUG(owes_nothing);
-       all = waiters == 0;
-       alone = (count == 1 && !owing && wakes == crowded) || BUG(spinner_takes_the_signal);
-       count = (relays -> count : 0);
-       owing = false;
-       WHEN(BUG(touches_after_the_signal)) TOUCH END;
-       WHEN(spins)
-         STEP;
-         spins = spinner == TOKEN(seen);
-         WHEN(spins) spinner = (alone -> RECEIPT(seen + 1) : 0) END
-       END;
-       WHEN(!(alone && (spins || BUG(trusts_the_spinner))))
-         WHEN(BUG(receipt_comes_first) && all) STEP; spinner = RECEIPT(seen + 1) END;
-         WHEN(relays) STEP; relays = relay_bars == 0 || BUG(relays_past_a_bar) END;
-         if
-         :: relays ->
-            STEP;
-            same_offers = 0;
-            share = debt == 0;
-            debt = debt + count - share;
-            debt_is_new = debt_is_new || share;
-            count = 0;
-            WHEN(OPTION(ms)) unpark(true) END;
-            wake_share()
-         :: else -> wakes = wakes || all; unpark(wakes)
-         fi;
-         WHEN(all) STEP; WHEN(spinner != TOKEN(seen + 1)) spinner = RECEIPT(seen + 1) END END
-       END
-    fi
-  END;
-  seen = 0; count = 0; spins = false; alone = false; all = false; wakes = false; relays = false
-}
+    :: IS_BROADCAST && (!has_deadlines || BUG(requeues_deadlines)) && (!has_many_locks || BUG(requeues_other_locks)) ->
+       requeues = true
+    :: skip
+    fi;
+    signals++; NOTE_HIGHEST;
+    waiters--;
+    wakes_all = IS_BROADCAST || (waiters == 0 && !BUG(last_signal_wakes_one));
+    WHEN(IS_BROADCAST || waiters == 0) end_batch() END;
+    WHEN(BUG(touches_after_the_signal)) TOUCH_CONDITION END;
 
-/* CondWait's constructor. Sets `seen`, and `spins` if this waiter is to. */
-inline count_in() {
-  WHEN(OPTION(ms)) STEP; SET(queued, ME) END;
-  do
-  :: look();
-     /* The random start. */
-     next = (seen == 0 && count == 0 && !BUG(starts_at_zero) -> 1 : seen);
-     if
-     :: OPTION(spin) && !OPTION(ms) && count == 0 -> STEP; spinner = TOKEN(next); alone = true
-     :: alone = false
-     fi;
-     TOUCH;
-     WHEN(UNCHANGED) break END
-  od;
-  signals = next; waiters = count + 1; has_spinner = spins || alone; owes = owing;
-  naps = crowded && !OPTION(ms);
-  SET(unsignalled, ME);
-  SET(in_wait, ME);
-  seen = next; spins = alone;
-  next = 0; seen_rest = 0; count = 0; owing = false; alone = false
-}
-
-/* CondWait::spin. The polling only chooses when it ends. */
-inline spin() {
-  STEP;
-  if
-  :: spinner == TOKEN(seen) -> WHEN(!BUG(leaves_its_token)) spinner = 0 END
-  :: else -> STEP; signalled = spinner == RECEIPT(seen + 1)
-  fi
-}
-
-/* One Parking::sleep. */
-inline park() {
-  WHEN(!OPTION(ms))
-    STEP;
-    WHEN(signals == seen || BUG(sleeps_without_compare)) SET(queued, ME) END
-  END;
-  SET(asleep, ME);
-  WHEN(naps) SET(napping, ME) END;
-  if
-  :: (OPERATION == 'W' || OPERATION == 'c' || (naps && OPTION(naps))) && HAS(queued, ME) -> STEP
-  :: else -> !HAS(queued, ME) || (naps && QUIET)
-  fi;
-  CLEAR(asleep, ME);
-  CLEAR(napping, ME);
-  signalled = !HAS(queued, ME);
-  CLEAR(queued, ME)
-}
-
-/* CondWait::sleep. */
-inline sleep() {
-  do
-  :: skip;
-     park();
-     WHEN(signalled || !naps) break END;
-     if :: OPERATION == 'c' -> break :: skip fi;
-     STEP;
-     naps = false;
-     bars = true;
-     relay_bars++
-  od;
-  WHEN(bars) STEP; relay_bars--; bars = false END;
-  WHEN(BUG(timeout_swallows_a_signal) && OPERATION == 'W') signalled = false END;
-  WHEN(!signalled && OPERATION == 'W') STEP; timed_out = TOKEN(seen) END
-}
-
-/* Call it holding the mutex. */
-inline run_relay() {
-  STEP;
-  WHEN(debt > 0)
-    share = (debt_is_new && debt >= RELAY_WIDTH -> RELAY_WIDTH : 1);
-    debt = (BUG(relays_once) -> 0 : debt - share);
-    debt_is_new = false;
-    unlock_mutex();
-    wake_share();
-    lock_mutex()
+    WHEN(tries_the_spot)
+      STEP;
+      tries_the_spot = (spot == seen && !spot_is_signalled) || BUG(trusts_the_spinner);
+      spot_is_signalled = spot_is_signalled || (tries_the_spot && spot == seen)
+    END;
+    WHEN(!tries_the_spot)
+      wake_fibers(SIGNALS, wakes_all);
+      WHEN(requeues) STEP; requeues = signals == seen + 1 || BUG(requeues_without_compare) END;
+      if
+      :: requeues ->
+         choose(queue[SIGNALS], false);
+         SET(queue[CROWD_QUEUE], queue[SIGNALS]); SET(reached, queue[SIGNALS] & all_owed); queue[SIGNALS] = 0
+      :: else -> wake_threads(SIGNALS, wakes_all)
+      fi
+    END;
+    seen = 0; tries_the_spot = false; requeues = false; wakes_all = false
   END
 }
 
-inline wait() {
-  WHEN(BUG(counts_in_after_the_unlock)) unlock_mutex() END;
-  count_in();
-  WHEN(owner == me) unlock_mutex() END;
+/* CondWait's constructor. Sets `spins`. */
+inline count_in() {
+  WHEN(IS_FIBER) STEP; announce(SIGNALS) END;
+  TOUCH_CONDITION;
+  is_single = waiters == 0 && !IS_FIBER || (is_single && BUG(stays_single));
+  spins = waiters == 0 && !IS_FIBER && OPTION(spins);
   if
-  :: skip; WHEN(spins) spin() END; WHEN(!signalled) sleep() END
-  :: OPERATION == 'c'
+  :: waiters == 0 -> signals = (BUG(batch_starts_in_place) -> signals : highest) + 1; NOTE_HIGHEST; waiters++
+  :: waiters != 0 -> waiters++
+  :: waiters != 0 && OPTION(forgets) -> skip
   fi;
-  spins = false; naps = false;
-  if
-  :: OPERATION == 'c' ->
-     signalled = false;
-     STEP;
-     WHEN(signals != seen && !BUG(cancel_swallows_a_signal)) unpark(false) END
-  :: OPERATION != 'c' || signalled
-  fi;
-  seen = 0;
-  CLEAR(unsignalled, ME); CLEAR(in_wait, ME); CLEAR(called, ME);
-  lock_mutex();
-  WHEN(OPERATION != 'c' || signalled || !BUG(cancel_ends_the_relay)) run_relay() END
+  has_many_locks = has_many_locks || OPERATION == 'o';
+  has_deadlines = has_deadlines || OPERATION == 'W' || OPERATION == 'F';
+  seen = signals;
+  WHEN(spins) STEP; spot = seen; spot_is_signalled = false END
 }
 
-/* The memory may be zeroed for another condition. */
-inline free() {
-  STEP;
-  freed = true;
-  signals = 0
+#define MAY_CANCEL if :: OPERATION == 'c' -> is_cancelled = true :: skip fi
+
+/* From the release of the mutex to the end of the wait. Sets `carried`. */
+inline spin_or_sleep() {
+  how = INTERRUPTED;
+  WHEN(spins)
+    STEP;
+    if :: OPTION(collides) -> spot = 0; spot_is_signalled = false :: skip fi;
+    WHEN(spot == seen && spot_is_signalled) how = CHANGED END;
+    WHEN(spot == seen && !BUG(leaves_its_token)) spot = 0; spot_is_signalled = false END;
+    spins = false
+  END;
+  MAY_CANCEL;
+  do
+  :: how == INTERRUPTED && !is_cancelled ->
+     WHEN(!IS_FIBER)
+       STEP; FENCE;
+       announce(SIGNALS);
+       WHEN(HAS_KEY && !BUG(counts_on_one_word)) announce(CROWD_QUEUE) END
+     END;
+     sleep(SIGNALS, (IS_FIBER || signals == seen), (OPERATION == 'W' || OPERATION == 'F' || OPERATION == 'c'));
+     has_slept = OPERATION == 'c';
+     if :: OPERATION == 'c' && how == TIMED_OUT -> is_cancelled = true :: else -> MAY_CANCEL fi;
+     WHEN(HAS_KEY && (is_cancelled -> how != CHANGED && !BUG(cancel_drops_the_flag) : how == WOKEN))
+       carried = (BUG(retakes_without_the_flag) -> 0 : CROWD)
+     END
+  :: else -> break
+  od;
+  leave_line(SIGNALS);
+
+  /* A deadline may end a wait that a broadcast has yet to reach, but not one that it has requeued. */
+  WHEN(how == TIMED_OUT && !is_cancelled) REQUIRE(false_timeout, !HAS(reached, ME)) END;
+  WHEN(how != TIMED_OUT && !is_cancelled && owed > 0) owed-- END;
+  CLEAR(waiting, ME); CLEAR(eligible, ME); CLEAR(all_owed, ME); CLEAR(reached, ME);
+  LIMIT_OWED;
+  WHEN(is_cancelled && has_slept && !BUG(cancel_swallows_a_signal) && (signals != seen || !BUG(cancel_compares_first)))
+    unpark(SIGNALS, false)
+  END;
+  how = CHANGED; seen = 0; is_cancelled = false; has_slept = false
 }
 
-#define CLOSES (OPERATION == 'b' || OPERATION == 'B')
+#define IS_ONE_OF(a, b, c) (OPERATION == a || OPERATION == b || OPERATION == c)
+#define SIGNALS_WITH_MUTEX IS_ONE_OF('S', 'B', 'R')
 
 proctype thread(byte me) {
-  byte done, seen, seen_rest, next, count, share;
-  bit spins, owing, alone, all, signalled, wakes, relays, naps, bars;
+  LOCK2_LOCALS;
+  byte done, seen;
+  bit spins, is_cancelled, has_slept, tries_the_spot, requeues, wakes_all;
   atomic {
     do
     :: OPERATION == 0 -> break
-    :: OPERATION == 'w' || OPERATION == 'W' || OPERATION == 'c' || OPERATION == 'F' ->
-       lock_mutex();
-       do
-       :: items > 0 -> items--; break
-       :: items == 0 && closed -> WHEN(signalled && OPERATION == 'F') free() END; break
-       :: else -> signalled = false; wait(); WHEN(!signalled) break END
-       od;
-       signalled = false;
-       unlock_mutex();
-       done++
     :: else ->
-       lock_mutex();
-       all = CLOSES || OPERATION == 'p';
-       if :: CLOSES -> closed = true :: else -> items++ fi;
-       WHEN(all) called = in_wait END;
-       WHEN(OPERATION != 'S') unlock_mutex() END;
-       signal();
-       has_broadcast = has_broadcast || CLOSES;
-       WHEN(OPERATION == 'S') unlock_mutex() END;
-       WHEN(OPERATION == 'B') free() END;
+       WHEN(!IS_ONE_OF('s', 'b', 'l') && OPERATION != 'o')
+         FENCE;
+         STEP_WHEN(!HAS(key, HELD));
+         take()
+       END;
+       if
+       :: OPERATION == 's' || OPERATION == 'b' || SIGNALS_WITH_MUTEX ->
+          FENCE;
+          signal();
+          WHEN(OPERATION == 'R') STEP; signals = 0; has_many_locks = false; end_batch() END
+       :: OPERATION == 'l' -> lock2()
+       :: else ->
+          WHEN(!BUG(counts_in_after_the_unlock)) count_in() END;
+          SET(waiting, ME);
+          WHEN(holds) unlock2() END;
+          WHEN(BUG(counts_in_after_the_unlock)) count_in() END;
+          spin_or_sleep();
+          WHEN(OPERATION != 'o') lock2() END;
+          is_freed = is_freed || OPERATION == 'x'
+       fi;
+       WHEN(holds) unlock2() END;
        done++
     od;
+    may_be_interrupted = false;
     SET(finished, ME)
   }
 }
 
-inline stop(victim) {
-  OPTION(stop) && stopped == 0 && victim < threads && owner != victim && !HAS(finished, BIT(victim));
-  stopped = BIT(victim);
-  forgiven = OPTION(ms) || !HAS(unsignalled, stopped);
-  WHEN(!OPTION(ms)) CLEAR(queued, stopped) END
-}
-
-proctype world() {
+/* Waiters that nobody has signalled may sleep for good. */
+active proctype observer() {
+end:
   do
-  :: d_step { stop(0) } :: d_step { stop(1) } :: d_step { stop(2) } :: d_step { stop(3) } :: d_step { stop(4) }
-  :: d_step { OPTION(collides) && spinner != 0 -> spinner = 0 }
-  :: d_step { OPTION(collides) && timed_out != 0 -> timed_out = 0 }
-  :: d_step {
-       QUIET ->
-       WHEN(stopped == 0 || (napping & ~stopped) == 0)
-         REQUIRE(lost_wakeup, (asleep & ~stopped) == 0 || (items <= forgiven && !has_broadcast));
-         REQUIRE(lost_wakeup, stopped != 0 || called == 0)
-       END
-     }
+  :: d_step { started > 0 && IS_QUIET && !SLEEPS_FOR_MUTEX; REQUIRE(lost_wakeup, owed == 0 && all_owed == 0) }
   od
 }
 
 init {
   read_scenario();
-  crowded = OPTION(crowded);
-  run world();
   run_threads()
 }

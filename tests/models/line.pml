@@ -1,229 +1,201 @@
-/* The line of Ms in lib/core/m.cpp: one bucket, two addresses. Each thread reuses one M, at once.
+/* lib/park/m.cpp: one line of Ms, two addresses, and a pool that gives out the lowest free M.
  *
  * Operations  a, b    Join at the back for address 0 or 1, and leave at any time, woken or not.
  *             A       The same for address 0, at the front.
  *             u, U    Wake one, or all, of address 0.
+ * Options     sweeps    An M that gives up may sweep the line.
  *
  * No step blocks, and the properties hold in every state, so they hold wherever threads stop. */
-#define SHOW_STATE                                                                                          \
-  printf(" head %d next %d %d %d", next[HEAD], next[0], next[1], next[2]);                                  \
-  printf(" stage %d %d %d waiting %x\n", stage[0], stage[1], stage[2], waiting)
+#define SHOW_STATE printf(" links %o %o %o %o waiting %x\n", link[HEAD], link[1], link[2], link[3], waiting)
 #include "harness.pml"
 
-/* Link n belongs to thread n's M. */
-#define HEAD MAX_THREADS
-#define LIVE 0
-#define DEAD 1
-#define UNLINKED 2
-byte next[MAX_THREADS + 1] = NOBODY, stage[MAX_THREADS + 1];
-byte other_address;  /* A set of Ms, as are all that follow. */
-
-/* Versions are only compared, so each link has the sets of threads whose copies of it are still current: their
- * cursors' `seen_` and `link_`, and the version that an append will put in `newest`. */
-byte as_seen[MAX_THREADS + 1], as_peeked[MAX_THREADS], as_appended;
-byte newest = NOBODY;
-bit newest_is_current;
-#define SEEN_IS_CURRENT (HAS(as_seen[at], ME) || (BUG(no_versions) && next[at] == seen && stage[at] == LIVE))
-#define PEEKED_IS_CURRENT \
-  (HAS(as_peeked[seen], ME) || (BUG(no_versions) && next[seen] == after && stage[seen] == peeked_stage))
-
-/* For each waker, the Ms whose stamps are later than its reading of `joins`. */
-byte wakers, too_new[MAX_THREADS];
+/* In octal, a link is its version, then a digit of flags, then the index of the next M. */
+#define HEAD 0
+#define MS 5
+#define OVER 8
+#define FROZEN 16
+#define LET_GO 32
+#define VERSION (BUG(no_versions) -> 0 : 64)
+#define NEXT(value) ((value) & 7)
+#define TO(value, index) (((value) & ~7 | (index)) + VERSION)
+#define WITH(value, flag) (((value) | (flag)) + VERSION)
+#define RENEWED(value, index) (TO(value, index) & ~(OVER | FROZEN | LET_GO))
+short link[MS + 1];
+short newest;
+byte joins, joined[MS + 1];
+byte taken, other_address;  /* Sets of Ms, as are all that follow. */
 
 /* For the properties. */
-byte in_use, waiting;
-byte older[MAX_THREADS];  /* Those that have waited since before this M was appended, or this wake began. */
+byte waiting;
+byte older[MS + 1];       /* Those that have waited since before this M was appended. */
+byte owed[MAX_THREADS];   /* Those that have waited for address 0 since before this thread's wake began. */
+byte finished;
 hidden byte chained;
 
-inline write(link, new_next, new_stage) {
-  next[link] = new_next;
-  stage[link] = new_stage;
-  as_seen[link] = 0;
-  WHEN(link != HEAD) as_peeked[link] = 0; CLEAR(as_appended, BIT(link)) END;
-  WHEN(link == newest && !BUG(trusts_the_newest)) newest_is_current = false END
+inline end_wait(ended) {
+  link[ended] = WITH(link[ended], OVER);
+  CLEAR(waiting, BIT(ended));
+  older[ended] = 0;
+  d_step { for (i : 0 .. MAX_THREADS - 1) { CLEAR(older[i + 1], BIT(ended)); CLEAR(owed[i], BIT(ended)) }; skip }
 }
 
-inline end_wait(m) {
-  CLEAR(waiting, BIT(m));
-  d_step { for (i : 0 .. MAX_THREADS - 1) { CLEAR(older[i], BIT(m)) }; skip }
-}
-
-inline move_to(link) {
-  CLEAR(as_seen[at], ME);
-  at = link;
-  seen = next[at];
-  SET(as_seen[at], ME)
-}
-
-inline forget_peek() {
-  WHEN(seen != NOBODY) CLEAR(as_peeked[seen], ME) END;
-  after = 0;
-  peeked_stage = 0
-}
-
-inline restart() {
-  forget_peek();
+inline let_go(which) {
   STEP;
-  move_to(HEAD)
+  if
+  :: HAS(link[which], LET_GO) || BUG(frees_while_linked) -> CLEAR(taken, BIT(which))
+  :: else -> WHEN(!BUG(never_frees)) link[which] = WITH(link[which], LET_GO) END
+  fi
 }
 
-/* Leaves the live M in `seen`, or NOBODY at the end. */
+inline restart() { STEP; at = HEAD; seen = link[HEAD]; peeked = 0 }
+inline pass() { at = NEXT(seen); seen = peeked; peeked = 0 }
+inline drop_cursor() { at = HEAD; seen = 0; peeked = 0 }
+
+/* Cursor::peek. The M is NEXT(seen). */
 inline peek() {
   do
-  :: seen == NOBODY -> break
+  :: NEXT(seen) == 0 -> break
   :: else ->
-     STEP;
-     after = next[seen];
-     peeked_stage = stage[seen];
-     SET(as_peeked[seen], ME);
+     STEP; peeked = link[NEXT(seen)];
      STEP;
      if
-     :: !SEEN_IS_CURRENT && (peeked_stage != LIVE || !BUG(looks_once)) -> restart()
+     :: link[at] != seen && !BUG(looks_once) -> restart()
      :: else ->
-        WHEN(peeked_stage == LIVE) break END;
-        write(at, after, LIVE);
-        SET(as_seen[at], ME);
-        STEP;
-        WHEN(PEEKED_IS_CURRENT) write(seen, after, UNLINKED) END;
-        m = after;
-        forget_peek();
-        seen = m;
-        m = 0
+        WHEN(!HAS(peeked, OVER)) break END;
+        if
+        :: HAS(peeked, FROZEN) || BUG(unlinks_without_freezing) ->
+           if
+           :: link[at] == seen ->
+              unlinked = NEXT(seen);
+              seen = TO(seen, NEXT(peeked)); link[at] = seen; peeked = 0;
+              let_go(unlinked); unlinked = 0
+           :: else -> restart()
+           fi
+        :: else ->
+           if
+           :: NEXT(peeked) == 0 && at != HEAD -> pass()
+           :: else -> STEP; WHEN(link[NEXT(seen)] == peeked) link[NEXT(seen)] = WITH(peeked, FROZEN) END; peeked = 0
+           fi
+        fi
      fi
   od
 }
 
-inline pass() {
-  CLEAR(as_seen[at], ME);
-  at = seen;
-  WHEN(HAS(as_peeked[at], ME)) SET(as_seen[at], ME) END;
-  m = after;
-  forget_peek();
-  seen = m;
-  m = 0
+inline go_to_end() {
+  do
+  :: skip; peek(); WHEN(NEXT(seen) == 0) break END; pass()
+  od
 }
 
-inline drop_cursor() {
-  forget_peek();
-  CLEAR(as_seen[at], ME);
-  at = 0;
-  seen = NOBODY
-}
-
-inline link_in(link) {
-  write(link, me, LIVE);
-  older[me] = (OPERATION == 'A' -> 0 : waiting);
-  SET(waiting, ME)
+inline try_to_insert() {
+  own = RENEWED(link[m], NEXT(seen));
+  link[m] = own;
+  STEP;
+  is_inserted = link[at] == seen || BUG(inserts_without_cas);
+  WHEN(is_inserted)
+    link[at] = TO(seen, m);
+    older[m] = (OPERATION == 'A' -> 0 : waiting);
+    SET(waiting, BIT(m))
+  END
 }
 
 inline join() {
   STEP;
-  SET(in_use, ME);
-  WHEN(OPERATION == 'b') SET(other_address, ME) END;
-  d_step { for (i : 0 .. MAX_THREADS - 1) { WHEN(HAS(wakers, BIT(i))) SET(too_new[i], ME) END }; skip }
-  write(me, NOBODY, LIVE);
-  SET(as_appended, ME);
-  STEP;
-  if
-  :: OPERATION != 'A' && newest_is_current && next[newest] == NOBODY -> m = newest; link_in(m); m = 0
-  :: move_to(HEAD);  /* Its reading of `newest` may be old. */
-     do
-     :: OPERATION != 'A' && seen != NOBODY && !BUG(appends_in_front) -> peek(); WHEN(seen != NOBODY) pass() END
-     :: else ->
-        STEP;
-        write(me, seen, LIVE);
-        SET(as_appended, ME);
-        STEP;
-        WHEN(SEEN_IS_CURRENT || BUG(inserts_without_cas)) link_in(at); break END;
-        restart()
-     od;
-     drop_cursor()
-  fi;
-  WHEN(OPERATION != 'A') STEP; newest = me; newest_is_current = HAS(as_appended, ME) END;
-  CLEAR(as_appended, ME)
+  do :: m++; WHEN(!HAS(taken, BIT(m))) break END od;
+  SET(taken, BIT(m));
+  if :: OPERATION == 'b' -> SET(other_address, BIT(m)) :: else -> CLEAR(other_address, BIT(m)) fi;
+  STEP; joins++; joined[m] = joins;
+  WHEN(OPERATION != 'A')
+    STEP; own = newest; at = NEXT(own);
+    WHEN(at != 0) STEP; seen = link[at] END;
+    WHEN(at != 0 && NEXT(seen) == 0 && !HAS(seen, FROZEN) && (seen / 64 - own / 64 < 3 || BUG(trusts_the_newest)))
+      try_to_insert()
+    END
+  END;
+  do
+  :: is_inserted -> break
+  :: else ->
+     drop_cursor(); own = 0;
+     restart();
+     WHEN(OPERATION != 'A' && !BUG(appends_in_front)) go_to_end() END;
+     try_to_insert()
+  od;
+  drop_cursor();
+  WHEN(NEXT(own) == 0) STEP; newest = own | m END;
+  own = 0; is_inserted = false
 }
 
 inline release() {
   STEP;
-  WHEN(stage[me] == LIVE) write(me, next[me], DEAD); end_wait(me) END;
-  older[me] = 0;
-  restart();
-  do
-  :: skip;
-     peek();
-     WHEN(seen == NOBODY) break END;
-     STEP;
-     WHEN(stage[me] != DEAD || BUG(frees_while_linked)) break END;
-     pass()
-  od;
-  drop_cursor();
-  STEP;
-  write(me, NOBODY, UNLINKED);
-  CLEAR(in_use, ME);
-  CLEAR(other_address, ME)
+  gives_up = !HAS(link[m], OVER);
+  WHEN(gives_up) end_wait(m) END;
+  let_go(m);
+  m = 0;
+  if
+  :: gives_up && OPTION(sweeps) -> gives_up = false; restart(); go_to_end(); drop_cursor()
+  :: gives_up = false
+  fi
 }
 
 inline wake() {
   STEP;
-  move_to(HEAD);
-  older[me] = waiting & ~other_address;
-  STEP;
-  SET(wakers, ME);
+  owed[me] = waiting & ~other_address;
+  seen = link[HEAD];
+  STEP; last_join = joins;
   do
   :: skip;
      peek();
-     WHEN(seen == NOBODY) REQUIRE(lost_wakeup, older[me] == 0); break END;
+     WHEN(NEXT(seen) == 0) REQUIRE(lost_wakeup, owed[me] == 0); break END;
      STEP;
      if
-     :: HAS(other_address, BIT(seen)) || (HAS(too_new[me], BIT(seen)) && !BUG(chases_rejoined_ms)) -> pass()
+     :: HAS(other_address, BIT(NEXT(seen))) || (joined[NEXT(seen)] > last_join && !BUG(chases_rejoined_ms)) -> pass()
      :: else ->
         STEP;
-        WHEN(PEEKED_IS_CURRENT)
-          REQUIRE(departed_waiter, HAS(waiting & ~other_address, BIT(seen)));
-          REQUIRE(oldest_first, !HAS(older[seen], older[me]));
-          REQUIRE(needless_wakeup, !HAS(too_new[me], BIT(seen)));
-          write(seen, after, DEAD);
-          end_wait(seen);
+        WHEN(link[NEXT(seen)] == peeked)
+          REQUIRE(departed_waiter, HAS(waiting & ~other_address, BIT(NEXT(seen))));
+          REQUIRE(oldest_first, !HAS(older[NEXT(seen)], owed[me]));
+          REQUIRE(needless_wakeup, joined[NEXT(seen)] <= last_join);
+          end_wait(NEXT(seen));
           WHEN(OPERATION == 'u') break END
         END;
-        forget_peek()
+        peeked = 0
      fi
   od;
-  drop_cursor();
-  CLEAR(wakers, ME);
-  too_new[me] = 0;
-  older[me] = 0
+  drop_cursor(); owed[me] = 0; last_join = 0
 }
 
 proctype thread(byte me) {
-  byte done, at, seen = NOBODY, after, peeked_stage, m;
+  short seen, peeked, own;
+  byte done, m, at, unlinked, last_join;
+  bit is_inserted, gives_up;
   atomic {
     do
     :: OPERATION == 0 -> break
     :: OPERATION == 'u' || OPERATION == 'U' -> wake(); done++
     :: else -> join(); release(); done++
-    od
+    od;
+    SET(finished, ME)
   }
 }
 
-/* The line has every M that waits, and none that has been given back. */
-proctype world() {
+/* The line has every M that waits, and none that is free. In the end, every other M is free. */
+active proctype observer() {
   do
   :: d_step {
        chained = 0;
-       j = next[HEAD];
+       j = NEXT(link[HEAD]);
        do
-       :: j != NOBODY && !HAS(chained, BIT(j)) -> SET(chained, BIT(j)); j = next[j]
+       :: j != 0 && !HAS(chained, BIT(j)) -> SET(chained, BIT(j)); j = NEXT(link[j])
        :: else -> break
        od;
        REQUIRE(lost_wakeup, !HAS(waiting, ~chained));
-       REQUIRE(departed_waiter, j == NOBODY && !HAS(chained, ~in_use))
+       REQUIRE(departed_waiter, j == 0 && !HAS(chained, ~taken));
+       REQUIRE(leftovers, finished != EVERYBODY || taken == chained)
      }
   od
 }
 
 init {
   read_scenario();
-  run world();
   run_threads()
 }
