@@ -51,6 +51,27 @@ WAY_TEST(signals_neither_hasten_nor_put_off_a_timeout) {
   unblock(subject);
 }
 
+static event_t got_in;
+
+static void lock_in_a_storm(void *mutex) {
+  lock2_mutex_lock(mutex);
+  lock2_mutex_unlock(mutex);
+  event_set(&got_in);
+  event_wait(&storm_is_over);
+}
+
+/* A fork can leave the hints telling of waiters that no longer exist. */
+TEST(signals_do_not_keep_a_thread_behind_stale_hints) {
+  got_in = storm_is_over = (event_t){0};
+  lock2_mutex_t mutex = {.hints = {.turnstile = 0x55, .tickets = 0x550000}};
+  lock2_mutex_lock(&mutex);
+  const pthread_t waiter = start_asleep(lock_in_a_storm, &mutex);
+  lock2_mutex_unlock(&mutex);
+  AWAIT((interrupt(waiter, do_nothing, NULL), event_is_set(&got_in)));
+  event_set(&storm_is_over);
+  join_thread(waiter);
+}
+
 WAY_TEST(a_handler_may_wait_for_one_lock_while_its_thread_waits_for_another) {
   for (int outer_first = 0; outer_first < 2; outer_first++) {
     subject_t inner = {.way = subject->way};
@@ -189,6 +210,7 @@ int main(void) {
       WAY_CASES(signals_neither_end_a_wait_nor_change_errno),
       CASE(signals_do_not_end_a_condition_wait),
       WAY_CASES(signals_neither_hasten_nor_put_off_a_timeout),
+      CASE(signals_do_not_keep_a_thread_behind_stale_hints),
       WAY_CASES(a_handler_may_wait_for_one_lock_while_its_thread_waits_for_another),
       CASES_OF_A_STOPPED_WAITER(sleepers_get_past_a_stopped_waiter_at_the_next_contention),
       CASES_OF_A_STOPPED_WAITER(newcomers_get_past_a_stopped_waiter),
