@@ -14,12 +14,13 @@
  * Options     prefer_readers, prefer_writers   The policy, which is otherwise the fair one.
  *             long_rows   A thread has two entries in the table. With one, its second hold is untracked.
  *             no_room     The first thread has none.
- *             slow        The library's timers may run out at any time. Otherwise they do so only for a stale hint.
+ *             slow        The library's timers may end at any time. Otherwise they do so only for a stale hint.
  *             signals     A sleep may end for no reason.
  *             reused      An earlier lock has left an entry in the table, and all threads are in one group. */
-#define SHOW_STATE                                                                                        \
-  printf(" key %x sleepers %d count %d flags %x groups %x untracked %d", key, sleepers, COUNT, FLAGS, groups, untracked); \
-  printf(" table %d %d %d %d %d %d\n", entry[0], entry[1], entry[2], entry[3], entry[4], entry[5])
+#define SHOW_STATE                                                                                \
+  printf(" key %x sleepers %d count %d flags %x groups %x", key, sleepers, COUNT, FLAGS, groups); \
+  printf(" untracked %d table", untracked);                                                       \
+  printf(" %d %d %d %d %d %d\n", entry[0], entry[1], entry[2], entry[3], entry[4], entry[5])
 #include "harness.pml"
 
 #include "rwlock_state.pml"
@@ -78,7 +79,9 @@ inline read_lock() {
         has_slept = false;
         behind_upgrader = false;
         stage = AFTER_SLEEP
-     :: !ok && (stage == FIRST || stage == AFTER_SLEEP) && (form == TIMED || form == TRY) -> stop_deferring(); stage = LAST
+     :: !ok && (stage == FIRST || stage == AFTER_SLEEP) && (form == TIMED || form == TRY) ->
+        stop_deferring();
+        stage = LAST
      :: !ok && (stage == FIRST || stage == AFTER_SLEEP) && form != TRY ->
         WHEN(!BUG(reads_writes_late)) read_writes() END;
         TOUCH;
@@ -223,7 +226,8 @@ inline end_of_wait_for_mutex_again() {
 }
 
 /* An operation is a string of calls, which `thread` interprets. A digit sets the form of the calls that follow, and a
- * call that fails goes on at the next dot. */
+ * call that fails goes on at the next dot. The calls are r read_lock, - read_unlock, w write_lock, x write_unlock,
+ * u upgradable_lock, U upgrade, d become_upgradable and h add_hold. */
 #define MAX_CALLS 32
 hidden byte calls[MAX_THREADS * MAX_CALLS];
 #define CALL calls[me * MAX_CALLS + done]
@@ -231,10 +235,12 @@ hidden byte calls[MAX_THREADS * MAX_CALLS];
 inline expand_operations() {
   c_code {
     const char *meaning[128] = {
-        ['r'] = "0r-.",    ['R'] = "1r-.",    ['t'] = "2r-.",    ['w'] = "0wx.",     ['W'] = "1wx.",    ['x'] = "2wx.",
-        ['u'] = "0uUx.",   ['U'] = "1uUx.",   ['y'] = "2uUx.",   ['d'] = "0wdhx-.",  ['n'] = "0rr--.",
-        ['b'] = "0ru-Udhx-.",
-        ['a'] = "0rux.-.", ['A'] = "0r1ux.-.", ['g'] = "0rg.",   ['f'] = "f-.",      ['m'] = "0rm-.",   ['j'] = "3r-.",
+        ['r'] = "0r-.",     ['R'] = "1r-.",      ['t'] = "2r-.",
+        ['w'] = "0wx.",     ['W'] = "1wx.",      ['x'] = "2wx.",
+        ['u'] = "0uUx.",    ['U'] = "1uUx.",     ['y'] = "2uUx.",
+        ['a'] = "0rux.-.",  ['A'] = "0r1ux.-.",  ['b'] = "0ru-Udhx-.",
+        ['d'] = "0wdhx-.",  ['n'] = "0rr--.",    ['m'] = "0rm-.",
+        ['g'] = "0rg.",     ['f'] = "f-.",       ['j'] = "3r-.",
     };
     for (int at = 0; at < MAX_THREADS * MAX_OPERATIONS; at++) {
       if (script[at]) strcat((char *)calls + at / MAX_OPERATIONS * MAX_CALLS, meaning[script[at]]);
@@ -294,7 +300,12 @@ proctype thread(byte me) {
           read_holds++
        :: CALL == 'g' -> STEP; given++
        :: CALL == 'f' -> SET(on_gift, ME); check_progress(); STEP_WHEN(given != 0); CLEAR(on_gift, ME); given--
-       :: CALL == 'm' -> SET(met, ME); SET(on_meeting, ME); check_progress(); STEP_WHEN(met == meeting); CLEAR(on_meeting, ME)
+       :: CALL == 'm' ->
+          SET(met, ME);
+          SET(on_meeting, ME);
+          check_progress();
+          STEP_WHEN(met == meeting);
+          CLEAR(on_meeting, ME)
        fi;
        CLEAR(unlocking, ME);
        CLEAR(released, ME);

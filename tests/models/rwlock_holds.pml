@@ -8,7 +8,8 @@
 #define RAISE_COUNT readers = (readers & ~(BUG(stays_alone) -> 0 : ALONE)) + ONE
 
 /* find_entry: one step for each entry in the groups of `left`. */
-#define FOR_ENTRIES(index, left) do :: index == threads * ROW -> break :: else -> WHEN(HAS(left, GROUP(index / ROW))) STEP
+#define FOR_ENTRIES(index, left) \
+  do :: index == threads * ROW -> break :: else -> WHEN(HAS(left, GROUP(index / ROW))) STEP
 #define END_FOR(index, left) END; index++ od; index = 0; left = 0
 
 inline sweep() {

@@ -33,6 +33,8 @@ bit is_swept;
 #define HOLD 1
 #define NOTE 2
 byte entry[2 * MAX_THREADS];
+#define ARE_FREE(at) ((entry[at] | entry[at + 1] | entry[at + 2] | entry[at + 3] | entry[at + 4]) == FREE)
+#define TABLE_IS_EMPTY (ARE_FREE(0) && ARE_FREE(5))
 
 /* The `form` of a call. */
 #define FOREVER 0
@@ -69,13 +71,14 @@ inline forget_readers() { seen = 0; seen_groups = 0 }
 
 /* A writer or an upgrader waits for a reader that waits for it, until its deadline. */
 #define NEEDS_DEADLINE \
-  (HAS(has_deadline, on_count) && read_holds != 0 && (HAS(key, UPGRADABLE) || (on_meeting != 0 && !OPTION(prefer_readers))))
+  (HAS(has_deadline, on_count) && read_holds != 0 && \
+   (HAS(key, UPGRADABLE) || (on_meeting != 0 && !OPTION(prefer_readers))))
 
 /* For a thread that blocks or finishes. */
 inline check_progress() {
   WHEN(finished == EVERYBODY)
     REQUIRE(leftovers, !HAS(key, HELD) && COUNT == 0 && !HAS(readers, HANDED_OVER) && untracked == 0);
-    REQUIRE(leftovers, (entry[0] | entry[1] | entry[2] | entry[3] | entry[4] | entry[5] | entry[6] | entry[7]) == FREE || !is_swept);
+    REQUIRE(leftovers, TABLE_IS_EMPTY || !is_swept);
     REQUIRE(leftovers, sleepers == 0 || vanished != 0)
   END;
   REQUIRE(lost_wakeup, !IS_STUCK || finished == EVERYBODY || HINT_IS_STALE(EVERYBODY) || NEEDS_DEADLINE)

@@ -141,7 +141,8 @@ proctype thread(byte me) {
        fi;
        REQUIRE(exclusion, unclaimed >= has_permit);
        unclaimed = unclaimed - has_permit;
-       is_counted = false; has_slept = false; has_lost = false; ends_hand_off = false; is_over = false; has_permit = false;
+       is_counted = false; has_slept = false; has_lost = false; ends_hand_off = false;
+       is_over = false; has_permit = false;
        done++
     od;
     SET(finished, ME);
