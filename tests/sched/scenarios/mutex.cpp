@@ -122,6 +122,14 @@ SCENARIO(mutex_loses_no_wakeup_to_a_sleeper_whose_deadline_comes, kPunctualThrea
   });
   spawn_some(1, 2, [&] { mutex.use(); });
   sleep_for(release_at - spin_clock());
+  if (one_in(2)) {
+    // It is woken in vain, and gives up with the others depending on it.
+    without_switching([&] {
+      mutex.unlock();
+      check(mutex.trylock(), "try-lock failed on a free mutex");
+    });
+    sleep_for(any_duration());
+  }
   mutex.unlock();
   finish(mutex);
 }
