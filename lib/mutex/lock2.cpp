@@ -51,10 +51,9 @@ bool LockWait::prepare_sleep(Key seen) {
   // A cold thread does not wait for the turns of hot ones.
   const bool is_urgent = !heat_.is_hot() && trial::is_running(hints_, now_);
   asleep_in_ = seen.with(kSleeping);
-  const std::uint32_t claim = is_starving()              ? kHandOff
-                              : seen.claim() >= kHandOff ? seen.claim()
-                              : is_urgent                ? kUrgent
-                                                         : 0;
+  std::uint32_t claim = seen.claim();
+  if (claim < kHandOff) claim = is_urgent ? kUrgent : 0;
+  if (is_starving()) claim = kHandOff;
   if (seen.has(kHeld)) asleep_in_ = asleep_in_.with_claim(claim).with(kWanted);
   if (asleep_in_ != seen && !seen.replace(key_, asleep_in_)) return false;
   add<kSeqCst>(alerts_of(&key_), 1);
