@@ -18,7 +18,7 @@ exported=$(nm -D --defined-only --format=just-symbols "$library" | sort)
 imported=$(nm -D --undefined-only --format=just-symbols "$library")
 needed=$(objdump -p "$library" | awk '$1 == "NEEDED" { print $2 }')
 # io_uring support is optional, and lock2_alerts_slow is for Windows.
-declared=$(grep -rhzoP --include='*.h' --exclude=uring.h '\nLOCK2_(API|INLINE) [^(;]*?\Klock2_\w+(?=\()' "$headers" |
+declared=$(grep -rhzoP --include='*.h' --exclude=uring.h '\nLOCK2_(API|INLINE|FAST) [^(;]*?\Klock2_\w+(?=\()' "$headers" |
   tr '\0' '\n' | grep -vx lock2_alerts_slow | sort -u)
 
 grep -qx lock2_mutex_lock <<<"$declared" || expect_none "the headers were not understood" "$headers"

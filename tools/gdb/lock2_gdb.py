@@ -16,10 +16,10 @@ HELD, SLEEPING, ASKED, HAND_OFF = (1 << bit for bit in range(4))
 TURNSTILE = 8
 COND_WAITERS, MOST_COND_WAITERS = 4, 2**30 - 1
 
-# A rwlock: bits of its key, offsets, and bits of its count of readers.
+# A rwlock: bits of its key, offsets of its other fields, and bits of those.
 OPEN, UPGRADABLE, READERS_ASLEEP = 0x100, 0x200, 0x400
-COUNTED, GROUPS, WRITES = 16, 20, 24
-CLOSED, ONE_READER = 1, 0x100
+COUNTED, GROUPS, WRITES, DRAINER = 16, 20, 24, 32
+CLOSED, ONE_READER, WRITER_IS_INSIDE = 1, 0x100, 1 << 22
 
 # Where the commons point to their tables, and the layouts of those.
 LINES, READ_HOLDS, AWAITERS = 4096, 4104, 4112
@@ -191,11 +191,10 @@ def readers_of(address: int, key: int) -> list[str]:
 def rwlock(address: int) -> Report:
     """Writers and upgraders queue on a mutex, whose holder then waits for the readers."""
     key = read32(address)
-    bars_readers = key & (HELD | OPEN) == HELD
-    if bars_readers and not key & UPGRADABLE and read32(address + COUNTED) & CLOSED:
+    if read32(address + DRAINER) & WRITER_IS_INSIDE:
         facts = ["write-locked"]
     else:
-        has_writer = bars_readers or key & (HELD | UPGRADABLE) == HELD
+        has_writer = HELD in (key & (HELD | OPEN), key & (HELD | UPGRADABLE))
         facts = readers_of(address, key) + ["a writer waits for readers"] * has_writer
     facts += contention(address) + ["readers waiting"] * bool(key & READERS_ASLEEP)
     return Report(facts, futexes_of(address) | {address + COUNTED: "waiting", address + WRITES: "waiting"})

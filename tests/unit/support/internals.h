@@ -4,7 +4,7 @@
 
 #include <lock2/rwlock.h>
 
-enum { KEY_SLEEPING = 0x02, ONE_READER = 0x100 };
+enum { KEY_SLEEPING = 0x02, KEY_WAS_READ = 0x1000, ONE_READER = 0x100 };
 
 /* The flag stays up after the last sleeper has given up, until the next unlock. */
 static inline bool may_have_sleepers(const lock2_mutex_t *mutex) {
@@ -26,6 +26,7 @@ static inline uint32_t counted_readers(const lock2_rwlock_t *rwlock) {
 
 /* As if the table had had no room for that many holds. */
 static inline void pretend_readers(lock2_rwlock_t *rwlock, uint32_t count) {
+  rwlock->writers.key = KEY_WAS_READ;
   rwlock->readers = (uint64_t)count * ONE_READER;
   rwlock->untracked = count;
 }
