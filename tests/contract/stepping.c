@@ -10,8 +10,8 @@
 
 #include "trial.h"
 
-/* Trials mostly sleep. */
-enum { AT_ONCE = 32, MOST_FAILURES = 2 };
+/* Trials mostly sleep. A run through every instruction shares out each scenario among several processes. */
+enum { AT_ONCE = 48, SHARES = 8, MOST_FAILURES = 2 };
 
 static const char *const call_names[] = {"lock", "timed lock", "unlock", "wait", "timed wait", "signal", "broadcast"};
 static const char *const role_names[] = {"nobody", "writer", "reader"};
@@ -95,24 +95,35 @@ static bool try_at(const subject_t *subject, const outcome_t *stepped, long step
   return outcome->address != NULL || try_once(subject, (stop_t){.steps = steps, .ending = ending}, outcome);
 }
 
-/* The endings take turns, so other crowds or seeds give an instruction the other one. */
-static void try_scenario(const subject_t *subject, long samples, uint64_t seed) {
-  outcome_t *stepped = map_shared(sizeof *stepped);
-  outcome_t *outcome = map_shared(sizeof *outcome);
-  if (!try_once(subject, (stop_t){.steps = LONG_MAX}, stepped)) return;
-  CHECK(stepped->steps > 10);
-  const long first_ending = random_below(&seed, ENDINGS);
-  int failures = 0;
-  for (long index = 0; index < (samples == 0 ? stepped->steps : samples) && failures < MOST_FAILURES; index++) {
-    const long steps = samples == 0 ? index : random_below(&seed, (uint32_t)stepped->steps);
-    failures += !try_at(subject, stepped, steps, (first_ending + index) % ENDINGS, outcome);
-  }
-  if (samples == 0) fprintf(stderr, "%s: %ld instructions\n", subject->name, stepped->steps);
-}
-
-static void await_a_scenario(void) {
+static void await_a_child(void) {
   int status = 0;
   CHECK(wait(&status) > 0 && status == 0);
+}
+
+/* The endings take turns, so other crowds or seeds give an instruction the other one. */
+static void try_share(const subject_t *subject, const outcome_t *stepped, long samples, long share, uint64_t seed) {
+  outcome_t *outcome = map_shared(sizeof *outcome);
+  const long first_ending = random_below(&seed, ENDINGS);
+  int failures = 0;
+  for (long index = 0; failures < MOST_FAILURES; index++) {
+    const long steps = samples == 0 ? index * SHARES + share : random_below(&seed, (uint32_t)stepped->steps);
+    if (samples == 0 ? steps >= stepped->steps : index == samples) return;
+    failures += !try_at(subject, stepped, steps, (first_ending + index + share) % ENDINGS, outcome);
+  }
+}
+
+static void try_scenario(const subject_t *subject, long samples, uint64_t seed) {
+  outcome_t *stepped = map_shared(sizeof *stepped);
+  if (!try_once(subject, (stop_t){.steps = LONG_MAX}, stepped)) return;
+  CHECK(stepped->steps > 10);
+  const long shares = samples == 0 ? SHARES : 1;
+  for (long share = 0; share < shares; share++) {
+    if (fork() != 0) continue;
+    try_share(subject, stepped, samples, share, seed);
+    _exit(0);
+  }
+  for (long share = 0; share < shares; share++) await_a_child();
+  if (samples == 0) fprintf(stderr, "%s: %ld instructions\n", subject->name, stepped->steps);
 }
 
 int main(int argc, char **argv) {
@@ -125,6 +136,7 @@ int main(int argc, char **argv) {
   tally = map_shared(sizeof *tally);
   const char *seed_text = getenv("SEED");
   uint64_t seed = seed_text == NULL ? 1 : strtoull(seed_text, NULL, 10);
+  const int at_once = samples == 0 ? AT_ONCE / SHARES : AT_ONCE;
   int started = 0;
   EACH_KIND for (size_t index = 0; index < COUNT_OF(calls) * COUNT_OF(crowds); index++) {
     const size_t call = index / COUNT_OF(crowds);
@@ -137,14 +149,14 @@ int main(int argc, char **argv) {
              scenario->crowd_is_first ? "first" : "later");
     const uint32_t own_seed = random_below(&seed, UINT32_MAX);
     if (!makes_sense(scenario) || (argc == 4 && strstr(subject.name, argv[3]) == NULL)) continue;
-    if (started++ >= AT_ONCE) await_a_scenario();
+    if (started++ >= at_once) await_a_child();
     const pid_t child = fork();
     CHECK(child >= 0);
     if (child != 0) continue;
     try_scenario(&subject, samples, own_seed);
     _exit(0);
   }
-  for (int left = started < AT_ONCE ? started : AT_ONCE; left > 0; left--) await_a_scenario();
+  for (int left = started < at_once ? started : at_once; left > 0; left--) await_a_child();
   printf("%d scenarios, %ld stops: %ld of a holder, %ld that left a sleeper until later contention, %ld failures\n",
          started, tally->stops, tally->held, tally->nudged, tally->failures);
   if (started == 0) fprintf(stderr, "no scenario has that name\n");
