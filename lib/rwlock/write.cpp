@@ -171,8 +171,10 @@ bool try_mutex(lock2_rwlock_t& rwlock) {
 // For a call that may not wait. Admitted readers get their time to come, but may be gone, and so do not fail it.
 bool finds_reader(lock2_rwlock_t& rwlock) {
   while (!has_reader(rwlock, Readers::of(rwlock))) {
-    if (!is_admitting(Key::in(rwlock.writers.key))) return false;
-    nap(kGrace);
+    const Key seen = Key::in(rwlock.writers.key);
+    if (!seen.has(kOpen) || Admission::in(seen).sleepers == 0) return false;
+    // An admission that is over is erased, because its time wraps and would soon make it seem to be under way again.
+    is_admitting(seen) ? nap(kGrace) : (void)seen.replace(rwlock.writers.key, Admission{}.stored_in(seen));
   }
   return true;
 }
