@@ -27,7 +27,8 @@ bool is_allocator(const char* name) {
 bool is_lock_function(const char* name) {
   if (after_prefix(name, "pthread_cancel") != nullptr) return true;
   while (*name == '_') ++name;
-  return starts_with_any(name, {"pthread_mutex_", "pthread_cond_", "pthread_rwlock_", "mtx_", "cnd_"});
+  return starts_with_any(name, {"pthread_mutex_", "pthread_cond_", "pthread_rwlock_", "pthread_barrier_",
+                                "pthread_spin_", "sem_", "mtx_", "cnd_"});
 }
 
 const link_map* program() {

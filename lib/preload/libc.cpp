@@ -16,6 +16,7 @@ namespace lock2::preload {
 constinit Libc libc{};
 constinit std::atomic<std::ptrdiff_t> thread_id_offset{0};
 constinit std::ptrdiff_t cancellation_offset = 0;
+constinit SpinLockValues spin_lock_values{};
 constinit std::atomic<bool> gave_up{false};
 constinit bool cancels_only_in_system_calls = false;
 constinit CondAttribute cond_is_shared{};
@@ -93,6 +94,31 @@ bool rwlock_is_as_built() {
   return ours && !seen.is_ours();
 }
 
+bool barrier_is_as_built() {
+  constexpr unsigned kCount = 3;
+  pthread_barrier_t barrier;
+  std::memset(&barrier, ~0, sizeof barrier);
+  pthread_barrier_init(&barrier, nullptr, kCount);
+  const Barrier& seen = view(&barrier);
+  const bool ours = seen.is_ours() && seen.count == kCount && seen.arrivals == 0 && seen.departures == 0;
+  pthread_barrierattr_t attributes;
+  pthread_barrierattr_init(&attributes);
+  pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  pthread_barrier_init(&barrier, &attributes, kCount);
+  return ours && !seen.is_ours();
+}
+
+bool find_spin_lock_values() {
+  pthread_spinlock_t lock = 0;
+  libc.pthread_spin_init(&lock, PTHREAD_PROCESS_SHARED);
+  const int free = lock;
+  libc.pthread_spin_lock(&lock);
+  const int held = lock;
+  libc.pthread_spin_unlock(&lock);
+  spin_lock_values = {static_cast<std::uint32_t>(free), static_cast<std::uint32_t>(held)};
+  return held != free && lock == free;
+}
+
 // The library is linked to be initialised first, since any other constructor may open a plugin or enter a sandbox.
 // That is before libc's own, which is what sets environ. Of two copies, the one that gets the calls runs last.
 [[gnu::constructor(101)]] void start_at_load(int /*count*/, char** /*arguments*/, char** environment) {
@@ -121,7 +147,7 @@ bool start() {
   const auto* thread =
       reinterpret_cast<const std::uint32_t*>(lock2_thread_self() + static_cast<std::uintptr_t>(offset));
   if (offset == 0 || cancellation_offset == 0 || !mutex_is_as_built(*thread) || !find_cond_attributes() ||
-      !rwlock_is_as_built()) {
+      !rwlock_is_as_built() || !barrier_is_as_built() || !find_spin_lock_values()) {
     gave_up.store(true, std::memory_order_release);
     platform::report("the preload does not understand this libc's locks; leaving locks to libc");
     return false;

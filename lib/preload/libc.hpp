@@ -2,9 +2,11 @@
 #pragma once
 
 #include <lock2/detail/thread.h>
+#include <semaphore.h>
 
 #include <atomic>
 
+#include "lib/preload/barrier_layout.hpp"
 #include "lib/preload/layout.hpp"
 
 #define LOCK2_EXPORT extern "C" [[gnu::visibility("default")]]
@@ -38,7 +40,17 @@
   X(pthread_rwlock_trywrlock)   \
   X(pthread_rwlock_timedwrlock) \
   X(pthread_rwlock_clockwrlock) \
-  X(pthread_rwlock_unlock)
+  X(pthread_rwlock_unlock)      \
+  X(pthread_barrier_wait)       \
+  X(pthread_barrier_destroy)    \
+  X(pthread_spin_init)          \
+  X(pthread_spin_lock)          \
+  X(pthread_spin_trylock)       \
+  X(pthread_spin_unlock)        \
+  X(sem_wait)                   \
+  X(sem_trywait)                \
+  X(sem_timedwait)              \
+  X(sem_clockwait)
 
 #pragma GCC visibility push(hidden)
 namespace lock2::preload {
@@ -60,6 +72,13 @@ extern bool cancels_only_in_system_calls;
 
 // From the thread pointer to the word in which glibc keeps a thread's cancellation state.
 extern std::ptrdiff_t cancellation_offset;
+
+// What libc's spin lock holds when it is free, and once it is taken. That differs between CPUs.
+struct SpinLockValues {
+  std::uint32_t free;
+  std::uint32_t held;
+};
+extern SpinLockValues spin_lock_values;
 
 extern std::atomic<bool> gave_up;
 

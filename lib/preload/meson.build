@@ -42,5 +42,8 @@ preload_settings = {
   'override_options': preload_options,
 }
 
-lock2_preload = shared_library('lock2_preload', preload_sources,
+# `lock2 check` leaves these to glibc.
+preload_waits = files('barrier.cpp', 'semaphore.cpp', 'spin_lock.cpp')
+
+lock2_preload = shared_library('lock2_preload', preload_sources, preload_waits,
   cpp_args: lib_args, link_args: preload_link_args, kwargs: preload_settings, install: true)

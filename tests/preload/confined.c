@@ -2,6 +2,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -12,7 +13,9 @@ enum { THREADS = 4, ROUNDS = 1500 };
 static flag_t flag;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_barrier_t barrier;
-static bool skips_rwlock;
+static sem_t permit;
+static pthread_spinlock_t spin_lock;
+static bool skips_spinning_locks;
 
 /* Sleeps in futex alone. */
 static void nap(void) {
@@ -28,7 +31,13 @@ static void use_every_lock(int round) {
   if (slow) nap();
   if (round % 10 == 0) pthread_cond_timedwait(&flag.cond, &flag.mutex, &deadline);
   CHECK(pthread_mutex_unlock(&flag.mutex) == 0 && pthread_cond_signal(&flag.cond) == 0);
-  if (skips_rwlock) return;
+  CHECK(sem_wait(&permit) == 0);
+  if (slow) nap();
+  CHECK(sem_post(&permit) == 0);
+  if (skips_spinning_locks) return;
+  CHECK(pthread_spin_lock(&spin_lock) == 0);
+  if (slow) nap();
+  CHECK(pthread_spin_unlock(&spin_lock) == 0);
   CHECK(pthread_rwlock_rdlock(&rwlock) == 0);
   for (int read = 0; read < 20; read++) pass_as_reader(&rwlock);
   if (slow) nap();
@@ -102,8 +111,8 @@ static void work_in_real_time(void *unused) {
 
 static void work_on_one_cpu(void *unused) {
   (void)unused;
-  /* glibc's own pthread_rwlock_rdlock can spin for ever here, waiting for the lower priority. */
-  skips_rwlock = !is_preloaded();
+  /* glibc's own spin lock and pthread_rwlock_rdlock can spin for ever here, waiting for the lower priority. */
+  skips_spinning_locks = !is_preloaded();
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
@@ -122,6 +131,7 @@ TEST(two_real_time_priorities_on_one_cpu_make_progress) {
 }
 
 int main(void) {
+  CHECK(sem_init(&permit, 0, 1) == 0 && pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE) == 0);
   const struct CMUnitTest tests[] = {
       CASE(locks_make_no_system_call_but_futex),
       CASE(two_real_time_priorities_on_one_cpu_make_progress),

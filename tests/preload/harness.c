@@ -60,6 +60,19 @@ void *map_shared(size_t size) {
   return memory;
 }
 
+enum { PEER_FILE = 100 };
+
+void *create_peer_memory(size_t size) {
+  CHECK(dup2(memfd_create("peer", 0), PEER_FILE) == PEER_FILE && ftruncate(PEER_FILE, (off_t)size) == 0);
+  return map_peer_memory(size);
+}
+
+void *map_peer_memory(size_t size) {
+  void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, PEER_FILE, 0);
+  CHECK(memory != MAP_FAILED);
+  return memory;
+}
+
 /* The text is empty if the thread has ended. It takes no lock, as the thread that is asked about could wait for it. */
 static void read_about(pid_t id, const char *name, char *text, size_t size) {
   snprintf(text, size, "/proc/self/task/%d/%s", id, name);

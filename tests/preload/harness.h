@@ -30,6 +30,10 @@ struct timespec time_in(clockid_t clock, int64_t nanoseconds);
 /* Zeroed memory on pages of its own, which forked children share. */
 void *map_shared(size_t size);
 
+/* Zeroed memory that is shared with a program that this one executes, which calls the second function. */
+void *create_peer_memory(size_t size);
+void *map_peer_memory(size_t size);
+
 /* What the kernel says of one of this process's threads. */
 typedef struct futex_wait {
   uintptr_t address; /* 0 unless the thread sleeps on a futex. */

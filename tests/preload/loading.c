@@ -1,6 +1,7 @@
 /* The start and end of a process. Each test runs this program again, for one scenario, in another environment. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
@@ -83,21 +84,13 @@ static void lock_in_destructors(void) {
   join_thread(start_thread(register_destructors, NULL));
 }
 
-enum { PEER_FILE = 100 };
-
 typedef struct shared {
   flag_t flag;
   pthread_rwlock_t rwlock;
 } shared_t;
 
-static shared_t *map_peer_file(void) {
-  shared_t *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, PEER_FILE, 0);
-  CHECK(shared != MAP_FAILED);
-  return shared;
-}
-
 static void be_peer(void) {
-  shared_t *shared = map_peer_file();
+  shared_t *shared = map_peer_memory(sizeof *shared);
   CHECK(!is_replaced() && pthread_rwlock_tryrdlock(&shared->rwlock) == EBUSY);
   raise_flag(&shared->flag);
   pass_as_writer(&shared->rwlock);
@@ -125,6 +118,8 @@ static void time_out_in_the_future(void) {
   CHECK(syscall(SYS_clock_gettime, CLOCK_REALTIME, &real) == 0 && soon.tv_sec > real.tv_sec + 1000000);
   CHECK(pthread_cond_init(&flag.cond, NULL) == 0 && pthread_mutex_lock(&flag.mutex) == 0);
   CHECK(pthread_cond_timedwait(&flag.cond, &flag.mutex, &soon) == ETIMEDOUT);
+  sem_t semaphore;
+  CHECK(sem_init(&semaphore, 0, 0) == 0 && sem_timedwait(&semaphore, &soon) == -1 && errno == ETIMEDOUT);
   use_locks_as_preloaded();
 }
 
@@ -227,9 +222,7 @@ static void run_peer(void *unused) {
 }
 
 TEST(shared_locks_work_with_a_process_that_is_not_preloaded) {
-  assert_int_equal(dup2(memfd_create("locks", 0), PEER_FILE), PEER_FILE);
-  assert_int_equal(ftruncate(PEER_FILE, sizeof(shared_t)), 0);
-  shared_t *shared = map_peer_file();
+  shared_t *shared = create_peer_memory(sizeof *shared);
   init_mutex(&shared->flag.mutex, SHARED);
   init_cond(&shared->flag.cond, true, CLOCK_REALTIME);
   init_rwlock(&shared->rwlock, true, PTHREAD_RWLOCK_DEFAULT_NP);

@@ -26,7 +26,7 @@ preload_tests = {
   'unwinding': executable('unwinding', 'cancellation.c', c_args: preload_test_args + '-fexceptions',
     kwargs: preload_program),
 }
-preload_names = ['cancellation', 'cond', 'confined', 'fork', 'loading', 'mutex', 'rwlock', 'signals', 'symbols']
+preload_names = ['cancellation', 'cond', 'confined', 'fork', 'loading', 'mutex', 'rwlock', 'signals', 'symbols', 'waits']
 if can_step
   preload_names += 'stepping'
 endif

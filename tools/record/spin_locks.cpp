@@ -1,16 +1,13 @@
-// pthread's spin locks stay glibc's, so the preload never sees them. They reach the checker as linked mutexes do.
+// Under lock2 check, pthread's spin locks stay glibc's. They reach the checker as linked mutexes do.
 #include <lock2/detail/checked.h>
 #include <pthread.h>
 
-#include "tools/record/next.hpp"
+#include "lib/preload/libc.hpp"
 #include "tools/record/session.hpp"
 
 namespace {
 
-LOCK2_NEXT(pthread_spin_init, int(pthread_spinlock_t*, int))
-LOCK2_NEXT(pthread_spin_lock, int(pthread_spinlock_t*))
-LOCK2_NEXT(pthread_spin_trylock, int(pthread_spinlock_t*))
-LOCK2_NEXT(pthread_spin_unlock, int(pthread_spinlock_t*))
+using lock2::preload::started_libc;
 
 void tell(unsigned event, pthread_spinlock_t* lock) { lock2_preloaded_checker(event, const_cast<int*>(lock), 0); }
 
@@ -25,21 +22,21 @@ int tell_result(pthread_spinlock_t* lock, int error) {
 
 LOCK2_RECORDER_EXPORT int pthread_spin_init(pthread_spinlock_t* lock, int sharing) noexcept {
   tell(LOCK2_CHECKED_NEW, lock);
-  return next_pthread_spin_init(lock, sharing);
+  return started_libc().pthread_spin_init(lock, sharing);
 }
 
 LOCK2_RECORDER_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
   tell(LOCK2_CHECKED_ASKS, lock);
-  return tell_result(lock, next_pthread_spin_lock(lock));
+  return tell_result(lock, started_libc().pthread_spin_lock(lock));
 }
 
 LOCK2_RECORDER_EXPORT int pthread_spin_trylock(pthread_spinlock_t* lock) noexcept {
-  return tell_result(lock, next_pthread_spin_trylock(lock));
+  return tell_result(lock, started_libc().pthread_spin_trylock(lock));
 }
 
 LOCK2_RECORDER_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
   tell(LOCK2_CHECKED_RELEASES, lock);
-  return next_pthread_spin_unlock(lock);
+  return started_libc().pthread_spin_unlock(lock);
 }
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
