@@ -20,6 +20,9 @@ planted = [
   executable('ordered', 'planted/ordered.cpp', override_options: planted_options + 'optimization=1', kwargs: planted_settings),
   executable('stuck', 'planted/stuck.cpp', export_dynamic: true, override_options: planted_options + 'optimization=1',
     kwargs: planted_settings),
+  executable('waiting', 'planted/waiting.cpp', override_options: planted_options + 'optimization=2',
+    cpp_args: planted_settings['cpp_args'], dependencies: planted_settings['dependencies'] + [
+      dependency('absl_synchronization', include_type: 'system'), dependency('glib-2.0', include_type: 'system')]),
   executable('launcher', 'planted/launcher.c'),
   executable('server', 'planted/server.c'),
   shared_module('calling', 'planted/calling_plugin.c', override_options: planted_options),
@@ -50,7 +53,7 @@ foreach name, size : {'first': 200, 'second': 2000}
     override_options: planted_options)
 endforeach
 
-foreach name : ['run', 'compare', 'profile', 'check', 'following', 'suppressions', 'live']
+foreach name : ['run', 'compare', 'profile', 'waits', 'check', 'following', 'suppressions', 'live']
   test(name, find_program('python3'), args: ['-B', files(f'test_@name@.py')],
     env: {'LOCK2_BUILD': meson.project_build_root()}, depends: [lock2_command, lock2_preload, lock2_recorders, planted],
     suite: 'tools', timeout: 300)

@@ -30,6 +30,11 @@ class Pprof(Case):
         top = self.pprof("-top", "-sample_index=waits", "-tagfocus=lock=shop::ledger")
         self.assertRegex(top, r"\n +8 .*shop::glance")
 
+    def test_waits_for_work_have_sample_types_of_their_own(self):
+        self.record("condition")
+        self.assertRegex(self.pprof("-top", "-sample_index=work_waits", "-tagfocus=kind=condition"), r"\n +1 .*condition")
+        self.assertNotIn("condition", self.pprof("-top", "-sample_index=waiting"))
+
     def test_profile_with_no_contention_opens(self):
         self.record("condition")
         self.assertIn("delay/nanoseconds", self.pprof("-raw"))

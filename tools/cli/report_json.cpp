@@ -79,6 +79,21 @@ Json describe(const TallyByStack& tallies, Symbols& symbols) {
   return list;
 }
 
+Json describe(const ContendedLock& lock, Symbols& symbols) {
+  Json json = {{"name", lock.name},
+               {"kind", lock.kind_name()},
+               {"instances", lock.instances.size()},
+               {"waits", lock.waits.count},
+               {"unfinished_waits", lock.unfinished_waits},
+               {"wait_nanoseconds", lock.waits.total},
+               {"longest_nanoseconds", lock.waits.longest},
+               {"waiters", describe(lock.waiters, symbols)}};
+  if (!lock.is_lock) return json;
+  json["holder_unknown_nanoseconds"] = lock.unblamed();
+  json["holders"] = describe(lock.holders, symbols);
+  return json;
+}
+
 }  // namespace
 
 std::string to_json(const CheckResult& result, Symbols& symbols) {
@@ -101,18 +116,12 @@ std::string to_json(const CheckResult& result, Symbols& symbols) {
 std::string to_json(const Profile& profile, Symbols& symbols) {
   Json json = describe(profile.subject);
   json["nanoseconds"] = profile.end - profile.start;
-  json["locks"] = Json::array();
-  for (const ContendedLock& lock : profile.locks) {
-    json["locks"].push_back({{"name", lock.name},
-                             {"instances", lock.instances.size()},
-                             {"waits", lock.waits.count},
-                             {"unfinished_waits", lock.unfinished_waits},
-                             {"wait_nanoseconds", lock.waits.total},
-                             {"longest_nanoseconds", lock.waits.longest},
-                             {"holder_unknown_nanoseconds", lock.unblamed()},
-                             {"holders", describe(lock.holders, symbols)},
-                             {"waiters", describe(lock.waiters, symbols)}});
-  }
+  json["locks"] = json["work_waits"] = Json::array();
+  for (const ContendedLock& lock : profile.locks) json["locks"].push_back(describe(lock, symbols));
+  for (const ContendedLock& row : profile.work) json["work_waits"].push_back(describe(row, symbols));
+  json["unrecorded_nanoseconds"] = {{"locks", profile.unrecorded.on_locks},
+                                    {"sleep", profile.unrecorded.asleep},
+                                    {"other", profile.unrecorded.in_other_calls}};
   json["not_profiled"] = profile.gaps;
   json["notes"] = profile.notes;
   return dump(json);

@@ -3,6 +3,8 @@
 // it was given.
 //
 // All this may run in a child of vfork, so it uses only the stack and the recording.
+#include "tools/record/launch.hpp"
+
 #include <alloca.h>
 #include <fcntl.h>
 #include <link.h>
@@ -249,13 +251,18 @@ LOCK2_RECORDER_EXPORT int execveat(int file, const char* path, Words words, Word
   return path[0] == '\0' ? follow_descriptor(file, environment, start) : follow(path, environment, start);
 }
 
+[[gnu::weak]] long lock2::record::pass_on_syscall(long number, long first, long second, long third, long fourth,
+                                                  long fifth, long sixth) {
+  return next_syscall(number, first, second, third, fourth, fifth, sixth);
+}
+
 // libc's is declared as variadic, but also just passes on six arguments.
 LOCK2_RECORDER_EXPORT long watched_syscall(long, long, long, long, long, long, long) asm("syscall");
 long watched_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth) {
   const long path = number == SYS_execve ? first : second;
   if ((number == SYS_execve || number == SYS_execveat) && path != 0)
     return execute_by_number(number, first, second, third, fourth, fifth);
-  return next_syscall(number, first, second, third, fourth, fifth, sixth);
+  return pass_on_syscall(number, first, second, third, fourth, fifth, sixth);
 }
 
 LOCK2_RECORDER_EXPORT int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,

@@ -1,6 +1,7 @@
 // The recording of lock2 profile. See layout.hpp.
 #pragma once
 
+#include "lib/events.hpp"
 #include "tools/record/layout.hpp"
 
 namespace lock2::record {
@@ -8,14 +9,22 @@ namespace lock2::record {
 // Waits this long are never left to sampling. They are few, and each one matters.
 inline constexpr Nanos kLongWait = 100'000;
 
+using internal::WaitKind;
+
+// Whether a wait of this kind may be for a lock, which some thread holds. Only a futex's stack can tell for certain.
+constexpr bool may_have_holder(WaitKind kind) {
+  return kind == WaitKind::kLock || kind == WaitKind::kSpinLock || kind == WaitKind::kFutex;
+}
+
 enum class Role : std::uint8_t { kWaiter, kHolder };
 
-// The waiting that one stack did, or caused, at one lock.
+// The waiting that one stack did, or caused, at one lock or other object.
 struct alignas(64) Row {
   Place lock;             // 0 for all the heap locks that came after the table was half full.
   std::uint32_t process;  // The serial, or 0 for a global.
   Id stack;
   Role role;
+  WaitKind kind;  // A spin lock's holder has kLock.
   std::atomic<std::uint64_t> count;
   std::atomic<Nanos> total;
   std::atomic<Nanos> longest;
@@ -31,6 +40,10 @@ struct alignas(64) OpenWait {
   Nanos start;           // If nobody was recording then, it is the last recording's `since`, negated.
   std::uint32_t weight;  // 0 unless it was sampled.
   Id row;
+  WaitKind kind;
+  // These two stay when the wait is over.
+  std::int32_t last_thread;
+  Nanos end;
 };
 
 // A wait, or an unlock that ended some, for the timeline.
@@ -50,11 +63,11 @@ struct Figures {
   std::atomic<bool> sampled;
   Table<Row, 16> rows;
   alignas(64) std::atomic<std::uint64_t> event_claims;
-  std::array<Event, kEvents> events;  // The second half takes only events of kLongWait or more.
+  std::array<Event, kEvents> events;  // The second half takes only long events that may be a lock's.
 };
 
 struct ProfileRecording {
-  static constexpr std::uint64_t kMagic = 0x6c32'7072'6f66'0003;
+  static constexpr std::uint64_t kMagic = 0x6c32'7072'6f66'0004;
 
   Common common;
   alignas(64) std::atomic<Nanos> until;  // 0 while idle. Recording stops then, even if the command was killed.

@@ -1,4 +1,4 @@
-// lock2 profile, inside the program: the contention hooks. Nothing here runs unless a lock is contended.
+// lock2 profile, inside the program: the record of waits. Nothing here runs unless a thread has to wait.
 #include "tools/record/profiler.hpp"
 
 #include <lock2/hooks.h>
@@ -14,7 +14,6 @@
 #include "tools/record/module_marks.hpp"
 #include "tools/record/next.hpp"
 #include "tools/record/places.hpp"
-#include "tools/record/profile_layout.hpp"
 #include "tools/record/session.hpp"
 
 LOCK2_RECORDER_EXPORT const lock2_hooks_t lock2_preloaded_hooks;
@@ -31,8 +30,10 @@ constexpr Nanos kUnnoticedWait = kMicrosecond;
 // A holder pays for a stack only once this much delay has built up. Less is left for the next holder.
 constexpr Nanos kSmallestBlame = 20 * kMicrosecond;
 
-// A token is a slot's index with this bit, or else a time, or 0 for a wait that is not followed at all.
+// A token is a slot's index with this bit, or else a time with the wait's kind in its lowest bits, or 0 for a wait that
+// is not followed at all.
 constexpr std::uint64_t kIsSlot = std::uint64_t{1} << 63;
+constexpr unsigned kKindBits = 4;
 
 Nanos now() { return platform::now(platform::Timeout::Kind::kMonotonic); }
 
@@ -75,10 +76,7 @@ LOCK2_PRELOADED_TLS Sampler sampler;
 // arithmetic wraps. Locks whose addresses hash alike share a debt, which matters only if both are contended.
 class Debt {
  public:
-  explicit Debt(const void* lock)
-      : word_(
-            Session::state().debts[internal::spread<ProcessState::kDebtBits>(reinterpret_cast<std::uintptr_t>(lock))]) {
-  }
+  Debt(const void* lock, WaitKind kind) : word_(Session::state().debts[index_of(lock, kind)]) {}
 
   void start(Nanos time, std::uint32_t weight) { word_.fetch_add(waiter_since(time) * weight, kOrder); }
 
@@ -103,6 +101,12 @@ class Debt {
   static constexpr unsigned kTickBits = 4;  // In ticks of 16 ns, the rest of the word holds 39 hours.
   static constexpr std::uint64_t kWaiterMask = (std::uint64_t{1} << kWaiterBits) - 1;
 
+  // Futexes have their own half of the table, since idle threads run up large debts there.
+  static std::size_t index_of(const void* lock, WaitKind kind) {
+    const std::size_t hash = internal::spread<ProcessState::kDebtBits - 1>(reinterpret_cast<std::uintptr_t>(lock));
+    return 2 * hash + (kind == WaitKind::kFutex ? 1 : 0);
+  }
+
   static std::uint64_t as_base(Nanos time) { return static_cast<std::uint64_t>(time) >> kTickBits << kWaiterBits; }
   static std::uint64_t waiter_since(Nanos time) { return 1 - as_base(time); }
 
@@ -110,7 +114,7 @@ class Debt {
 };
 
 // The row for the caller's stack, or 0.
-Id find_row(ProfileRecording& recording, const void* lock, Role role) {
+Id find_row(ProfileRecording& recording, const void* lock, WaitKind kind, Role role) {
   const Id stack = current_stack(recording.common, Origin::here(), kMaxFrames);
   const auto intern = [&](Place place, std::uint32_t process, bool may_add) {
     const auto fill = [&](Row& row) {
@@ -118,14 +122,18 @@ Id find_row(ProfileRecording& recording, const void* lock, Role role) {
       row.process = process;
       row.stack = stack;
       row.role = role;
+      row.kind = kind;
     };
-    const std::uint64_t hash = mix(mix(mix(mix(0, place.bits), process), stack), static_cast<std::uint64_t>(role));
+    const std::uint64_t sort = static_cast<std::uint64_t>(kind) << 8 | static_cast<std::uint64_t>(role);
+    const std::uint64_t hash = mix(mix(mix(mix(0, place.bits), process), stack), sort);
     return recording.figures.rows.intern(hash, fill, may_add);
   };
   const Place place = place_of(recording.common, lock);
   if (place.module() != 0) return intern(place, 0, true);
   const auto& rows = recording.figures.rows;
-  const Id own = intern(place, Session::process().serial, rows.size() < rows.kCapacity / 2);
+  // A program may make a new condition for each request. Those must not use up the room for locks.
+  const bool is_lock = kind == WaitKind::kLock || kind == WaitKind::kSpinLock;
+  const Id own = intern(place, Session::process().serial, rows.size() < rows.kCapacity / (is_lock ? 2 : 4));
   return own != 0 ? own : intern({}, 0, true);
 }
 
@@ -142,7 +150,10 @@ Nanos time_if_recording(ProfileRecording& recording) {
 std::int32_t this_thread() { return static_cast<std::int32_t>(preload::thread_id()); }
 
 void add_event(Figures& figures, Id row, const void* lock, Nanos start, Nanos end) {
-  const std::uint64_t room = end - start >= kLongWait ? Figures::kEvents + 1 : Figures::kEvents / 2;
+  const bool is_long = end - start >= kLongWait;
+  const bool is_for_work = !may_have_holder(figures.rows[row].kind);
+  if (is_for_work && !is_long) return;
+  const std::uint64_t room = is_long && !is_for_work ? Figures::kEvents + 1 : Figures::kEvents / 2;
   if (figures.event_claims.load(std::memory_order_relaxed) >= room) return;
   const std::uint64_t index = figures.event_claims.fetch_add(1, std::memory_order_relaxed);
   if (index >= Figures::kEvents) return;
@@ -169,6 +180,8 @@ LOCK2_PRELOADED_TLS bool has_waited = false;
 // A wait that was left keeps its slot, in case it goes on. So each one moves the thread on to other slots.
 LOCK2_PRELOADED_TLS std::uint32_t waits_left = 0;
 
+LOCK2_PRELOADED_TLS const OpenWait* latest_slot = nullptr;
+
 // Its destructor ends the waits of a thread that is cancelled in one.
 pthread_key_t thread_end_key;
 constinit bool has_thread_end_key = false;
@@ -192,81 +205,36 @@ OpenWait* claim_slot(ProfileRecording& recording, const void* lock) {
       continue;
     }
     slot.process = Session::process();
+    slot.last_thread = this_thread();
+    latest_slot = &slot;
     return &slot;
   }
   return nullptr;
 }
 
-// The stack is taken here, while the thread would be waiting anyway, and not at the end, when it holds the lock.
-std::uint64_t wait_begin(void* /*context*/, const void* lock) {
-  auto* recording = Session::get<ProfileRecording>();
-  if (recording == nullptr) return 0;
-  const Nanos start = time_if_recording(*recording);
-  OpenWait* slot = claim_slot(*recording, lock);
-  if (slot == nullptr) {
-    // The command cannot see this wait, so it counts as lost unless it ends.
-    if (start != 0) recording->figures.lost_waits.fetch_add(1, std::memory_order_relaxed);
-    return static_cast<std::uint64_t>(start);
-  }
-  slot->start = start != 0 ? start : -recording->since.load(std::memory_order_relaxed);
-  slot->weight = start != 0 ? sampler.weigh(start) : 0;
-  if (slot->weight != 0) {
-    slot->row = find_row(*recording, lock, Role::kWaiter);
-    Debt(lock).start(start, slot->weight);
-  } else if (start != 0 && !recording->figures.sampled.load(std::memory_order_relaxed)) {
-    recording->figures.sampled.store(true, std::memory_order_relaxed);
-  }
-  slot->thread.store(this_thread(), std::memory_order_release);
-  return kIsSlot | static_cast<std::uint64_t>(slot - recording->open_waits.data());
-}
-
 // `row` is 0 if the stack is yet to be taken. A short wait of weight 0 is one that sampling has skipped.
-void count_wait(ProfileRecording& recording, const void* lock, Id row, Nanos start, Nanos end, std::uint32_t weight) {
+void count_wait(ProfileRecording& recording, const void* lock, WaitKind kind, Id row, Nanos start, Nanos end,
+                std::uint32_t weight) {
   if (const Nanos since = recording.since.load(std::memory_order_relaxed); start < since) {
     start = std::min(since, end);
     row = 0;
   }
   if (end - start >= kLongWait) weight = 1;
   if (weight == 0) return;
-  if (row == 0) row = find_row(recording, lock, Role::kWaiter);
+  if (row == 0) row = find_row(recording, lock, kind, Role::kWaiter);
   if (row != 0) return add_to_row(recording, row, lock, end - start, end, weight);
   recording.figures.lost_waits.fetch_add(weight, std::memory_order_relaxed);
 }
 
 // The holders are to be blamed only for a wait that they heard of. Any other is taken out of the debt whole, or it
 // would fall on some later holder.
-void close_slot(ProfileRecording& recording, const OpenWait& slot, const void* lock, Nanos end, bool acquired) {
-  if (slot.weight != 0) {
+void close_slot(ProfileRecording& recording, OpenWait& slot, const void* lock, Nanos end, bool acquired) {
+  slot.end = end;
+  if (slot.weight != 0 && may_have_holder(slot.kind)) {
     const bool noticed = acquired && end - slot.start >= kUnnoticedWait && slot.start >= recording.since;
-    Debt(lock).stop(noticed ? end : slot.start, slot.weight);
+    Debt(lock, slot.kind).stop(noticed ? end : slot.start, slot.weight);
   }
-  if (end != 0) count_wait(recording, lock, slot.weight != 0 ? slot.row : 0, slot.start, end, slot.weight);
-}
-
-void wait_end(void* /*context*/, const void* lock, std::uint64_t token, bool acquired) {
-  if (token == 0) return;
-  ProfileRecording& recording = *Session::get<ProfileRecording>();
-  const Nanos end = time_if_recording(recording);
-  if ((token & kIsSlot) == 0) {
-    if (end == 0) return;
-    const auto start = static_cast<Nanos>(token);
-    if (start >= recording.since) recording.figures.lost_waits.fetch_sub(1, std::memory_order_relaxed);
-    count_wait(recording, lock, 0, start, end, 1);
-    return;
-  }
-  OpenWait& slot = recording.open_waits[token & ~kIsSlot];
-  if (slot.thread.exchange(0, std::memory_order_acq_rel) == OpenWait::kBeingLeft) return;
-  close_slot(recording, slot, lock, end, acquired);
-  slot.lock.store(0, std::memory_order_release);
-}
-
-void contended_release(void* /*context*/, const void* lock) {
-  auto* recording = Session::get<ProfileRecording>();
-  if (recording == nullptr) return;
-  const Nanos time = time_if_recording(*recording);
-  const Nanos delay = time != 0 ? Debt(lock).collect(time) : 0;
-  const Id row = delay != 0 ? find_row(*recording, lock, Role::kHolder) : 0;
-  if (row != 0) add_to_row(*recording, row, lock, delay, time, 1);
+  if (end != 0) count_wait(recording, lock, slot.kind, slot.weight != 0 ? slot.row : 0, slot.start, end, slot.weight);
 }
 
 // Where Yama lets a process be traced only by its ancestors, `lock2 check --pid` needs this. The tracer must still be
@@ -311,6 +279,61 @@ LOCK2_NEXT(pthread_rwlockattr_setpshared, int(pthread_rwlockattr_t*, int))
 
 }  // namespace
 
+// The stack is taken here, while the thread would be waiting anyway, and not at the end, when it holds the lock.
+std::uint64_t begin_wait(const void* object, WaitKind kind) {
+  auto* recording = Session::get<ProfileRecording>();
+  if (recording == nullptr) return 0;
+  const Nanos start = time_if_recording(*recording);
+  OpenWait* slot = claim_slot(*recording, object);
+  if (slot == nullptr) {
+    // The command cannot see this wait, so it counts as lost unless it ends.
+    if (start != 0) recording->figures.lost_waits.fetch_add(1, std::memory_order_relaxed);
+    return start != 0 ? static_cast<std::uint64_t>(start) >> kKindBits << kKindBits | static_cast<std::uint64_t>(kind)
+                      : 0;
+  }
+  slot->kind = kind;
+  slot->start = start != 0 ? start : -recording->since.load(std::memory_order_relaxed);
+  slot->weight = start != 0 ? sampler.weigh(start) : 0;
+  if (slot->weight != 0) {
+    slot->row = find_row(*recording, object, kind, Role::kWaiter);
+    if (may_have_holder(kind)) Debt(object, kind).start(start, slot->weight);
+  } else if (start != 0 && !recording->figures.sampled.load(std::memory_order_relaxed)) {
+    recording->figures.sampled.store(true, std::memory_order_relaxed);
+  }
+  slot->thread.store(this_thread(), std::memory_order_release);
+  return kIsSlot | static_cast<std::uint64_t>(slot - recording->open_waits.data());
+}
+
+void end_wait(const void* object, std::uint64_t token, bool acquired) {
+  if (token == 0) return;
+  ProfileRecording& recording = *Session::get<ProfileRecording>();
+  const Nanos end = time_if_recording(recording);
+  if ((token & kIsSlot) == 0) {
+    if (end == 0) return;
+    const auto start = static_cast<Nanos>(token);
+    if (start >= recording.since) recording.figures.lost_waits.fetch_sub(1, std::memory_order_relaxed);
+    count_wait(recording, object, static_cast<WaitKind>(token % (1U << kKindBits)), 0, start, end, 1);
+    return;
+  }
+  OpenWait& slot = recording.open_waits[token & ~kIsSlot];
+  if (slot.thread.exchange(0, std::memory_order_acq_rel) == OpenWait::kBeingLeft) return;
+  close_slot(recording, slot, object, end, acquired);
+  slot.lock.store(0, std::memory_order_release);
+}
+
+void blame_release(const void* object, WaitKind kind) {
+  auto* recording = Session::get<ProfileRecording>();
+  if (recording == nullptr) return;
+  const Nanos time = time_if_recording(*recording);
+  const Nanos delay = time != 0 ? Debt(object, kind).collect(time) : 0;
+  const Id row = delay != 0 ? find_row(*recording, object, kind, Role::kHolder) : 0;
+  if (row != 0) add_to_row(*recording, row, object, delay, time, 1);
+}
+
+bool is_in_wait() {
+  return latest_slot != nullptr && latest_slot->thread.load(std::memory_order_relaxed) == this_thread();
+}
+
 void end_waits_of_this_thread() {
   if (!std::exchange(has_waited, false)) return;
   ProfileRecording& recording = *Session::get<ProfileRecording>();
@@ -335,8 +358,14 @@ void end_waits_of_this_thread() {
 using namespace lock2::record;
 
 // Every copy of lock2 in the process calls these hooks: the one in this library, and any that the program links.
-LOCK2_RECORDER_EXPORT constinit const lock2_hooks_t lock2_preloaded_hooks = {wait_begin, wait_end, contended_release,
-                                                                             nullptr};
+LOCK2_RECORDER_EXPORT constinit const lock2_hooks_t lock2_preloaded_hooks = {
+    [](void* kind, const void* object) {
+      return begin_wait(object, static_cast<WaitKind>(reinterpret_cast<std::uintptr_t>(kind)));
+    },
+    [](void* /*context*/, const void* object, std::uint64_t token, bool acquired) {
+      end_wait(object, token, acquired);
+    },
+    [](void* /*context*/, const void* lock) { blame_release(lock, WaitKind::kLock); }, nullptr};
 
 // Any value but 0 makes a lock that the profile cannot see into, which the report has to admit.
 // NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name)

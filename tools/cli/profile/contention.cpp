@@ -3,13 +3,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "tools/cli/profile/libraries.hpp"
+
 namespace lock2::cli {
 namespace {
 
 using record::Id;
 using record::Nanos;
+using record::WaitKind;
 
-using LockMap = std::map<LockKey, ContendedLock>;
+// What tells one row of the report from another.
+struct RowKey {
+  LockKey lock;  // 0 in a group of those on the heap.
+  WaitKind kind;
+  bool is_lock;
+  Id stack;  // 0 if the address is enough.
+
+  auto operator<=>(const RowKey&) const = default;
+};
+
+using LockMap = std::map<RowKey, ContendedLock>;
 
 Nanos sum(const TallyByStack& tallies) {
   Nanos total = 0;
@@ -17,42 +30,74 @@ Nanos sum(const TallyByStack& tallies) {
   return total;
 }
 
-ContendedLock& lock_at(LockMap& locks, record::Place place, std::uint32_t process) {
-  const LockKey key{place.bits, process};
-  ContendedLock& lock = locks[key];
-  lock.place = place;
-  lock.instances = {key};
-  return lock;
-}
+// Sorts the recording's rows by what was waited for.
+class Reader {
+ public:
+  Reader(Profile& profile, const record::ProfileRecording& recording, Suppressions& suppressions, Symbols& symbols)
+      : profile_(profile), recording_(recording), suppressions_(suppressions), symbols_(symbols) {}
 
-LockMap read_locks(Profile& profile, const record::Figures& figures, Suppressions& suppressions, Symbols& symbols) {
-  LockMap locks;
-  const auto add_waits = [&](ContendedLock& lock, Id stack, const Tally& tally) {
-    const bool counts = !suppressions.covers(lock.place, stack, symbols);
-    (counts ? lock.waits : profile.left_out) += tally;
-    if (counts) lock.waiters[stack] += tally;
-    return counts;
-  };
-  for (Id id = 1; id <= figures.rows.kCapacity; ++id) {
-    const record::Row* row = figures.rows.find(id);
-    if (row == nullptr || row->count == 0) continue;
-    ContendedLock& lock = lock_at(locks, row->lock, row->process);
-    const Tally tally{row->count, row->total, row->longest};
-    if (row->role == record::Role::kWaiter) {
-      add_waits(lock, row->stack, tally);
-    } else {
-      lock.holders[row->stack] += tally;
+  LockMap read() {
+    const auto& rows = recording_.figures.rows;
+    for (Id id = 1; id <= rows.kCapacity; ++id) {
+      const record::Row* row = rows.find(id);
+      if (row == nullptr || row->count == 0) continue;
+      const Tally tally{row->count, row->total, row->longest};
+      if (row->role == record::Role::kWaiter) {
+        add_waits({row->lock.bits, row->process}, row->kind, row->stack, tally, 0);
+      } else {
+        locks_[{{row->lock.bits, row->process}, row->kind, true, 0}].holders[row->stack] += tally;
+      }
     }
+    for (const UnfinishedWait& wait : profile_.unfinished) {
+      const Nanos length = wait.end - wait.start;
+      add_waits({wait.lock.bits, wait.process}, wait.kind, wait.stack, {1, length, length}, 1);
+    }
+    return std::move(locks_);
   }
-  for (const UnfinishedWait& wait : profile.unfinished) {
-    ContendedLock& lock = lock_at(locks, wait.lock, wait.process);
-    const Nanos length = wait.end - wait.start;
-    if (add_waits(lock, wait.stack, {1, length, length})) ++lock.unfinished_waits;
+
+ private:
+  void add_waits(LockKey key, WaitKind kind, Id stack, const Tally& tally, unsigned unfinished) {
+    const record::Place place{key.first};
+    if (kind > WaitKind::kJoin) return;
+    if (suppressions_.covers(place, stack, symbols_)) {
+      profile_.left_out += tally;
+      return;
+    }
+    bool is_lock = record::may_have_holder(kind);
+    bool is_object = kind != WaitKind::kYield && kind != WaitKind::kJoin && (is_lock || place.bits != 0);
+    if (kind == WaitKind::kFutex) {
+      const FutexUse use = use_of_futex(recording_.common.stacks.find(stack), symbols_);
+      is_lock = use != FutexUse::kUnknown;
+      is_object = use == FutexUse::kLockWord || is_program_s_variable(place);
+    }
+    const WaitKind holder_s_kind = kind == WaitKind::kSpinLock ? WaitKind::kLock : kind;
+    ContendedLock& lock = locks_[{key, holder_s_kind, is_lock, is_object ? 0 : stack}];
+    lock.kind = kind;
+    lock.is_lock = is_lock;
+    lock.is_object = is_object;
+    lock.place = place;
+    lock.instances = {key};
+    lock.unfinished_waits += unfinished;
+    lock.waits += tally;
+    lock.waiters[stack] += tally;
   }
-  return locks;
-}
+
+  // libstdc++ has global futexes of its own, which all atomics that are not 32 bits wide share.
+  bool is_program_s_variable(record::Place place) {
+    return place.module() != 0 && !symbols_.variable(place).starts_with("std::");
+  }
+
+  Profile& profile_;
+  const record::ProfileRecording& recording_;
+  Suppressions& suppressions_;
+  Symbols& symbols_;
+  LockMap locks_;
+};
 
 void merge(ContendedLock& group, const ContendedLock& lock) {
+  group.kind = lock.kind;
+  group.is_lock = lock.is_lock;
+  group.is_object = lock.is_object;
   group.place = lock.place;
   group.instances.push_back(lock.instances[0]);
   group.unfinished_waits += lock.unfinished_waits;
@@ -78,6 +123,12 @@ Tally& Tally::operator+=(const Tally& other) {
   return *this;
 }
 
+std::string ContendedLock::kind_name() const {
+  if (kind == WaitKind::kFutex && is_lock) return "futex_lock";
+  return std::array{"lock", "semaphore", "barrier", "condition", "spin_lock", "futex", "yield", "join"}.at(
+      static_cast<std::size_t>(kind));
+}
+
 Nanos ContendedLock::unblamed() const { return std::max<Nanos>(0, waits.total - sum(holders)); }
 
 Id ContendedLock::heaviest_waiter() const {
@@ -85,14 +136,15 @@ Id ContendedLock::heaviest_waiter() const {
   return heaviest != waiters.end() ? heaviest->first : 0;
 }
 
-void rank_locks(Profile& profile, const record::Figures& figures, Suppressions& suppressions, Symbols& symbols) {
-  LockMap groups;  // A group of heap locks has the key of 0 and the stack that they share.
-  for (const auto& [key, lock] : read_locks(profile, figures, suppressions, symbols)) {
-    const bool on_heap = lock.place.module() == 0 && lock.place.bits != 0;
-    const Id stack = on_heap ? lock.heaviest_waiter() : 0;
-    if (lock.waits.total > 0) merge(groups[stack != 0 ? LockKey{0, stack} : key], lock);
+void rank_locks(Profile& profile, const record::ProfileRecording& recording, Suppressions& suppressions,
+                Symbols& symbols) {
+  LockMap groups;
+  for (const auto& [key, lock] : Reader(profile, recording, suppressions, symbols).read()) {
+    const bool goes_by_stack = !lock.is_object || (lock.place.module() == 0 && lock.place.bits != 0);
+    const Id stack = goes_by_stack ? lock.heaviest_waiter() : 0;
+    if (lock.waits.total > 0) merge(groups[{stack != 0 ? LockKey{} : key.lock, lock.kind, lock.is_lock, stack}], lock);
   }
-  std::vector<ContendedLock>& ranked = profile.locks;
+  std::vector<ContendedLock> ranked;
   for (auto& [key, group] : groups) {
     limit_blame(group);
     ranked.push_back(std::move(group));
@@ -100,6 +152,7 @@ void rank_locks(Profile& profile, const record::Figures& figures, Suppressions& 
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](const auto& left, const auto& right) { return left.waits.total > right.waits.total; });
   name_locks(ranked, symbols);
+  for (ContendedLock& lock : ranked) (lock.is_lock ? profile.locks : profile.work).push_back(std::move(lock));
 }
 
 }  // namespace lock2::cli

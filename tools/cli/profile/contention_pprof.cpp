@@ -9,7 +9,7 @@ namespace lock2::cli {
 namespace {
 
 using protozero::pbf_writer;
-using Values = std::array<std::int64_t, 4>;
+using Values = std::array<std::int64_t, 6>;
 
 // The field numbers of profile.proto, one message a line.
 enum Field : protozero::pbf_tag_type {
@@ -34,6 +34,8 @@ class Encoder {
     add_type("delay", "nanoseconds");
     add_type("waits", "count");
     add_type("waiting", "nanoseconds");
+    add_type("work_waits", "count");
+    add_type("work_waiting", "nanoseconds");
     profile_.add_uint64(kDefaultType, string("delay"));
     profile_.add_int64(kDuration, elapsed);
 
@@ -45,19 +47,21 @@ class Encoder {
     for (const Field has : {kMappingHasFunctions, kMappingHasFiles, kMappingHasLines}) mapping.add_bool(has, true);
   }
 
-  void add_sample(const std::vector<const Frame*>& frames, const std::string& lock, const Values& values) {
+  void add_sample(const std::vector<const Frame*>& frames, const ContendedLock& lock, const Values& values) {
     std::vector<std::uint64_t> locations;
     locations.reserve(frames.size());
     for (const Frame* frame : frames) locations.push_back(location(*frame));
-    const std::uint64_t key = string("lock");
-    const std::uint64_t text = string(lock);
+    const std::array labels = {std::pair{string("lock"), string(lock.name)},
+                               std::pair{string("kind"), string(lock.kind_name())}};
 
     pbf_writer sample(profile_, kSample);
     sample.add_packed_uint64(kSampleLocations, locations.begin(), locations.end());
     sample.add_packed_int64(kSampleValues, values.begin(), values.end());
-    pbf_writer label(sample, kSampleLabel);
-    label.add_uint64(kLabelKey, key);
-    label.add_uint64(kLabelText, text);
+    for (const auto& [key, text] : labels) {
+      pbf_writer label(sample, kSampleLabel);
+      label.add_uint64(kLabelKey, key);
+      label.add_uint64(kLabelText, text);
+    }
   }
 
   [[nodiscard]] const std::string& bytes() const { return bytes_; }
@@ -134,13 +138,17 @@ std::string to_pprof(const Profile& profile, Symbols& symbols, const std::string
   const Frame unknown{{"holder_unknown", "", 0}, "", 0};
   Encoder encoder(program, profile.end - profile.start);
   for (const ContendedLock& lock : profile.locks) {
-    const std::string& name = lock.name;
     for (const auto& [stack, tally] : lock.holders) {
-      encoder.add_sample(symbols.frames(stack), name, {static_cast<std::int64_t>(tally.count), tally.total, 0, 0});
+      encoder.add_sample(symbols.frames(stack), lock, {static_cast<std::int64_t>(tally.count), tally.total, 0, 0});
     }
-    if (lock.unblamed() != 0) encoder.add_sample({&unknown}, name, {0, lock.unblamed(), 0, 0});
+    if (lock.unblamed() != 0) encoder.add_sample({&unknown}, lock, {0, lock.unblamed(), 0, 0});
     for (const auto& [stack, tally] : lock.waiters) {
-      encoder.add_sample(symbols.frames(stack), name, {0, 0, static_cast<std::int64_t>(tally.count), tally.total});
+      encoder.add_sample(symbols.frames(stack), lock, {0, 0, static_cast<std::int64_t>(tally.count), tally.total});
+    }
+  }
+  for (const ContendedLock& row : profile.work) {
+    for (const auto& [stack, tally] : row.waiters) {
+      encoder.add_sample(symbols.frames(stack), row, {0, 0, 0, 0, static_cast<std::int64_t>(tally.count), tally.total});
     }
   }
   return gzipped(encoder.bytes());

@@ -75,30 +75,40 @@ std::string details(const ContendedLock& lock, Symbols& symbols, const ProfileOp
   if (lock.unfinished_waits != 0)
     text += "  " + counted(lock.unfinished_waits, "thread") + " still waiting at the end\n";
   text += list_stacks(lock, lock.holders, "held by", symbols, options);
-  if (percent(lock.unblamed(), lock.waits.total) >= 1) {
+  if (lock.is_lock && percent(lock.unblamed(), lock.waits.total) >= 1) {
     text += share(lock.unblamed(), lock) + "holder unknown (brief waits, time to wake up, or no unlock came)\n";
   }
   return text + list_stacks(lock, lock.waiters, "waited in", symbols, options);
 }
 
-std::string list_locks(const std::vector<ContendedLock>& locks, Symbols& symbols, const ProfileOptions& options) {
+// One table, of locks or of waits for work, and then the stacks of its larger rows.
+std::string list_rows(const std::vector<ContendedLock>& locks, Symbols& symbols, const ProfileOptions& options) {
   record::Nanos all = 0;
   for (const ContendedLock& lock : locks) all += lock.waits.total;
+  const bool are_locks = locks[0].is_lock;
+  const auto kind_column = [&](const std::string& kind) { return are_locks ? "" : format("%-11s", kind.c_str()); };
 
-  std::string table = format("\n%3s %10s %6s %12s %9s  %s\n", "#", "total wait", "share", "waits", "longest", "lock");
+  std::string table = format("\n%3s %10s %6s %12s %9s  %s%s\n", "#", "total wait", "share", "waits", "longest",
+                             kind_column("kind").c_str(), are_locks ? "lock" : "name");
   std::string stacks;
   const std::size_t shown = std::min<std::size_t>(locks.size(), options.locks);
   for (std::size_t index = 0; index < shown; ++index) {
     const ContendedLock& lock = locks[index];
-    const std::string& name = lock.name;
+    const std::string number = format("%s%zu", are_locks ? "" : "W", index + 1);
     const double its_share = percent(lock.waits.total, all);
-    table += format("%3zu %10s %5.1f%% %12s %9s  %s\n", index + 1, time_of(lock.waits.total).c_str(), its_share,
-                    grouped(lock.waits.count).c_str(), time_of(lock.waits.longest).c_str(), name.c_str());
-    if (options.stacks == 0 || (index != 0 && its_share < 1)) continue;
-    stacks += format("\n#%zu %s\n", index + 1, name.c_str()) + details(lock, symbols, options);
+    table += format("%3s %10s %5.1f%% %12s %9s  %s%s\n", number.c_str(), time_of(lock.waits.total).c_str(), its_share,
+                    grouped(lock.waits.count).c_str(), time_of(lock.waits.longest).c_str(),
+                    kind_column(lock.kind_name()).c_str(), lock.name.c_str());
+    if (options.stacks == 0 || (index != 0 && its_share < 1) || lock.kind == record::WaitKind::kJoin) continue;
+    stacks += "\n#" + number + " " + lock.name + "\n" + details(lock, symbols, options);
   }
   if (shown < locks.size()) table += "    and " + grouped(locks.size() - shown) + " more; see --locks\n";
-  return "Threads waited " + time_of(all) + " in all.\n" + table + stacks;
+  return "Threads waited " + time_of(all) + (are_locks ? " for locks.\n" : " for work or for each other.\n") + table +
+         stacks;
+}
+
+bool may_hide_a_lock(const ContendedLock& row) {
+  return row.kind == record::WaitKind::kFutex || row.kind == record::WaitKind::kYield;
 }
 
 }  // namespace
@@ -106,14 +116,21 @@ std::string list_locks(const std::vector<ContendedLock>& locks, Symbols& symbols
 std::string to_text(const Profile& profile, Symbols& symbols, const ProfileOptions& options) {
   std::string text =
       "lock2 profile: " + profile.subject.description + " after " + time_of(profile.end - profile.start) + ".\n";
+  const bool is_unclear = std::ranges::any_of(profile.work, may_hide_a_lock);
+  const bool saw_all = profile.gaps.empty() && profile.left_out.count == 0 && profile.unrecorded.asleep == 0 &&
+                       profile.unrecorded.in_other_calls == 0;
   if (!profile.locks.empty()) {
-    text += list_locks(profile.locks, symbols, options);
-  } else if (profile.gaps.empty() && profile.left_out.count == 0) {
-    text += "No thread had to wait for a mutex or rwlock.\n";
+    text += list_rows(profile.locks, symbols, options);
+  } else if (saw_all && !is_unclear) {
+    text += "No thread had to wait for a mutex, rwlock or spin lock.\n";
   } else {
-    text += "There is no wait to show, but this is not the whole picture.\n";
+    text += "There is no wait for a lock to show, but this is not the whole picture.\n";
   }
-  const std::string remarks = as_lines(profile.gaps) + as_lines(profile.notes);
+  if (!profile.work.empty()) text += "\n" + list_rows(profile.work, symbols, options);
+  const std::string remarks =
+      (is_unclear ? "A futex wait or a yield may be a wait for a lock that lock2 does not know. See its stack.\n"
+                  : "") +
+      as_lines(profile.gaps) + as_lines(profile.notes);
   return remarks.empty() ? text : text + "\n" + remarks;
 }
 

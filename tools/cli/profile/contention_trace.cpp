@@ -25,20 +25,33 @@ struct LockHistory {
   std::vector<Span> holds;  // Only the end of a hold is recorded, and only if somebody was waiting.
 };
 
-using Histories = std::map<std::pair<pid_t, std::uint64_t>, LockHistory>;  // By process and address.
+// By process, address and name. The last is for memory that is used for one thing after another.
+using Histories = std::map<std::tuple<pid_t, std::uint64_t, std::string_view>, LockHistory>;
+
+// A viewer adds a slice's start and duration in floating point, and nests the next slice in it if the sum comes out
+// a little high. Multiples of an eighth of a microsecond are exact in binary, in decimal and in nanoseconds.
+Nanos made_exact(Nanos time) {
+  constexpr Nanos kStep = 125;
+  return time / kStep * kStep;
+}
 
 Histories gather(const Profile& profile, const record::Figures& figures) {
-  std::map<LockKey, const ContendedLock*> shown;
-  for (const ContendedLock& lock : profile.locks) {
-    for (const LockKey& key : lock.instances) shown[key] = &lock;
+  std::map<LockKey, std::vector<const ContendedLock*>> shown;
+  for (const auto* table : {&profile.locks, &profile.work}) {
+    for (const ContendedLock& lock : *table) {
+      for (const LockKey& key : lock.instances) shown[key].push_back(&lock);
+    }
   }
   Histories histories;
   const auto add = [&](LockKey key, pid_t pid, std::uint64_t address, bool is_wait, const Span& span) {
-    const auto found = shown.find(key);
-    if (found == shown.end() || (is_wait && !found->second->waiters.contains(span.stack))) return;
-    LockHistory& history = histories[{pid, address}];
-    history.lock = found->second;
-    (is_wait ? history.waits : history.holds).push_back(span);
+    const std::vector<const ContendedLock*>& rows = shown[key];
+    const auto found = std::ranges::find_if(
+        rows, [&](const ContendedLock* row) { return (is_wait ? row->waiters : row->holders).contains(span.stack); });
+    if (found == rows.end()) return;
+    LockHistory& history = histories[{pid, address, (*found)->name}];
+    history.lock = *found;
+    (is_wait ? history.waits : history.holds)
+        .push_back({span.thread, span.stack, made_exact(span.start), made_exact(span.end)});
   };
   for (const record::Event& event :
        std::span(figures.events.data(), std::min(figures.event_claims.load(), figures.kEvents))) {
@@ -88,8 +101,8 @@ class Timeline {
       add_slice("hold", "held by " + describe(hold), pid, track, hold, {{"thread", hold.thread}});
     for (const Span& wait : history.waits) {
       name_track("thread_name", pid, wait.thread, name_of(wait.thread));
-      add_slice("wait", "waiting for " + name, pid, wait.thread, wait,
-                {{"lock", name}, {"held by", holders(history, wait)}});
+      add_slice(history.lock->is_lock ? "wait" : "work_wait", "waiting for " + name, pid, wait.thread, wait,
+                {{"lock", name}, {"kind", history.lock->kind_name()}, {"held by", holders(history, wait)}});
     }
   }
 
@@ -152,7 +165,7 @@ std::string to_trace(const Profile& profile, const record::Figures& figures, con
   Timeline timeline(names, symbols, depth);
   for (auto& [key, history] : gather(profile, figures)) {
     find_starts_of_holds(history);
-    timeline.add_lock(key.first, key.second, history);
+    timeline.add_lock(std::get<0>(key), std::get<1>(key), history);
   }
   return timeline.text();
 }

@@ -21,7 +21,8 @@ std::vector<Namesakes> clashes_in(const Namesakes& locks) {
 void tell_apart(const Namesakes& locks, std::size_t depth, Symbols& symbols) {
   std::vector<std::string> callers;
   for (const ContendedLock* lock : locks) {
-    const std::vector<const Frame*> frames = symbols.frames(lock->place.module() == 0 ? lock->heaviest_waiter() : 0);
+    const std::vector<const Frame*> frames =
+        symbols.frames(lock->place.module() == 0 || !lock->is_object ? lock->heaviest_waiter() : 0);
     callers.push_back(depth < frames.size() ? ", from " + frames[depth]->describe() : "");
   }
   if (std::ranges::count(callers, callers[0]) != std::ssize(callers)) {
@@ -37,17 +38,27 @@ void tell_apart(const Namesakes& locks, std::size_t depth, Symbols& symbols) {
   }
 }
 
+std::string name_of(const ContendedLock& lock, Symbols& symbols) {
+  if (lock.is_object && lock.place.bits == 0) return "(further heap locks)";
+  const record::Place place = lock.is_object ? lock.place : record::Place{};
+  if (lock.is_lock || !symbols.variable(place).empty()) return symbols.name_lock(place, lock.heaviest_waiter());
+  const Frame* site = symbols.call_site(lock.heaviest_waiter());
+  return (place.module() != 0 ? symbols.locate(place) : lock.kind_name()) +
+         (site != nullptr ? " in " + site->describe() : "");
+}
+
 }  // namespace
 
 void name_locks(std::vector<ContendedLock>& locks, Symbols& symbols) {
   Namesakes all;
   for (ContendedLock& lock : locks) {
-    lock.name = lock.place.bits == 0 ? "(further heap locks)" : symbols.name_lock(lock.place, lock.heaviest_waiter());
+    lock.name = name_of(lock, symbols);
     all.push_back(&lock);
   }
   for (const Namesakes& namesakes : clashes_in(all)) tell_apart(namesakes, 0, symbols);
   for (ContendedLock& lock : locks) {
-    if (lock.instances.size() > 1) lock.name += " (" + counted(lock.instances.size(), "lock") + ")";
+    if (!lock.is_object || lock.instances.size() == 1) continue;
+    lock.name += " (" + counted(lock.instances.size(), lock.is_lock ? "lock" : lock.kind_name()) + ")";
   }
 }
 

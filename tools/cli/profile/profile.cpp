@@ -1,4 +1,5 @@
 #include "tools/cli/profile/contention.hpp"
+#include "tools/cli/profile/libraries.hpp"
 #include "tools/cli/shared/coverage.hpp"
 #include "tools/cli/shared/failure.hpp"
 #include "tools/cli/shared/family.hpp"
@@ -27,7 +28,7 @@ class Reporter {
              const std::string& program) {
     profile.start = window.start();
     profile.end = window.end();
-    rank_locks(profile, recording.figures, suppressions_, symbols);
+    rank_locks(profile, recording, suppressions_, symbols);
     add_notes(profile, recording);
     report_.write(options_.json ? to_json(profile, symbols) : to_text(profile, symbols, options_));
     if (pprof_) pprof_->write(to_pprof(profile, symbols, program));
@@ -49,14 +50,27 @@ class Reporter {
       profile.gaps.push_back("Dropped: " + counted(figures.lost_waits, "wait") + ", because the table was full.");
     }
     std::vector<std::string>& notes = profile.notes;
+    const auto spent = [](record::Nanos time) { return "about " + duration(static_cast<double>(time)); };
+    const UnrecordedTime& unrecorded = profile.unrecorded;
+    if (unrecorded.on_locks != 0) {
+      profile.gaps.push_back("Not profiled: " + spent(unrecorded.on_locks) +
+                             " of waiting on libc's own locks (malloc, stdio), file locks or direct futex calls (Go).");
+    }
+    if (unrecorded.asleep != 0) notes.push_back("Threads also spent " + spent(unrecorded.asleep) + " in sleep calls.");
+    if (unrecorded.in_other_calls != 0) {
+      notes.push_back("Threads also spent " + spent(unrecorded.in_other_calls) +
+                      " blocked in I/O or other system calls.");
+    }
     for (const std::string& sentence : limits_met(recording.common)) notes.push_back(sentence);
     if (figures.sampled)
       notes.emplace_back("Waits under 100 us were sampled, so their counts and totals are estimates.");
-    if (std::ranges::any_of(profile.locks, [](const ContendedLock& lock) { return lock.place.bits == 0; })) {
+    if (std::ranges::any_of(profile.locks,
+                            [](const ContendedLock& lock) { return lock.is_object && lock.place.bits == 0; })) {
       notes.emplace_back("Dropped: which heap lock was which, for those that came after the table had filled.");
     }
     if (figures.event_claims >= figures.kEvents / 2) {
-      notes.push_back("Dropped from the trace: waits under 100 us after " + counted(figures.kEvents / 2, "event") +
+      notes.push_back("Dropped from the trace: waits for work and waits under 100 us after " +
+                      counted(figures.kEvents / 2, "event") +
                       (figures.event_claims > figures.kEvents ? ", and all after twice as many." : "."));
     }
     if (profile.left_out.count != 0) {
@@ -90,14 +104,16 @@ int profile(const Program& program, const ProfileOptions& options) {
   const SharedMemory memory(sizeof(ProfileRecording), ProfileRecording::kMagic);
   auto& recording = memory.as<ProfileRecording>();
   const record::Census& census = memory.census();
-  Symbols symbols(recording.common);
+  Symbols symbols(recording.common, is_waiting_layer);
   Window window(recording, options.limit, !options.trace.empty());
   Profile result;
   std::vector<pid_t> left;
   {
     Family family(program, memory, record::kProfileLibrary,
                   options.limit != 0 || (options.json && options.output.empty()));
-    while (family.wait_for(kLookInterval) && window.attend()) continue;
+    BlockingSampler sampler(recording, [&] { return family.members(); });
+    while (family.wait_for(kLookInterval) && window.attend()) sampler.attend();
+    result.unrecorded = sampler.estimate();
     family.let_go();
     result.unfinished = window.close(symbols);
     result.subject = Subject::of(program, family.pid(), family.ending(), "is still running");
@@ -126,7 +142,7 @@ int profile(pid_t pid, const ProfileOptions& options) {
   Reporter reporter(options, STDOUT_FILENO);
   auto& recording = memory->as<ProfileRecording>();
   const std::string program = status_of(pid).value_or(TaskStatus{}).name;
-  Symbols symbols(recording.common);
+  Symbols symbols(recording.common, is_waiting_layer);
 
   Signals signals;
   become_reader(memory->census(), pid);
@@ -135,9 +151,15 @@ int profile(pid_t pid, const ProfileOptions& options) {
     const std::optional<TaskStatus> status = status_of(pid);
     return status && (!status->has_ended() || !threads_of(pid).empty());
   };
-  while (!signals.take(kLookInterval) && window.attend() && runs()) continue;
+  BlockingSampler sampler(recording, [&] {
+    std::vector<pid_t> processes = descendants_of(pid, {getpid()});
+    processes.push_back(pid);
+    return processes;
+  });
+  while (!signals.take(kLookInterval) && window.attend() && runs()) sampler.attend();
 
   Profile result;
+  result.unrecorded = sampler.estimate();
   result.unfinished = window.close(symbols);
   result.subject = {{}, pid, std::nullopt, name + (runs() ? " is still running" : " ended")};
   std::vector<pid_t> others = descendants_of(pid);

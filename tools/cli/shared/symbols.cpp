@@ -67,7 +67,7 @@ std::vector<const Frame*> Symbols::frames(record::Id stack) {
       continue;
     }
     for (const Frame& frame : inlined) {
-      if (!result.empty() || !is_locking_layer(frame)) result.push_back(&frame);
+      if (!result.empty() || !(is_locking_layer(frame) || is_layer_(frame))) result.push_back(&frame);
     }
   }
   while (result.size() > 1 && starts_a_thread(*result.back())) result.pop_back();

@@ -25,7 +25,10 @@ struct Frame {
 
 class Symbols {
  public:
-  explicit Symbols(const record::Common& recording) : recording_(recording) {}
+  // `is_layer` picks further frames to leave out from the inner end of a stack.
+  explicit Symbols(
+      const record::Common& recording, bool (*is_layer)(const Frame&) = [](const Frame&) { return false; })
+      : recording_(recording), is_layer_(is_layer) {}
 
   // Innermost first, from the program's own call: the layers of std::mutex and of lock2 are left out, and so is the
   // start-up code that ends every stack.
@@ -67,6 +70,7 @@ class Symbols {
   Module& module(record::Id id);
 
   const record::Common& recording_;
+  bool (*is_layer_)(const Frame&);
   std::map<record::Id, Module> modules_;
   std::map<std::uint64_t, std::vector<Frame>> calls_;
 };

@@ -70,12 +70,13 @@ std::vector<UnfinishedWait> Window::close(Symbols& symbols) {
     const record::Row* row = wait.weight != 0 && wait.start == start ? recording_.figures.rows.find(wait.row) : nullptr;
     const auto ended = found_ended_at_.find(&wait);
     const record::Nanos end = ended != found_ended_at_.end() ? ended->second : end_;
-    const UnfinishedWait copy{thread, wait.lock, {}, wait.process.serial, 0, start, end};
+    const UnfinishedWait copy{thread, wait.lock, {}, wait.process.serial, 0, start, end, wait.kind};
     const bool began_too_late = start > end || wait.start == -start_;
     if (thread.tid <= 0 || wait.thread != thread.tid || began_too_late) continue;
     if (row == nullptr && end - start < record::kLongWait) continue;
-    waits.push_back(
-        row != nullptr ? UnfinishedWait{thread, copy.address, row->lock, row->process, row->stack, start, end} : copy);
+    waits.push_back(row != nullptr ? UnfinishedWait{thread, copy.address, row->lock, row->process, row->stack, start,
+                                                    end, row->kind}
+                                   : copy);
   }
 
   attend();

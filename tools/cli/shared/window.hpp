@@ -16,6 +16,7 @@ struct UnfinishedWait {
   record::Id stack;
   record::Nanos start;
   record::Nanos end;
+  record::WaitKind kind;
 };
 
 // The time during which a profile's recording is switched on.
