@@ -163,7 +163,7 @@ class Parser {
                         [this](const Program& program) { return profile(program, profile_); });
     add_report_options(app, profile_, "Profile a running process that \"lock2 run --attachable\" started");
     add_time(app, "--duration", profile_.limit, "Report after TIME, such as 10s, and leave the program running");
-    add_count(app, "--locks", profile_.locks, "Locks to show", 1, 100'000);
+    add_count(app, "--locks", profile_.locks, "Rows to show in each table", 1, 100'000);
     add_count(app, "--stacks", profile_.stacks, "Holders and waiters to show for each lock", 0, 100'000);
     add_file(app, "--pprof", profile_.pprof, "Also write the whole profile for \"go tool pprof\"");
     add_file(app, "--trace", profile_.trace, "Also write a timeline of waits and holders for Perfetto");
