@@ -41,7 +41,7 @@ std::uint32_t raise_flag(std::uint32_t& flags, std::uint32_t flag) {
 
 bool take(std::uint32_t& lock) { return cas<kAcquire>(lock, spin_lock_values.free, spin_lock_values.held); }
 
-[[gnu::noinline]] int wait(std::uint32_t& lock) {
+[[gnu::noinline]] int wait_for_spin_lock(std::uint32_t& lock) {
   const internal::WaitEvent event(&lock, internal::WaitKind::kSpinLock);
   std::uint32_t& flags = flags_of(lock);
   const auto poll = [&] {
@@ -77,7 +77,7 @@ using namespace lock2::preload;
 
 LOCK2_EXPORT int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
   if (LOCK2_UNLIKELY(!is_running())) return started_libc().pthread_spin_lock(lock);
-  return take(word_of(lock)) ? 0 : wait(word_of(lock));
+  return take(word_of(lock)) ? 0 : wait_for_spin_lock(word_of(lock));
 }
 
 LOCK2_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {

@@ -50,8 +50,8 @@ struct Layers {
     return std::ranges::any_of(words, [&](const char* word) { return contains(names, word); });
   }
   [[nodiscard]] bool are_a_condition_s() const { return mention({"cond_", "cond::", "condwait", "monitor_wait"}); }
-  [[nodiscard]] bool are_a_semaphore_s_or_barrier_s() const {
-    return mention({"sem_wait", "sem_timedwait", "sem_clockwait", "pthread_barrier_"});
+  [[nodiscard]] bool are_an_ownerless_object_s() const {
+    return mention({"sem_wait", "sem_timedwait", "sem_clockwait", "pthread_barrier_", "spin_lock"});
   }
   [[nodiscard]] bool are_a_rwlock_s() const {
     return mention({"rwlock", "read_lock", "write_lock", "clock_read", "clock_write"});
@@ -116,7 +116,7 @@ class Inspector {
 
   void read_open_waits(const record::ProfileRecording& recording) {
     for (const record::OpenWait& wait : recording.open_waits) {
-      if (wait.thread > 0 && wait.process.pid == inner_pid_) awaited_[wait.thread] = wait.lock;
+      if (wait.thread > 0 && wait.process.pid == inner_pid_) awaited_[wait.thread] = {wait.lock, wait.kind};
     }
   }
 
@@ -139,12 +139,14 @@ class Inspector {
     Wait wait{runs ? Wait::kRunning : Wait::kOther};
     if (is_recorded) {
       wait = recorded_wait(record->wanted, layers);
-    } else if (layers.are_a_semaphore_s_or_barrier_s()) {
-      // It has no holder, and the stack says the rest.
-    } else if (awaited_.contains(inner)) {
-      wait = wait_for_lock2(awaited_[inner], layers);
+    } else if (layers.are_an_ownerless_object_s()) {
+      // It records no holder, and the stack says the rest.
+    } else if (is_awaiting(inner, record::WaitKind::kLock)) {
+      wait = wait_for_lock2(awaited_[inner].first, layers);
     } else if (futex) {
-      wait = layers.has_lock2 ? wait_in_lock2(*futex, layers) : wait_in_libc(*futex, layers);
+      // The profiler only passes a program's own futex call on, though its frame is in the stack.
+      const bool is_passed_on = is_awaiting(inner, record::WaitKind::kFutex);
+      wait = layers.has_lock2 && !is_passed_on ? wait_in_lock2(*futex, layers) : wait_in_libc(*futex, layers);
     }
     wait.is_forever = !wait.holders.empty() && (is_recorded || (futex && !futex->has_timeout));
     const bool is_in_handler = interruption != record::Interruption::kNone;
@@ -155,6 +157,10 @@ class Inspector {
                                  ? record->wanted.stack
                                  : add_stack_from_program(calls, wait.kind != Wait::kLock, tables_, symbols_);
     return {status.name, wait, stack, is_stuck_awake ? Standstill::kStuckAwake : otherwise};
+  }
+
+  [[nodiscard]] bool is_awaiting(pid_t inner, record::WaitKind kind) const {
+    return awaited_.contains(inner) && awaited_.at(inner).second == kind;
   }
 
   [[nodiscard]] bool would_sleep_for_ever(const Futex& futex) const {
@@ -269,9 +275,9 @@ class Inspector {
   bool came_too_soon_ = false;
   bool may_have_guessed_ = false;
   std::map<pid_t, const record::Thread*> records_;
-  std::multimap<std::uint64_t, Hold> holds_;     // By the lock's identity.
-  std::multimap<std::uint64_t, pid_t> writers_;  // Those that keep new readers out, likewise.
-  std::map<pid_t, std::uint64_t> awaited_;       // The lock's address.
+  std::multimap<std::uint64_t, Hold> holds_;                             // By the lock's identity.
+  std::multimap<std::uint64_t, pid_t> writers_;                          // Those that keep new readers out, likewise.
+  std::map<pid_t, std::pair<std::uint64_t, record::WaitKind>> awaited_;  // With the object's address.
   Snapshot snapshot_;
 };
 
