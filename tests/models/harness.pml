@@ -13,10 +13,9 @@
 #define NOBODY 7
 
 byte started;
-byte stopped;  /* A set of threads, which never get past their next STEP. */
 chan turn = [0] of { bit };
 #define STEP_WHEN(condition) \
-  turn?eval(HAS(stopped, ME) || !(condition)); printf(__FILE__); printf(":%d thread %d", __LINE__, me); SHOW_STATE
+  turn?eval(!(condition)); printf(__FILE__); printf(":%d thread %d", __LINE__, me); SHOW_STATE
 #define STEP STEP_WHEN(true)
 
 #include "switches.pml"

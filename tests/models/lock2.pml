@@ -4,6 +4,7 @@
  *
  * Options     buffer       An unlock's plain store may stay in a store buffer.
  *             reserves     Spinners may ask for the mutex, and any unlock that is allowed to hand it off may do so.
+ *             starves      With `reserves`, any waiter that has been woken may be starving.
  *             turnstile    Any thread that is allowed to go to the turnstile may do so.
  *             impatient    The turnstile's timer may end at any time, and a thread may take the lead over.
  *             signals      A signal handler may interrupt one sleep of each thread.
@@ -22,7 +23,7 @@
 
 #define LOCK2_LOCALS               \
   byte how, value, carried, right; \
-  bit holds, is_timed, has_napped, leads, may_be_interrupted = OPTION(signals)
+  bit holds, is_timed, has_napped, is_starving, leads, may_be_interrupted = OPTION(signals)
 
 /* Sets of threads. */
 byte watching, alerted;  /* Unlocks that have read the alerts, and those whose reading is out of date. */
@@ -36,10 +37,11 @@ byte holders;
 bit mutex_is_freed;
 bit was_unseen;   /* The unlock whose store is buffered has seen no alert. */
 bit was_missed;   /* Such a store has overwritten the flag, and nobody has raised it since. */
-bit may_be_stale; /* A waiter has given up, and may have left a reservation. */
+bit may_be_stale; /* A waiter that gave up or was starving has left, and so may have left a claim. */
+byte walkers;     /* Leaders that walked straight through the turnstile past a hand-off, and so got no right. */
 
 #define CARRIES_FLAG HAS(carried, SLEEPING)
-#define GAIN_RIGHT(level) WHEN(OPTION(reserves) && right < level) right = level END
+#define GAIN_RIGHT(level) WHEN(OPTION(reserves) && right < level) right = level; CLEAR(walkers, ME) END
 #define TOUCH STEP; REQUIRE(use_after_free, !mutex_is_freed)
 #define FENCE WHEN(buffered_by == me) drain() END
 
@@ -75,15 +77,14 @@ inline lead() {
 inline enter_turnstile() {
   do
   :: TOUCH;
-     WHEN(STATE == OPEN || how == TIMED_OUT || (how == WOKEN && STATE == PASSED)) lead() END;
-     WHEN(leads || how == WOKEN) break END;
+     WHEN(STATE == OPEN || (how == WOKEN && STATE == PASSED)) lead() END;
+     WHEN(leads || how != CHANGED) break END;
      WHEN(STATE == LED) SET_STATE(QUEUED) END;
      value = word[TURNSTILE];
      STEP; announce(TURNSTILE);
      sleep(TURNSTILE, word[TURNSTILE] == value, OPTION(impatient));
      value = 0
-  od;
-  how = CHANGED
+  od
 }
 
 inline open_turnstile() {
@@ -114,9 +115,9 @@ inline sleep_on_key() {
   WHEN(!HAS(key, SLEEPING) && !BUG(raiser_does_not_carry)) SET(carried, SLEEPING); has_napped = false END;
   raise_flag();
   WHEN(HAS(key, HELD))
-    key = (CLAIM == URGENT -> key : key & ~URGENT) | WANTED;
+    key = key & ~URGENT | WANTED | (is_starving -> HAND_OFF : (CLAIM >= HAND_OFF -> CLAIM : 0));
     WHEN(!IS_FIBER || !BUG(fiber_gets_no_right)) GAIN_RIGHT(HAND_OFF) END;
-    if :: OPTION(reserves) -> SET(key, URGENT); right = URGENT :: skip fi
+    if :: OPTION(reserves) && CLAIM == 0 -> SET(key, URGENT); GAIN_RIGHT(URGENT) :: skip fi
   END;
   value = key;
   STEP;
@@ -137,6 +138,7 @@ inline sleep_on_key() {
   WHEN(how == WOKEN && !BUG(woken_does_not_carry)) SET(carried, SLEEPING) END;
   WHEN(how == WOKEN) GAIN_RIGHT(HAND_OFF) END;
   WHEN(how >= TIMED_OUT) GAIN_RIGHT(URGENT) END;
+  if :: how == WOKEN && OPTION(starves) -> is_starving = true :: skip fi;
   if
   :: how == TIMED_OUT && is_timed -> skip
   :: how != TIMED_OUT || TIMER_MAY_END -> how = CHANGED
@@ -168,11 +170,10 @@ inline lock2() {
   FENCE;
   if
   :: OPTION(turnstile) && !IS_FIBER && !is_timed ->
-     if
-     :: skip -> enter_turnstile()
-     :: OPTION(impatient) -> TOUCH; WHEN(STATE != OPEN) lead() END
-     fi;
-     GAIN_RIGHT(HAND_OFF);
+     if :: skip -> enter_turnstile() :: OPTION(impatient) -> how = TIMED_OUT fi;
+     WHEN(how >= TIMED_OUT && !leads) TOUCH; WHEN(STATE != OPEN) lead() END END;
+     if :: how == CHANGED && CLAIM == HAND_OFF -> SET(walkers, ME) :: skip -> GAIN_RIGHT(HAND_OFF) fi;
+     how = CHANGED;
      if :: skip -> leave_turnstile(); open_turnstile() :: skip fi
   :: skip
   fi;
@@ -181,7 +182,9 @@ inline lock2() {
      if
      :: !HAS(key, HELD) && (CLAIM <= ASKED || CLAIM <= right) ->
         WHEN(BUG(takes_without_cas)) STEP END;
-        take(); break
+        take();
+        WHEN(HAS(key, WANTED) && !is_starving) SET(key, HAND_OFF) END;
+        break
      :: else ->
         if
         :: OPTION(reserves) && HAS(key, HELD) && CLAIM == 0 -> SET(key, ASKED)
@@ -191,7 +194,9 @@ inline lock2() {
         WHEN(how == TIMED_OUT) give_up(); break END
      fi
   od;
-  how = CHANGED; carried = 0; right = 0; has_napped = false; is_timed = false;
+  may_be_stale = may_be_stale || is_starving;
+  CLEAR(walkers, ME);
+  how = CHANGED; carried = 0; right = 0; has_napped = false; is_starving = false; is_timed = false;
   leave_line(KEY);
   WHEN(how == WOKEN) TOUCH; raise_flag(); how = CHANGED END;
   WHEN(holds) leave_turnstile() END;
@@ -220,8 +225,8 @@ inline unlock2() {
      CLEAR(holders, ME);
      value = key & (SLEEPING | CROWD) | (CLAIM == URGENT && !BUG(urgent_wakes_one) -> URGENT : 0);
      if
-     :: OPTION(reserves) && CLAIM != URGENT && (HAS(key, WANTED) || STATE != OPEN) -> key = HAND_OFF
-     :: key = CLAIM
+     :: OPTION(reserves) && CLAIM < HAND_OFF && (HAS(key, WANTED) || STATE != OPEN) -> key = HAND_OFF
+     :: key = CLAIM | (CLAIM == HAND_OFF && HAS(key, SLEEPING) -> WANTED : 0)
      fi;
      WHEN(BUG(touches_after_release)) TOUCH END
   fi;
@@ -236,7 +241,7 @@ inline unlock2() {
 #define IS_QUIET (IDLE == EVERYBODY && buffered_by == NOBODY)
 #define SLEEPS_FOR_MUTEX HAS(asleep, queue[KEY] | queue[TURNSTILE] | queue[CROWD_QUEUE] | line[KEY])
 #define NEEDS_NAP (was_missed && HAS(napping, asleep))
-#define NEEDS_GRACE (CLAIM >= HAND_OFF && (may_be_stale || FIBER_IS_STOPPED) && HAS(in_grace, asleep))
+#define NEEDS_GRACE (CLAIM >= HAND_OFF && HAS(in_grace, asleep) && (may_be_stale || FIBER_IS_STOPPED || walkers != 0))
 
 active proctype machine() {
 end:

@@ -6,7 +6,8 @@
  *             d       Deflate each idle record. An exit may do this too.
  * Options     biased, thin, fat    How the monitors start, if not fresh. With `fat`, monitor 0 has an idle record.
  *             unpinned             Any entry may lock a record without a pin. The model has no key to stop it from
- *                                  locking a record that has moved on, as if the key had wrapped around.
+ *                                  locking a record that has moved on, as if the count of deflations in
+ *                                  the key's upper bits had wrapped around.
  *             suspends             Any revocation may suspend the bias, and any slow entry may resume it. */
 #define SHOW_STATE                                                                                 \
   printf(" marks %d %d hold %d watched %d displaced %d %d\n", mark[0], mark[1], hold, watched, \
