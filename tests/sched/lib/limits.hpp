@@ -5,7 +5,7 @@
 
 namespace lock2::internal::limits {
 
-inline constexpr unsigned kSleeperBits = 4;
+inline constexpr unsigned kSleeperBits = 6;
 inline constexpr unsigned kLineBits = 1;
 inline constexpr std::uint32_t kFirstChunk = 2;
 
