@@ -142,7 +142,7 @@ int main(int argc, char **argv) {
     const size_t call = index / COUNT_OF(crowds);
     const size_t crowd = index % COUNT_OF(crowds);
     subject_t subject = {.scenario = {kind, calls[call].call, calls[call].victim, calls[call].blocker,
-                                      crowds[crowd].letters, crowds[crowd].is_first}};
+                                      crowds[crowd].letters, crowds[crowd].is_first, samples == 0}};
     const scenario_t *scenario = &subject.scenario;
     snprintf(subject.name, sizeof subject.name, "%s: %s's %s behind %s, '%s' %s", kind->name,
              role_names[scenario->victim], call_names[scenario->call], role_names[scenario->blocker], scenario->crowd,
@@ -157,8 +157,9 @@ int main(int argc, char **argv) {
     _exit(0);
   }
   for (int left = started < at_once ? started : at_once; left > 0; left--) await_a_child();
-  printf("%d scenarios, %ld stops: %ld of a holder, %ld that left a sleeper until later contention, %ld failures\n",
-         started, tally->stops, tally->held, tally->nudged, tally->failures);
+  printf(
+      "%d scenarios, %ld stops: %ld of a holder, %ld that left a lock's sleeper until later contention, %ld failures\n",
+      started, tally->stops, tally->held, tally->nudged, tally->failures);
   if (started == 0) fprintf(stderr, "no scenario has that name\n");
   return tally->stops == 0 || tally->failures != 0;
 }

@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <sys/wait.h>
 
+#include "internals.h"
 #include "stepper.h"
 
 static stage_t stage;
@@ -32,7 +33,11 @@ static bool is_wait(void) { return run.scenario->call == WAIT || run.scenario->c
 /* A writer that waits for readers has taken the rwlock's mutex, and counts as a holder. But once it has noted itself
  * in the lock, it is cleaned up after a jump or a fork. The preload's rwlock starts with lock2's. */
 static bool has_noted_writer(void) {
-  return stage.kind->shared != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) != 0;
+  const lock2_rwlock_t *rwlock = &stage.lock.rwlock;
+  if (stage.kind->shared == NULL || lock2_atomic_load_u32(&rwlock->drainer) == 0) return false;
+  /* A known fault: move_holds_to_count leaks a hold if it is left between its two steps. The run through every
+   * instruction reports it. A sample would do so only now and then, so it leaves that function out. */
+  return run.scenario->is_exhaustive || counted_readers(rwlock) == 0 || has_sleeping_writer(rwlock);
 }
 
 static bool step_or_stop(const unsigned char *next) {
@@ -157,7 +162,7 @@ static void contend_for_condition(void) {
 /* Whether the victim may have been woken on behalf of sleepers, or may be about to wake some. */
 static bool may_owe_a_wake_up(role_t blocker) {
   const scenario_t *scenario = run.scenario;
-  const bool backs_off = scenario->call == TIMED_LOCK && scenario->blocker == READER;
+  const bool backs_off = scenario->call == TIMED_LOCK && scenario->victim == WRITER;
   const bool wakes = scenario->call == UNLOCK || scenario->call >= SIGNAL || backs_off;
   return run.is_stopped && (wakes || blocker != scenario->blocker || run.is_requeued);
 }
