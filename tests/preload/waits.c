@@ -57,9 +57,9 @@ TEST(a_thread_that_sleeps_on_a_semaphore_can_be_cancelled) {
   EACH_WAY {
     attempt_t attempt = {.way = way};
     CHECK(sem_init(&attempt.semaphore, 0, 0) == 0);
-    const blocked_t waiter = start_blocked(try_to_get_permit, &attempt);
-    assert_int_equal(pthread_cancel(waiter.thread), 0);
-    assert_true(was_cancelled(waiter.thread));
+    const pthread_t waiter = start_asleep(try_to_get_permit, &attempt);
+    assert_int_equal(pthread_cancel(waiter), 0);
+    assert_true(was_cancelled(waiter));
   }
 }
 
@@ -72,9 +72,9 @@ static void post_if_asked(int number) {
 
 static void interrupt(attempt_t *attempt) {
   CHECK(sem_init(&attempt->semaphore, 0, 0) == 0);
-  const blocked_t waiter = start_blocked(try_to_get_permit, attempt);
-  CHECK(pthread_kill(waiter.thread, SIGUSR1) == 0);
-  join_thread(waiter.thread);
+  const pthread_t waiter = start_asleep(try_to_get_permit, attempt);
+  CHECK(pthread_kill(waiter, SIGUSR1) == 0);
+  join_thread(waiter);
 }
 
 TEST(a_signal_ends_a_wait_for_a_permit_with_eintr) {
@@ -226,7 +226,7 @@ TEST(those_that_sleep_on_a_spin_lock_are_woken_with_no_timer) {
   CHECK(pthread_spin_init(&tally.lock, PTHREAD_PROCESS_PRIVATE) == 0 && pthread_spin_lock(&tally.lock) == 0);
   pthread_t threads[3];
   for (size_t index = 0; index < COUNT_OF(threads); index++)
-    threads[index] = start_blocked(pass_spin_lock, &tally).thread;
+    threads[index] = start_asleep(pass_spin_lock, &tally);
   assert_int_equal(pthread_spin_unlock(&tally.lock), 0);
   join_threads(threads, COUNT_OF(threads));
 }
