@@ -79,7 +79,7 @@ void LockWait::woke(Sleep how) {
   if (was_woken_) ++wakeups_;
   // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
   if (was_woken_) gain_sleepers_right();
-  if (how == Sleep::kTimedOut || how == Sleep::kInterrupted) gain_right(kUrgent);
+  if (how == Sleep::kTimedOut || how == Sleep::kInterrupted || is_starving()) gain_right(kUrgent);
   // Behind a holder that stays this long, there are no turns to wait for.
   if (has_napped_) turnstile_.open();
 }
