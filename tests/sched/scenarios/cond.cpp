@@ -337,9 +337,7 @@ SCENARIO(cond_is_repaired_by_use_after_a_thread_stops_or_vanishes, kNothing) {
   end_interrupts();
   condition.announce(
       [&] {
-        const timespec deadline = soon();
-        if (is_disturbed())
-          call([&] { lock2_cond_wait_until(&condition.cond, &condition.mutex, LOCK2_CLOCK_MONOTONIC, &deadline); });
+        while (is_disturbed() && lock2_cond_is_idle(&condition.cond)) condition.wait_a_while();
         is_open = true;
       },
       lock2_cond_broadcast);

@@ -158,9 +158,10 @@ struct Rwlock {
   void destroy() { sim::destroy(rwlock); }
 
   void check_idle() {
-    sim::check_idle(rwlock.writers);
     check(!lock2_rwlock_is_held_slow(&rwlock), "left over: an idle rwlock has a reader");
     lock();
+    unlock();
+    sim::check_idle(rwlock.writers);
   }
 
   lock2_rwlock_t& rwlock = make<lock2_rwlock_t>("rwlock");
