@@ -14,7 +14,7 @@
 #include <mach-o/dyld.h>
 #include <mach-o/getsect.h>
 #elif defined(__ELF__) && __has_include(<link.h>)
-#include <link.h>
+#include "platform/elf_note.hpp"
 #define LOCK2_HAS_ELF_NOTES
 #endif
 
@@ -91,20 +91,6 @@ asm(".pushsection .note.lock2, \"a\", %note\n"
     ".long lock2_beacon - .\n"
     ".popsection");
 
-static void* find_in_notes(const char* next, const char* end, std::size_t alignment, std::uint32_t format) {
-  const auto padded = [alignment](std::size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; };
-  while (next + sizeof(ElfW(Nhdr)) < end) {
-    const auto* note = reinterpret_cast<const ElfW(Nhdr)*>(next);
-    const char* value = next + padded(sizeof *note + note->n_namesz);
-    if (note->n_namesz == sizeof "lock2" && std::memcmp(note + 1, "lock2", sizeof "lock2") == 0) {
-      const char* found = value + *reinterpret_cast<const std::int32_t*>(value);
-      return reinterpret_cast<const Beacon*>(found)->memory_in(format);
-    }
-    next = value + padded(note->n_descsz);
-  }
-  return nullptr;
-}
-
 static void* find_in_modules(std::uint32_t format) {
   struct Search {
     std::uint32_t format;
@@ -112,12 +98,8 @@ static void* find_in_modules(std::uint32_t format) {
   } search{format, nullptr};
   const auto visit = [](dl_phdr_info* module, std::size_t /*size*/, void* argument) {
     Search& state = *static_cast<Search*>(argument);
-    for (unsigned index = 0; index < module->dlpi_phnum && state.memory == nullptr; ++index) {
-      const auto& segment = module->dlpi_phdr[index];
-      if (segment.p_type != PT_NOTE) continue;
-      const char* start = reinterpret_cast<const char*>(module->dlpi_addr + segment.p_vaddr);
-      state.memory = find_in_notes(start, start + segment.p_memsz, segment.p_align == 8 ? 8 : 4, state.format);
-    }
+    const std::int32_t* note = find_beacon_note(*module);
+    if (note != nullptr) state.memory = target_of<const Beacon>(*note).memory_in(state.format);
     return state.memory == nullptr ? 0 : 1;
   };
   dl_iterate_phdr(visit, &search);

@@ -4,6 +4,9 @@
 #include <link.h>
 #include <lock2/detail/checked.h>
 
+#include <algorithm>
+#include <array>
+
 #include "tools/record/check_layout.hpp"
 #include "tools/record/module_marks.hpp"
 #include "tools/record/places.hpp"
