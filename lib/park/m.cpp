@@ -42,7 +42,7 @@ struct Link {
 };
 
 Lines& lines() { return *commons().lines.get(); }
-Line& line_of(const void* address) { return lines().all[spread<limits::kLineBits>(address)]; }
+LOCK2_NOINLINE Line& line_of(const void* address) { return lines().all[spread<limits::kLineBits>(address)]; }
 
 // An orphan's semaphore may still be posted, so it is not used again.
 void let_go(M& m) {
@@ -55,7 +55,7 @@ class Cursor {
   explicit Cursor(Line& line) : waitm_(line.waitm) { restart(); }
 
   // Unlinks the Ms that come next and whose waits are over. Returns the M after them, or null at the end.
-  M* peek() {
+  LOCK2_NOINLINE M* peek() {
     while (seen_.next != 0) {
       M& m = lines().ms[seen_.next];
       link_ = Link::in(m.nextwaitm);

@@ -14,7 +14,7 @@ namespace lock2::internal {
 template <class Record>
 class Pool {
  public:
-  Record& operator[](std::uint32_t index) {
+  LOCK2_NOINLINE Record& operator[](std::uint32_t index) {
     const std::uint32_t chunk = chunk_of(index);
     return static_cast<Record*>(load<kAcquire>(chunks_[chunk]))[index - 1 - kFirstChunk * ((1U << chunk) - 1)];
   }
@@ -51,7 +51,7 @@ class Pool {
   }
 
   // A chunk that loses the race is never touched, and so costs only addresses.
-  std::uint32_t make() {
+  LOCK2_COLD std::uint32_t make() {
     for (;;) {
       const std::uint32_t index = load<kRelaxed>(count_) + 1;
       const std::uint32_t chunk = chunk_of(index);

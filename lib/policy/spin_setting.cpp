@@ -70,7 +70,7 @@ class Scanner {
   const char* next_;
 };
 
-bool scan_schedule(Scanner& text, lock2_spin_t& schedule) {
+LOCK2_COLD bool scan_schedule(Scanner& text, lock2_spin_t& schedule) {
   if (text.word("off")) return true;
   const bool is_go = text.word("go");
   if (is_go || text.word("default") || text.at_end()) {
@@ -125,14 +125,14 @@ lock2_spin_t lock2_spin_get() {
   return packed == kNotSet ? default_schedule() : unpack(packed);
 }
 
-int lock2_spin_set(lock2_spin_t schedule) {
+LOCK2_COLD int lock2_spin_set(lock2_spin_t schedule) {
   using namespace lock2::internal;
   if (!is_valid(schedule)) return EINVAL;
   packed_schedule.store(pack(schedule), std::memory_order_relaxed);
   return 0;
 }
 
-int lock2_spin_parse(const char* text, lock2_spin_t* schedule) {
+LOCK2_COLD int lock2_spin_parse(const char* text, lock2_spin_t* schedule) {
   using namespace lock2::internal;
   Scanner scanner(text == nullptr ? "" : text);
   lock2_spin_t parsed{};

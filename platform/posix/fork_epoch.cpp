@@ -14,15 +14,30 @@ namespace lock2::platform {
 
 namespace {
 
-constexpr std::size_t kLargestPage = std::size_t{64} * 1024;
+// The page lies in zero-initialised data, so it is anonymous memory and goes away with an unloaded plugin.
+#if defined(__x86_64__) || defined(__i386__)
+constexpr std::size_t kLargestPage = 4096;
+alignas(kLargestPage) std::atomic<std::uint32_t> epoch_page[kLargestPage / sizeof(std::uint32_t)];
 
-// A whole page inside zero-initialised data is anonymous memory, and goes away with an unloaded plugin.
+std::atomic<std::uint32_t>& epoch_word() { return epoch_page[0]; }
+#else
+// A loader aligns data to the running kernel's pages at most.
+constexpr std::size_t kLargestPage = std::size_t{64} * 1024;
 std::atomic<std::uint32_t> epoch_pages[2 * kLargestPage / sizeof(std::uint32_t)];
-std::atomic<bool> epoch_prepared;
 
 std::atomic<std::uint32_t>& epoch_word() {
   const std::uintptr_t gap = (0 - reinterpret_cast<std::uintptr_t>(epoch_pages)) % kLargestPage;
   return epoch_pages[gap / sizeof(std::uint32_t)];
+}
+#endif
+
+std::atomic<bool> epoch_prepared;
+
+[[gnu::cold, gnu::noinline]] std::uint32_t begin_epoch() {
+  prepare_fork_epoch();
+  const std::uint32_t fresh = new_epoch();
+  std::uint32_t earlier = 0;
+  return epoch_word().compare_exchange_strong(earlier, fresh, std::memory_order_relaxed) ? fresh : earlier;
 }
 
 [[gnu::constructor(101)]] void watch_forks() {
@@ -48,11 +63,8 @@ void prepare_fork_epoch() {
 }
 
 std::uint32_t fork_epoch() {
-  std::uint32_t epoch = epoch_word().load(std::memory_order_relaxed);
-  if (epoch != 0) return epoch;
-  prepare_fork_epoch();
-  const std::uint32_t fresh = new_epoch();
-  return epoch_word().compare_exchange_strong(epoch, fresh, std::memory_order_relaxed) ? fresh : epoch;
+  const std::uint32_t epoch = epoch_word().load(std::memory_order_relaxed);
+  return epoch != 0 ? epoch : begin_epoch();
 }
 
 #else

@@ -79,6 +79,7 @@
 #define LOCK2_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LOCK2_NORETURN __attribute__((noreturn))
 #define LOCK2_NOINLINE __attribute__((noinline))
+#define LOCK2_COLD __attribute__((cold)) /* Seldom run, so compiled for size. */
 #define LOCK2_FORCE_INLINE __attribute__((always_inline)) inline
 #define LOCK2_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #else
@@ -86,6 +87,7 @@
 #define LOCK2_UNLIKELY(condition) (condition)
 #define LOCK2_NORETURN __declspec(noreturn)
 #define LOCK2_NOINLINE __declspec(noinline)
+#define LOCK2_COLD
 #define LOCK2_FORCE_INLINE __forceinline
 #define LOCK2_ALIGNED(bytes) __declspec(align(bytes))
 #endif
