@@ -80,6 +80,7 @@ inline constexpr std::uint32_t kMaxEpoch = (1U << 22) - 1;
 std::uint32_t fork_epoch();
 
 // Zeroed memory, aligned to a page, that outlives this copy of the library. Null if there is none.
+// The library aborts as it starts unless it gets its first 8 KB.
 void* map_forever(std::size_t bytes);
 
 // Whether process_barrier works. The first call in a process may be slow.
@@ -97,6 +98,7 @@ void report(const char* message);
 // The other copies of the library: platform/copies.cpp.
 
 // Returns the same zeroed memory to every copy in the process that passes the same `format`, or null if there is none.
+// `bytes` is a multiple of 8.
 void* share_with_copies(std::size_t bytes, std::uint32_t format);
 
 }  // namespace lock2::platform

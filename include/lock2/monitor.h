@@ -5,7 +5,6 @@
  * A monitor is "biased" while only one thread has used it, "thin" while its 8 bytes name its owner, and "fat" while it
  * borrows a "record", which has a mutex and a condition variable.
  *
- * A monitor belongs to one copy of the library: a copy that needs another's bias or record aborts with a message.
  * detail/mark.h explains the protocol. */
 #ifndef LOCK2_MONITOR_H
 #define LOCK2_MONITOR_H

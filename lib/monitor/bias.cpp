@@ -5,8 +5,6 @@
 
 namespace lock2::internal::monitor {
 
-constinit Threads threads;
-
 namespace {
 
 // A barrier takes microseconds and interrupts every running thread. This many in a second suspend a bias.
@@ -70,7 +68,7 @@ void barrier_against(Thread& bias) {
 }  // namespace
 
 bool enter_biased(lock2_monitor_t& monitor) {
-  Thread* bias = may_bias() ? threads.find_or_add_self() : nullptr;
+  Thread* bias = may_bias() ? Threads::find_or_add_self() : nullptr;
   if (bias == nullptr || !is_active_or_resumes(*bias)) return false;
   lock2_hold_t& hold = *lock2_bias_hold(bias, &monitor);
   if (load<kRelaxed>(hold.mark) != nullptr) return false;

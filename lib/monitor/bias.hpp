@@ -25,7 +25,7 @@ class BiasedHold {
  public:
   // `mark` is biased or revoking.
   BiasedHold(Mark mark, const void* name)
-      : bias_(mark.target<Thread>(&threads)), name_(name), hold_(*lock2_bias_hold(&bias_, name)) {}
+      : bias_(mark.target<Thread>()), name_(name), hold_(*lock2_bias_hold(&bias_, name)) {}
 
   [[nodiscard]] std::uintptr_t thread() const { return bias_.thread; }
   [[nodiscard]] bool is_mine() const { return thread() == lock2_thread_self(); }

@@ -43,12 +43,10 @@ class Mark {
   [[nodiscard]] Mark entered() const { return Mark(bits_ + kReentry); }
   [[nodiscard]] Mark exited() const { return reentries() == 0 ? unlocked() : Mark(bits_ - kReentry); }
 
-  // The bias or record that any other mark points to. It aborts if another copy of the library made that.
+  // The bias or record that any other mark points to.
   template <class T>
-  T& target(const void* home) const {
-    T& found = *reinterpret_cast<T*>(static_cast<std::uintptr_t>(bits_ & ~std::uint64_t{LOCK2_MARK_TAG}));
-    if (found.home != home) lock2_fatal("a monitor is used through two copies of the library");
-    return found;
+  [[nodiscard]] T& target() const {
+    return *reinterpret_cast<T*>(static_cast<std::uintptr_t>(bits_ & ~std::uint64_t{LOCK2_MARK_TAG}));
   }
 
  private:

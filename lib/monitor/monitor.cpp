@@ -131,7 +131,7 @@ LOCK2_NOINLINE int enter_any(lock2_monitor_t& monitor, lock2_clock_t clock, cons
 int enter(lock2_monitor_t& monitor, lock2_clock_t clock, const timespec* deadline) {
   const Mark mark = Mark::in(monitor.mark);
   if (mark == Mark()) {
-    Thread* bias = threads.find_self();
+    Thread* bias = Threads::find_self();
     if (bias != nullptr && stays_suspended(*bias) && take_thin(monitor, mark)) return 0;
   }
   if (mark.tag() != Tag::kFat) return enter_any(monitor, clock, deadline);

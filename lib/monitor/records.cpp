@@ -7,8 +7,6 @@
 
 namespace lock2::internal::monitor {
 
-constinit Tables tables{};
-
 namespace {
 
 // A monitor tries this many records in each table.
@@ -16,13 +14,13 @@ constexpr unsigned kProbes = std::min(8U, limits::kIdleRecords);
 
 // Empty if it is not mapped.
 std::span<Record> table_at(std::size_t level) {
-  auto* records = static_cast<Record*>(load<kSeqCst>(tables[level]));
+  auto* records = static_cast<Record*>(load<kSeqCst>(tables()[level]));
   return {records, records == nullptr ? 0 : std::size_t{limits::kIdleRecords} << level};
 }
 
 template <class Visit>
 void for_each_record(Visit visit) {
-  for (std::size_t level = 0; level < tables.size(); ++level) {
+  for (std::size_t level = 0; level < tables().size(); ++level) {
     for (Record& record : table_at(level)) visit(record);
   }
 }
@@ -30,7 +28,7 @@ void for_each_record(Visit visit) {
 // Empty if there is no memory. A mapping that loses the race is never touched, and so costs only addresses.
 std::span<Record> mapped_table_at(std::size_t level) {
   if (table_at(level).empty()) {
-    cas<kSeqCst>(tables[level], nullptr, platform::map_forever(sizeof(Record) * limits::kIdleRecords << level));
+    cas<kSeqCst>(tables()[level], nullptr, platform::map_forever(sizeof(Record) * limits::kIdleRecords << level));
   }
   return table_at(level);
 }
@@ -73,10 +71,7 @@ bool try_attach(Record& record, lock2_monitor_t& monitor, bool may_stay_idle) {
   if (lock2_atomic_load_u64(&record.state) != 0 || !lock2_atomic_cas_u64(&record.state, 0, Record::kNaming)) {
     return false;
   }
-  if (record.home == nullptr) {
-    record.may_stay_idle = may_stay_idle;
-    record.home = &tables;
-  }
+  if (may_stay_idle && !record.may_stay_idle) record.may_stay_idle = true;
   note_inheritance(record);
   store<kRelease>(record.name, &monitor);
   if (lock2_atomic_cas_u64(&record.state, Record::kNaming, Record::kPin | Record::kAttached)) return true;
@@ -99,7 +94,7 @@ Record* attach_in(std::span<Record> table, lock2_monitor_t& monitor, bool may_st
 }
 
 Record* attach(lock2_monitor_t& monitor) {
-  for (std::size_t level = 0; level < tables.size(); ++level) {
+  for (std::size_t level = 0; level < tables().size(); ++level) {
     const std::span<Record> table = mapped_table_at(level);
     if (table.empty()) break;
     if (Record* record = attach_in(table, monitor, /*may_stay_idle=*/level == 0)) return record;

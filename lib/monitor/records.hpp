@@ -3,21 +3,18 @@
 
 #include <lock2/cond.h>
 
-#include <array>
-
 #include "lib/monitor/inherited.hpp"
 #include "lib/monitor/mark.hpp"
 #include "lib/monitor/traffic.hpp"
 #include "lib/mutex/mutex.hpp"
+#include "lib/park/commons.hpp"
 
 namespace lock2::internal::monitor {
 
 // The records are in hash tables, each twice as large as the one before and mapped when it is first needed. A monitor
 // takes a record in the first table that has room near its hash. Only the first table's records stay with idle
 // monitors. That bounds their number without a count, which every inflation and deflation would have to write.
-using Tables = std::array<void*, 20>;
-
-extern Tables tables;
+inline auto& tables() { return commons().monitor_records; }
 
 struct alignas(128) Record {
   // The bits of `state`. At 0 the record is free.
@@ -35,14 +32,13 @@ struct alignas(128) Record {
   std::uint32_t free_key;   // A recent key of the mutex, as if free. Loading the key just after an unlock is slow.
   Traffic traffic;
 
-  alignas(64) const void* home;  // Set once, before any mark points here.
-  void* name;                    // The monitor's address. It does not change while the record is attached.
+  alignas(64) void* name;  // The monitor's address. It does not change while the record is attached.
   lock2_cond_t wait_set;
-  bool may_stay_idle;  // It is in the first table. Set with `home`.
+  bool may_stay_idle;  // It is in the first table. Set once, before any mark points here.
   Inherited inherited_pins;
   Inherited inherited_waiting;
 
-  static Record& of(Mark fat) { return fat.target<Record>(&tables); }
+  static Record& of(Mark fat) { return fat.target<Record>(); }
 
   [[nodiscard]] bool has_name(const lock2_monitor_t& monitor) const { return load<kAcquire>(name) == &monitor; }
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "lib/monitor/mark.hpp"
-#include "lib/thread_slot.hpp"
+#include "lib/park/commons.hpp"
 
 namespace lock2::internal::monitor {
 
@@ -18,18 +18,20 @@ struct Thread : lock2_bias_t {
 // A hash table whose entries are set once. A thread that finds no room does not bias, which costs only speed.
 class Threads {
  public:
-  Thread* find_self() {
+  static Thread* find_self() {
+    Threads* threads = commons().monitor_threads.get();
     const std::uintptr_t self = lock2_thread_self();
-    for (std::size_t probe = 0; probe < kProbes; ++probe) {
-      auto* found = static_cast<Thread*>(load<kAcquire>(entry(self, probe)));
+    for (std::size_t probe = 0; threads != nullptr && probe < kProbes; ++probe) {
+      auto* found = static_cast<Thread*>(load<kAcquire>(threads->entry(self, probe)));
       if (found == nullptr || found->thread == self) return found;
     }
     return nullptr;
   }
 
-  Thread* find_or_add_self() {
-    Thread* found = find_self();
-    return found != nullptr ? found : add_self();
+  static Thread* find_or_add_self() {
+    if (Thread* found = find_self()) return found;
+    Threads* threads = commons().monitor_threads.get_or_map();
+    return threads != nullptr ? threads->add_self() : nullptr;
   }
 
  private:
@@ -45,16 +47,13 @@ class Threads {
       if (load<kRelaxed>(entry(self, probe)) != nullptr) continue;
       if (added == nullptr) added = static_cast<Thread*>(platform::map_forever(sizeof(Thread)));
       if (added == nullptr) break;
-      added->home = this;
       added->thread = self;
       if (cas<kRelease>(entry(self, probe), nullptr, added)) return added;
     }
     return nullptr;
   }
 
-  std::array<void*, std::size_t{1} << kBits> table_{};
+  std::array<void*, std::size_t{1} << kBits> table_;
 };
-
-extern Threads threads;
 
 }  // namespace lock2::internal::monitor

@@ -12,9 +12,6 @@ constinit Hint<Commons*> known_commons;
 
 namespace {
 
-// For the preload, and for a system that can map no memory.
-constinit Commons own_commons{};
-
 // At load, because looking for the other copies takes the loader's lock.
 struct FindCommons {
   FindCommons() noexcept { commons(); }
@@ -29,13 +26,13 @@ const FindCommons find_at_load;
 
 Commons& find_commons() {
   const std::uint32_t format = Commons::kFormat << 8 | static_cast<std::uint32_t>(platform::parker());
-  void* shared = platform::share_with_copies(sizeof(Commons), format);
-  Commons& found = shared != nullptr ? *static_cast<Commons*>(shared) : own_commons;
-  known_commons.set(&found);
+  auto* found = static_cast<Commons*>(platform::share_with_copies(sizeof(Commons), format));
+  if (found == nullptr) lock2_fatal("could not map the memory that all locks share");
+  known_commons.set(found);
 #ifndef _WIN32
-  lock2_alerts = found.alerts.data();
+  lock2_alerts = found->alerts.data();
 #endif
-  return found;
+  return *found;
 }
 
 }  // namespace lock2::internal

@@ -24,6 +24,9 @@ class Lazy {
     return get();
   }
 
+  // For a copy of the library that may not map memory.
+  void provide(Table& table) { store<kSeqCst>(table_, &table); }
+
  private:
   void* table_;
 };
@@ -32,10 +35,13 @@ struct Awaiters;
 struct Lines;
 struct Offers;
 struct ReaderTable;
+namespace monitor {
+class Threads;
+}
 
 struct Commons {
   // Raise it with any change to this layout, to one of the tables, or to the meaning of a lock's bits.
-  static constexpr std::uint32_t kFormat = 3;
+  static constexpr std::uint32_t kFormat = 4;
 
   // See lock2_alerts.
   std::array<std::uint32_t, LOCK2_ALERTS_STRIDE << LOCK2_ALERTS_BITS> alerts;
@@ -44,6 +50,8 @@ struct Commons {
   Lazy<ReaderTable> readers;
   Lazy<Awaiters> awaiters;
   Lazy<Offers> offers;
+  Lazy<monitor::Threads> monitor_threads;
+  std::array<void*, 20> monitor_records;  // See monitor/records.hpp.
 
   // How many threads are in the kernel's queues for the addresses that hash here. A thread that is jumped out of its
   // sleep, or lost in a fork, stays counted, which costs a needless system call at each wake-up.
@@ -51,7 +59,7 @@ struct Commons {
 };
 
 extern Hint<Commons*> known_commons;
-Commons& find_commons();
+LOCK2_COLD Commons& find_commons();
 
 inline Commons& commons() {
   Commons* known = known_commons.get();

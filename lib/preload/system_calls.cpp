@@ -15,12 +15,14 @@ constinit std::atomic<std::uint32_t> epochs_begun{0};
 // A child inherits the count, so its epoch is later than those of all its ancestors.
 std::uint32_t new_epoch() { return epochs_begun.fetch_add(1) % kMaxEpoch + 1; }
 
-// All that the pthread calls ever map is the table of read holds.
-void* map_forever(std::size_t bytes) {
-  alignas(4096) static constinit internal::ReaderTable table{};
-  return bytes == sizeof table ? &table : nullptr;
-}
+void* map_forever(std::size_t /*bytes*/) { return nullptr; }
 
-void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
+// The pthread calls need no table but that of the read holds.
+void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) {
+  static constinit internal::Commons commons{};
+  static constinit internal::ReaderTable readers{};
+  commons.readers.provide(readers);
+  return &commons;
+}
 
 }  // namespace lock2::platform

@@ -23,7 +23,7 @@ endforeach
 # Compiled with the sanitizer's calls but linked without it: sim/memory.cpp takes them.
 # It is linked -Bsymbolic, so that no unwatched copy of an inline function replaces its own, and at a fixed address,
 # because it hashes the addresses of its globals and a seed must replay.
-library = shared_library('lock2_watched', library_sources, include_directories: includes,
+library = shared_library('lock2_watched', library_sources, 'sim/commons.cpp', include_directories: includes,
   cpp_args: ['-fsanitize=thread'] + cpp.get_supported_arguments('--param=tsan-instrument-func-entry-exit=0'),
   link_args: ['-Wl,-z,relro,-z,now,-Bsymbolic,-Ttext-segment=0x2000000000'])
 

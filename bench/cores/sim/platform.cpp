@@ -4,6 +4,7 @@
 #include "bench/cores/sim/futex.hpp"
 #include "bench/cores/sim/memory.hpp"
 #include "bench/cores/sim/scheduler.hpp"
+#include "lib/park/commons.hpp"
 
 namespace lock2::platform {
 
@@ -34,7 +35,10 @@ std::uint32_t fork_epoch() { return 1; }
 
 void* map_forever(std::size_t bytes) { return cores::allocate(bytes, 4096); }
 
-void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
+void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) {
+  static constinit internal::Commons commons{};
+  return &commons;
+}
 
 Parker parker() { return Parker::kFutex; }
 

@@ -52,7 +52,6 @@ typedef struct lock2_hold {
 } lock2_hold_t;
 
 typedef struct lock2_bias {
-  const void *home;    /* Tells the copies of the library apart. */
   uintptr_t thread;    /* Constant. A later thread with the same identity inherits the bias. */
   uint32_t suspension; /* 0 while the inline entry may be used. */
   lock2_hold_t holds[1U << LOCK2_BIAS_HOLD_BITS];

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -176,27 +175,27 @@ CHILD_TEST(ten_million_monitors_take_80_megabytes_after_use_by_two_threads) {
   free(monitors);
 }
 
-static void enter_through_the_shared_library(void *monitor) {
+static int call_shared_library(const char *name, lock2_monitor_t *monitor) {
   void *library = dlopen(LOCK2_SHARED_LIBRARY, RTLD_NOW | RTLD_LOCAL);
   CHECK(library != NULL);
-  int (*other_enter)(lock2_monitor_t *) = NULL;
-  *(void **)&other_enter = dlsym(library, "lock2_monitor_enter");
-  CHECK(other_enter != NULL && other_enter(fresh_monitor()) == 0);
-  other_enter(monitor);
+  int (*call)(lock2_monitor_t *) = NULL;
+  *(void **)&call = dlsym(library, name);
+  CHECK(call != NULL);
+  return call(monitor);
 }
 
-static void share_between_copies(void *maker) {
-  lock2_monitor_t *monitor = (*(maker_t *const *)maker)();
-  visit(monitor);
-  run_threads(1, enter_through_the_shared_library, monitor);
+static void visit_through_the_shared_library(void *monitor) {
+  CHECK(call_shared_library("lock2_monitor_enter", monitor) == 0);
+  CHECK(call_shared_library("lock2_monitor_exit", monitor) == 0);
 }
 
-TEST(a_second_copy_aborts_at_the_first_ones_bias_or_record) {
-  maker_t *kinds[] = {fresh_monitor, fat_monitor};
-  for (size_t index = 0; index < COUNT_OF(kinds); index++) {
-    const child_t child = run_child(fork, share_between_copies, &kinds[index]);
-    assert_int_equal(child.signal, SIGABRT);
-    assert_true(strstr(child.errors, "lock2: a monitor is used through two copies of the library") != NULL);
+TEST(two_copies_of_the_library_share_a_monitor) {
+  FOR_EACH_KIND(monitor) {
+    enter(monitor);
+    const pthread_t thread = start_asleep(visit_through_the_shared_library, monitor);
+    leave(monitor);
+    join_thread(thread);
+    assert_true(is_open_to_others(monitor));
   }
 }
 
@@ -211,7 +210,7 @@ int main(void) {
       CASE(a_bias_is_still_revoked_once_membarrier_is_forbidden),
       CASE(with_no_memory_an_entry_still_waits_and_a_wait_is_refused),
       CASE(ten_million_monitors_take_80_megabytes_after_use_by_two_threads),
-      CASE(a_second_copy_aborts_at_the_first_ones_bias_or_record),
+      CASE(two_copies_of_the_library_share_a_monitor),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

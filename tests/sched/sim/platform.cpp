@@ -11,10 +11,8 @@ using sim::Step;
 // The clocks differ, so that a time on the wrong one is far off.
 constexpr Nanos kWallClockLead = 1'000'000 * kSecond;
 
-// The library asks for these as it is loaded, before any run.
+// The library asks for this as it is loaded, before any run.
 Parker parker() { return machine.policy == nullptr ? Parker::kFutex : machine.policy->parker; }
-
-void* share_with_copies(std::size_t /*bytes*/, std::uint32_t /*format*/) { return nullptr; }
 
 Sleep futexsleep(const std::uint32_t* word, std::uint32_t value, Timeout timeout) {
   sim::check(parker() == Parker::kFutex, "a futex sleep on a back end that has none");
