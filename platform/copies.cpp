@@ -1,9 +1,12 @@
 // How the copies of the library in one process find each other. Each has a Beacon that points to the shared memory.
 // A named section or an ELF note leads the other copies to it, so no symbol has to be exported. The search runs from
-// static constructors, which the loader runs one at a time.
+// static constructors, which the loader runs one at a time. A copy that finds no other turns to lasting.hpp.
+#include <lock2/detail/base.h>
+
 #include <atomic>
 #include <cstring>
 
+#include "platform/lasting.hpp"
 #include "platform/platform.hpp"
 
 #if defined(_WIN32)
@@ -115,9 +118,9 @@ static void* find_in_modules(std::uint32_t format) { return beacon.memory_in(for
 
 #endif
 
-void* share_with_copies(std::size_t bytes, std::uint32_t format) {
+LOCK2_COLD void* share_with_copies(std::size_t bytes, std::uint32_t format) {
   void* memory = find_in_modules(format);
-  if (memory == nullptr) memory = map_forever(bytes);
+  if (memory == nullptr) memory = find_or_map_lasting(bytes, format);
   beacon.format = format;
   void* earlier = nullptr;
   return beacon.memory.compare_exchange_strong(earlier, memory) ? memory : earlier;

@@ -20,6 +20,7 @@ if platform_file != ''
   assert(parking == 'auto', 'platform_file brings its own parking; leave the option parking on auto')
   assert(fs.is_absolute(platform_file), 'platform_file must be an absolute path, not ' + platform_file)
   platform_sources = files(platform_file)
+  lib_args += '-DLOCK2_CUSTOM_PLATFORM'
   platform_deps = []
 elif host_machine.system() == 'windows'
   assert(parking == 'auto', 'Windows always parks on WaitOnAddress; leave the option parking on auto')

@@ -17,6 +17,11 @@ suite_support = {
 test('contract', executable('contract', 'contract.cpp', cpp_args: lib_args, include_directories: internal_includes,
   dependencies: port_dep, link_with: port_support, link_language: 'c'), timeout: 180)
 
+if is_windows
+  test('reload', executable('reload_host', '../unit/reload/host.c', include_directories: public_includes),
+    args: shared_module('reloaded', '../unit/reload/plugin.c', dependencies: lock2_dep, link_args: '-static'), timeout: 180)
+endif
+
 if host_machine.cpu_family() == 'aarch64'
   static_library('counter', 'counter.cpp', include_directories: internal_includes)
 endif

@@ -43,6 +43,12 @@ foreach directory, names : unit_tests
   endforeach
 endforeach
 
+reload_host = executable('reload_host', 'reload/host.c', include_directories: public_includes)
+foreach kind, dependency : {'static': lock2_dep, 'shared': lock2_shared_dep}
+  test('reload ' + kind, reload_host, args: shared_module('reloaded_' + kind, 'reload/plugin.c', dependencies: dependency),
+    suite: 'unit')
+endforeach
+
 test('symbols', find_program('symbols.sh'), args: [lock2_shared, meson.project_source_root() / 'include'], suite: 'unit')
 
 # ./dev soak builds and runs these, on the same builds of the library.

@@ -1,10 +1,12 @@
 /* Two copies of the static library share locks: this program's, and that of the plugin named by its argument. */
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <sched.h>
 
 #include "gathering.h"
 #include "ways.h"
 
+static const char *plugin_path;
 static void *plugin;
 
 static void *from_plugin(const char *name) {
@@ -116,6 +118,13 @@ TEST(no_nap_has_to_rescue_a_waiter_in_either_copy) {
   assert_true(**alerts == lock2_alerts);
 }
 
+TEST(a_copy_in_another_namespace_finds_the_others) {
+  void *apart = dlmopen(LM_ID_NEWLM, plugin_path, RTLD_NOW);
+  CHECK(apart != NULL && apart != plugin);
+  const uint32_t **const *alerts = dlsym(apart, "alerts_in_plugin");
+  assert_true(**alerts == lock2_alerts);
+}
+
 /* Last, as it unloads the plugin. */
 TEST(a_rwlock_outlives_the_copy_that_read_it) {
   subject_t subject = {.way = from_plugin("writer_behind_reader_way")};
@@ -134,10 +143,12 @@ int main(int argc, char **argv) {
       CASE(the_copies_share_a_rwlock),
       CASE(the_copies_share_a_condition_but_not_their_counters),
       CASE(no_nap_has_to_rescue_a_waiter_in_either_copy),
+      CASE(a_copy_in_another_namespace_finds_the_others),
       CASE(a_rwlock_outlives_the_copy_that_read_it),
   };
   CHECK(argc == 2);
-  plugin = dlopen(argv[1], RTLD_NOW);
+  plugin_path = argv[1];
+  plugin = dlopen(plugin_path, RTLD_NOW);
   CHECK(plugin != NULL);
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
