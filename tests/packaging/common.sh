@@ -44,6 +44,23 @@ check_unused_is_dropped() {
   if grep -E ' lock2_(monitor|rwlock|semaphore|barrier|cond)_' linked; then fail "one mutex links the functions above"; fi
 }
 
+# section_size REGEX FILE: the bytes in the sections whose names match.
+section_size() { size -A "$2" | awk -v names="^($1)$" '$1 ~ names { sum += $2 } END { print sum }'; }
+
+# check_size LIBRARY: one mutex from an optimised LIBRARY adds little to a program.
+check_size() {
+  local link=(cc -O2 -I"$LOCK2/include" "$here/count_mappings.c" "-Wl,--gc-sections,--wrap=mmap,--wrap=mmap64,--wrap=munmap")
+  "${link[@]}" "$here/one_mutex.c" "$1" -o with_mutex
+  "${link[@]}" -xc - -o without <<<'int main(void) {}'
+  local code data mapped
+  code=$(($(section_size .text with_mutex) - $(section_size .text without)))
+  data=$(($(section_size '.data|.bss' with_mutex) - $(section_size '.data|.bss' without)))
+  mapped=$(./with_mutex)
+  ((code <= 19 * 1024)) || fail "one mutex adds $code bytes of code"
+  ((mapped > 0)) || fail "the mappings were not counted"
+  [[ $(uname -m) != x86_64 ]] || ((data + mapped <= 32 * 1024)) || fail "one mutex adds $data bytes of data and maps $mapped"
+}
+
 # install_from_conda_forge PACKAGE: installs it in ./tools.
 install_from_conda_forge() {
   command -v micromamba || fail "this needs micromamba, to install conda-forge's $1"

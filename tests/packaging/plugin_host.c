@@ -76,24 +76,13 @@ static void check_that_one_wakes_the_other(const plugin_t *holder, const plugin_
   CHECK(holder->counters().parks == 0); /* So there really are two copies. */
 }
 
-static void read_until_biased(void *argument) {
-  const plugin_t *plugin = argument;
-  for (int round = 0; round < ROUNDS && !is_biased(&rwlock); round++) {
-    plugin->rdlock(&rwlock);
-    plugin->rdunlock(&rwlock);
-  }
+/* Leaves a read hold that shows only in the shared table, and not in the lock's count of readers. */
+static void take_read_lock(const plugin_t *plugin) {
+  plugin->rdlock(&rwlock);
+  CHECK(counted_readers(&rwlock) == 0);
 }
 
-/* Leaves a read hold that shows only in the table of slots, and not in the lock's count of readers. */
-static void take_biased_read_lock(const plugin_t *plugin) {
-  plugin->rdlock(&rwlock);
-  run_threads(1, read_until_biased, (void *)plugin);
-  plugin->rdunlock(&rwlock);
-  plugin->rdlock(&rwlock);
-  CHECK(is_biased(&rwlock) && counted_readers(&rwlock) == 0);
-}
-
-static void check_that_a_writer_waits_for_the_biased_reader(const plugin_t *writer, const plugin_t *releaser) {
+static void check_that_a_writer_waits_for_the_reader(const plugin_t *writer, const plugin_t *releaser) {
   CHECK(!writer->trywrlock(&rwlock));
   const long before = under_rwlock[0];
   const pthread_t thread = start_thread(write_pair, (void *)writer);
@@ -113,20 +102,20 @@ int main(int argc, char **argv) {
   const plugin_t *second = plugin_in(dlopen(argv[2], RTLD_NOW | RTLD_GLOBAL));
 
   check_that_one_wakes_the_other(first, second);
-  take_biased_read_lock(first);
-  check_that_a_writer_waits_for_the_biased_reader(second, first);
-  take_biased_read_lock(second);
-  check_that_a_writer_waits_for_the_biased_reader(first, second);
+  take_read_lock(first);
+  check_that_a_writer_waits_for_the_reader(second, first);
+  take_read_lock(second);
+  check_that_a_writer_waits_for_the_reader(first, second);
   check_exclusion(first, second);
 
-  take_biased_read_lock(first);
+  take_read_lock(first);
   first->lock(&mutex);
   CHECK(dlclose(first_library) == 0);
 #ifdef __GLIBC__ /* musl never unloads. */
   CHECK(dlopen(argv[1], RTLD_NOW | RTLD_NOLOAD) == NULL);
 #endif
   second->unlock(&mutex);
-  check_that_a_writer_waits_for_the_biased_reader(second, second);
+  check_that_a_writer_waits_for_the_reader(second, second);
   check_exclusion(second, second);
   CHECK(child_succeeds(fork, add_under_mutex, (void *)second)); /* No fork handler of the first is left. */
 
