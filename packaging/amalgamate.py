@@ -80,8 +80,8 @@ def expand_file(path: str, seen: set[str]) -> str:
     for line in lines:
         depth += line.startswith("#if") - line.startswith("#endif")
         if include := OWN_INCLUDE.match(line):
-            # What a source file includes under an #if may be missing later, so it is written again then.
-            is_conditional = depth != 0 and path.endswith(".cpp")
+            # What the library's own file includes under an #if may be missing later, so it is written again then.
+            is_conditional = depth != 0 and not path.startswith("include/")
             text += expand([f"include/{include[1]}" if include[1] else include[2]], set(seen) if is_conditional else seen)
         elif line not in ("#pragma once\n", "#define LOCK2_DEFINE_EXPORTS\n"):
             text += line
