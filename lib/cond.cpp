@@ -42,8 +42,8 @@ struct CondState {
 // Where a waiter spins, since it must not touch the condition. Each copy of the library has its own: a signaller that
 // finds no token makes a wake-up call instead.
 struct alignas(64) Spot {
-  std::uint64_t spinner;   // The token of the value that it waits on, plus one once it has been signalled.
-  std::uint64_t requeued;  // The token of a broadcast whose first waiter has yet to wake.
+  std::uint64_t spinner;  // The token of the value that it waits on, plus one once it has been signalled.
+  std::uint32_t fan_out;  // For the first waiter that a broadcast wakes, or 0.
 };
 
 constinit std::array<Spot, std::size_t{1} << limits::kSpotBits> spots{};
@@ -71,7 +71,7 @@ void signal(lock2_cond_t& cond, bool all) {
   // A broadcast is mostly made with the mutex held, and threads that woke into a held mutex would only sleep again.
   if (all && before.waiters >= limits::kCrowd && before.is_timed == 0 &&
       (before.signals & CondState::kManyLocks) == 0) {
-    store<kRelaxed>(spot_of(signals).requeued, token(&signals, 0));
+    store<kRelaxed>(spot_of(signals).fan_out, fan_out_for(before.waiters));
     return requeue(&signals, after.signals, crowd_of(static_cast<const std::uint32_t*>(key)));
   }
   unpark(&signals, after.waiters == 0 ? kAll : 1);
@@ -158,9 +158,8 @@ bool CondWait::end(Sleep how) {
     return false;
   }
   count(OtherCounter::kNotifications);
-  std::uint64_t& requeued = spot_of(signals_).requeued;
-  const std::uint64_t own = token(&signals_, 0);
-  if (carried_ != 0 && load<kRelaxed>(requeued) == own && cas<kRelaxed>(requeued, own, 0)) ask_for_fan_out();
+  std::uint32_t& fan_out = spot_of(signals_).fan_out;
+  if (carried_ != 0 && load<kRelaxed>(fan_out) != 0) ask_for_fan_out(lock2_atomic_swap_u32(&fan_out, 0));
   return true;
 }
 

@@ -21,8 +21,10 @@ inline constexpr std::uint32_t kTrialReleases = 32;
 // A waiter that finds this many spinning goes to the turnstile. More would burn CPUs, and pass the lock on no sooner.
 inline constexpr unsigned kMostSpinners = 8;
 
-// A broadcast to this many waiters is requeued. The first unlock after it then wakes kFanOut of them.
+// A broadcast to this many waiters is requeued. The first unlock after it then wakes kFanOut of them, or all if
+// they are no more than kSmallCrowd.
 inline constexpr std::uint32_t kCrowd = 4;
+inline constexpr std::uint32_t kSmallCrowd = 24;
 inline constexpr unsigned kFanOut = 6;
 inline constexpr std::uint32_t kMostCondWaiters = 4095;
 inline constexpr unsigned kSpotBits = 8;
@@ -35,7 +37,7 @@ inline constexpr unsigned kOverflowLength = 16384;
 inline constexpr unsigned kWindowLength = 32;
 
 // A waiter for a mutex or a semaphore asks for hand-offs once it has been woken in vain this many times.
-inline constexpr unsigned kMostLosses = 8;
+inline constexpr unsigned kMostLosses = 4;
 
 // Combining.
 inline constexpr unsigned kOfferBits = 8;

@@ -55,7 +55,7 @@ struct alignas(64) ThreadSlot {
   Hint<std::uint32_t> last_lock;
   Hint<std::uint8_t> heat;
 
-  Hint<bool> fans_out;  // See policy/fan_out.hpp.
+  Hint<std::uint8_t> fan_out;  // See policy/fan_out.hpp.
 
   // A SpinCredit for each kind of wait.
   Hint<std::uint16_t> lock_credit;

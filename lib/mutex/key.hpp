@@ -1,34 +1,28 @@
-// A mutex's key. Threads sleep on it. The first two bits are Go's three states, and they alone are the protocol:
+// A mutex's key. Threads sleep on it. The first two bits are Go's three states, and they are the protocol:
 //
 //   kHeld      A thread holds the mutex.
-//   kSleeping  A waiter may be asleep. An unlock clears it and wakes one. That one then "carries" the flag: it raises
-//   it
-//              again, when it takes the mutex or goes back to sleep, on behalf of the others. So there is no count that
-//              a fork or a jump could leave stale, and while the woken waiter is on its way, unlocks stay on the fast
-//              path.
+//   kSleeping  A waiter may be asleep. An unlock clears it and wakes one. That one then "carries" the flag: on behalf
+//              of the others it raises it again, when it takes the mutex or goes back to sleep. So there is no count
+//              that a fork or a jump could leave stale, and unlocks are fast while the woken waiter is on its way.
 //
 // One more bit is protocol, but only for a mutex that has conditions:
 //
 //   kCrowd     A broadcast may have moved waiters to the mutex's second queue, `crowd_of`. An unlock clears it and
-//   wakes
-//              one of them, which carries it until it takes the mutex. In the first queue, they would all be ahead of
-//              any thread that came to lock the mutex.
+//              wakes one of them, which carries it until it takes the mutex. In the first queue, they would all be
+//              ahead of any thread that came to lock the mutex.
 //
 // The next four are hints. Each is safe when wrongly set or wrongly clear. Two of them hold a claim on the next
-// release, or, with kHeld clear, a reservation. A thread may take a reserved mutex if it has a right to that level or a
-// higher one.
+// release, which reserves the mutex. A thread may then take it only if it has a right to that level or a higher one.
 //
 //   kAsked     For a spinner. Other spinners get the right if the mutex stays reserved for kMoment.
 //   kHandOff   For a waiter that has slept. Others get the right, as to the next level, by sleeping for kGrace.
 //   kUrgent    For a cold thread that has slept behind hot ones.
 //
-//   kWanted    A waiter has gone to sleep during this hold, so a hand-off would find somebody. kSleeping cannot tell.
-//              With kHeld clear, a starving waiter wants the release after this hand-off too.
+//   kStarving  A sleeper has been woken in vain too often. Every release is handed off until it has the mutex.
 //   kOffered   A caller of `run` may have a section for the holder: see combine.cpp.
 //
 // The mutex leaves the other bits as they are. LOCK2_KEY_USED is the annotations'. The top 24 are for whoever builds on
-// the mutex: `await`, the rwlock or a monitor. A fast path expects all of them clear, and otherwise takes the slow
-// path.
+// the mutex: `await`, the rwlock or a monitor. If any of them is set, the inline calls take the slow path.
 #pragma once
 
 #include <lock2/detail/key.h>
@@ -42,7 +36,7 @@ inline constexpr std::uint32_t kSleeping = 0x02;
 inline constexpr std::uint32_t kAsked = 0x04;
 inline constexpr std::uint32_t kHandOff = 0x08;
 inline constexpr std::uint32_t kUrgent = 0x0c;
-inline constexpr std::uint32_t kWanted = 0x10;
+inline constexpr std::uint32_t kStarving = 0x10;
 inline constexpr std::uint32_t kCrowd = 0x20;
 inline constexpr std::uint32_t kOffered = 0x40;
 

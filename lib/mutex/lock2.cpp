@@ -50,11 +50,8 @@ int LockWait::step() {
 bool LockWait::prepare_sleep(Key seen) {
   // A cold thread does not wait for the turns of hot ones.
   const bool is_urgent = !heat_.is_hot() && trial::is_running(hints_, now_);
-  asleep_in_ = seen.with(kSleeping);
-  std::uint32_t claim = seen.claim();
-  if (claim < kHandOff) claim = is_urgent ? kUrgent : 0;
-  if (is_starving()) claim = kHandOff;
-  if (seen.has(kHeld)) asleep_in_ = asleep_in_.with_claim(claim).with(kWanted);
+  asleep_in_ = seen.with(kSleeping | (is_starving() ? kStarving : 0));
+  if (seen.has(kHeld) && seen.claim() < kHandOff) asleep_in_ = asleep_in_.with_claim(is_urgent ? kUrgent : 0);
   if (asleep_in_ != seen && !seen.replace(key_, asleep_in_)) return false;
   add<kSeqCst>(alerts_of(&key_), 1);
   if (seen.has(kHeld)) gain_sleepers_right();
@@ -80,6 +77,10 @@ void LockWait::woke(Sleep how) {
   // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
   if (was_woken_) gain_sleepers_right();
   if (how == Sleep::kTimedOut || how == Sleep::kInterrupted || is_starving()) gain_right(kUrgent);
+  // It may have been made for a starving waiter that has gone. One that has not will ask again.
+  if (how == Sleep::kTimedOut) {
+    Key::update(key_, [](Key seen) { return seen.has(kHeld) ? seen : seen.without(kStarving); });
+  }
   // Behind a holder that stays this long, there are no turns to wait for.
   if (has_napped_) turnstile_.open();
 }
@@ -88,7 +89,7 @@ int LockWait::give_up() {
   if (parking_.leave()) carried_ |= kSleeping;
   if (try_take(key_, kReservations, carried_)) return acquired();
   // Another waiter has to carry the flag now. It is lowered, or a newcomer would rely on a nap that nobody takes.
-  const std::uint32_t lowered = kReservations | kWanted | (carried_ & kSleeping);
+  const std::uint32_t lowered = kReservations | (is_starving() ? kStarving : 0) | (carried_ & kSleeping);
   Key::update(key_, [lowered](Key seen) { return seen.has(kHeld) ? seen.without(lowered) : seen; });
   turnstile_.open();
   if (carried_ != 0) unpark(&key_, 1);
@@ -110,10 +111,12 @@ int LockWait::acquired() {
 
 // All from here to unlock2 is policy, which only delays.
 
-// A sleeper that is woken in vain goes to the back of the queue, where the hand-offs that come by time may miss it
-// again and again. So it has every release handed off until its own turn, and those ahead of it keep that going.
+// A sleeper that is woken in vain goes to the back of the queue. If that keeps happening, it has every release handed
+// off, oldest sleeper first, until its own turn. So does Go's sync.Mutex.
+bool LockWait::is_starving() const { return wakeups_ >= limits::kMostLosses && !is_within(began_, kLongestTurn, now_); }
+
 bool LockWait::take(Key seen) {
-  return seen.take(key_, carried_ | (seen.has(kWanted) && !is_starving() ? kHandOff : 0));
+  return seen.replace(key_, seen.without(kReservations | (is_starving() ? kStarving : 0)).with(kHeld | carried_));
 }
 
 // Where there is a leader and yet the mutex lies idle, that leader may have stopped. If the mutex is reserved, it gets
@@ -189,20 +192,15 @@ bool LockWait::poll(Spin& spin) {
 
 namespace {
 
-// Small mutexes share these. One that shares with a busier one gets fewer hand-offs, but still some.
-constinit std::array<std::uint32_t, 64> small_paces{};
-
-// Whether this release is to be kept for a waiter that has been woken. At a checkpoint, that may be a leader that has
-// yet to run because it needs this thread's CPU.
-bool hands_off(const std::uint32_t& key, lock2_hints_t* hints, Key seen) {
-  const bool keeps_leader_waiting = hints != nullptr && Pace(hints->pace).releases() % LOCK2_CHECKPOINT == 0 &&
-                                    !Turnstile(hints->turnstile).is_open();
-  if (!seen.has(kWanted) && !keeps_leader_waiting) return false;
-  Pace pace(hints != nullptr ? hints->pace : small_paces[spread<6>(&key)]);
+// Whether the leader has been waiting for so long that it probably needs this thread's CPU. If so, this thread's turn
+// ends.
+bool ends_turn(const std::uint32_t& key, lock2_hints_t& hints) {
+  Pace pace(hints.pace);
+  if (pace.releases() % LOCK2_CHECKPOINT != 0 || Turnstile(hints.turnstile).is_open()) return false;
   const Nanos now = platform::spin_clock();
-  if (!pace.has_lasted(keeps_leader_waiting ? kLongestTurn / 2 : kLongestTurn, now)) return false;
+  if (!pace.is_overdue(now)) return false;
   pace.start_turn(now);
-  if (keeps_leader_waiting) Heat::note_turn(&key);
+  Heat::note_turn(&key);
   return true;
 }
 
@@ -211,9 +209,12 @@ bool hands_off(const std::uint32_t& key, lock2_hints_t* hints, Key seen) {
 std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Key seen, std::uint32_t upper,
                                     const std::uint32_t* first) {
   LOCK2_ASSERT(seen.has(kHeld));
-  Key next = seen.without(kHeld | kSleeping | kWanted | kCrowd | kOffered).with_upper(upper);
-  if (seen.claim() == kHandOff && seen.has(kSleeping)) next = next.with(kWanted);
-  if (seen.claim() < kHandOff && hands_off(key, hints, seen)) next = next.with_claim(kHandOff);
+  Key next = seen.without(kHeld | kSleeping | kCrowd | kOffered).with_upper(upper);
+  // With no sleeper left, the starving one has gone.
+  if (!seen.has(kSleeping)) next = next.without(kStarving);
+  if (next.has(kStarving) || (seen.claim() < kHandOff && hints != nullptr && ends_turn(key, *hints))) {
+    next = next.with_claim(kHandOff);
+  }
   if (!seen.replace(key, next)) return std::nullopt;
 
   if (!seen.has(kSleeping | kCrowd) && !next.has(kReservations) && first == nullptr) return 0;

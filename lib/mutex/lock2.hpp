@@ -34,7 +34,7 @@ class LockWait {
   Parking& parking() { return parking_; }
 
  private:
-  [[nodiscard]] bool is_starving() const { return wakeups_ >= limits::kMostLosses; }
+  [[nodiscard]] bool is_starving() const;
   bool take(Key seen);
   void queue_at_turnstile();
   void wait_for_turn();
@@ -58,7 +58,8 @@ class LockWait {
 
   // Policy.
   Turnstile turnstile_{hints_.turnstile};
-  Nanos now_ = platform::spin_clock();
+  Nanos began_ = platform::spin_clock();
+  Nanos now_ = began_;
   Heat heat_;
   std::uint32_t right_ = 0;
   unsigned wakeups_ = 0;

@@ -6,15 +6,19 @@
 
 namespace lock2::internal {
 
+// How many. In a small crowd they wake together, since each further round of wake-ups costs CPU time at light load.
+inline std::uint32_t fan_out_for(std::uint32_t waiters) {
+  return waiters <= limits::kSmallCrowd ? waiters : limits::kFanOut;
+}
+
 // For the first waiter, before it takes the mutex.
-inline void ask_for_fan_out() { this_thread_slot().fans_out.set(true); }
+inline void ask_for_fan_out(std::uint32_t count) { this_thread_slot().fan_out.set(static_cast<std::uint8_t>(count)); }
 
 // How many of a broadcast's waiters this thread's unlock is to wake.
 inline unsigned take_fan_out() {
-  Hint<bool>& fans_out = this_thread_slot().fans_out;
-  if (!fans_out.get()) return 1;
-  fans_out.set(false);
-  return limits::kFanOut;
+  const unsigned count = this_thread_slot().fan_out.get();
+  ask_for_fan_out(0);
+  return count != 0 ? count : 1;
 }
 
 }  // namespace lock2::internal

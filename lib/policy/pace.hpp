@@ -1,4 +1,4 @@
-// A mutex's `pace`: how many releases there have been, and when a sleeper last had its turn. Only the holder writes it.
+// A mutex's `pace`: how many releases there have been, and when the present turn began. Only the holder writes it.
 // Waiters read it to tell a lock that is changing hands from one whose holder has stalled.
 #pragma once
 
@@ -16,15 +16,12 @@ class Pace {
   [[nodiscard]] std::uint32_t releases() const { return load<kRelaxed>(word_) / LOCK2_PACE_RELEASE; }
   void reset_releases() { store<kRelaxed>(word_, load<kRelaxed>(word_) % LOCK2_PACE_RELEASE); }
 
-  // The jitter keeps hand-offs from falling in step with the queue, and passing over one sleeper every time.
   void start_turn(Nanos now) {
-    const std::uint32_t began = (ticks(now) - jitter<4>(now)) % LOCK2_PACE_RELEASE;
-    store<kRelaxed>(word_, releases() * LOCK2_PACE_RELEASE + began);
+    store<kRelaxed>(word_, releases() * LOCK2_PACE_RELEASE + ticks(now) % LOCK2_PACE_RELEASE);
   }
 
-  // Whether the present turn has lasted for about `length`.
-  [[nodiscard]] bool has_lasted(Nanos length, Nanos now) const {
-    return (ticks(now) - load<kRelaxed>(word_)) % LOCK2_PACE_RELEASE > ticks(length) + 8;
+  [[nodiscard]] bool is_overdue(Nanos now) const {
+    return (ticks(now) - load<kRelaxed>(word_)) % LOCK2_PACE_RELEASE > ticks(kLongestTurn / 2);
   }
 
   // Leaves the holder alone for `turn`, but only while the lock keeps changing hands. Returns whether it did so.

@@ -45,7 +45,7 @@ class Spin {
 };
 
 // Whether a thread's spins have paid lately. They do not where the thread that it waits for needs its CPU, which no
-// count of CPUs could tell. Each miss doubles the number of spins that it then skips, and each win quarters it.
+// count of CPUs could tell. Each miss doubles the number of spins that it then skips, and each win halves it.
 class SpinCredit {
  public:
   static SpinCredit for_locks() { return SpinCredit(this_thread_slot().lock_credit); }
@@ -65,7 +65,7 @@ class SpinCredit {
   void record(bool won, bool is_telling = true) {
     count(won ? Counter::kSuccessfulSpins : Counter::kFailedSpins);
     if (won && !is_telling) return;
-    const unsigned next = won ? misses() - std::min(misses(), 2U) : std::min(misses() + 1, 14U);
+    const unsigned next = won ? misses() - std::min(misses(), 1U) : std::min(misses() + 1, 14U);
     state_.set(static_cast<std::uint16_t>(next + (won ? 0 : (1U << next) / 8 * kSkip)));
   }
 
@@ -79,8 +79,8 @@ class SpinCredit {
 };
 
 // Spins until `done()`, and returns whether it came. It is for a lock that a running thread should soon release. Each
-// look costs the holder a cache miss, so the looks come further and further apart. It allows for that many `holders` in a
-// row.
+// look costs the holder a cache miss, so the looks come further and further apart. It allows for that many `holders` in
+// a row.
 template <class Done>
 bool spin_for_holder(Done done, unsigned holders = 1) {
   SpinCredit credit = SpinCredit::for_locks();

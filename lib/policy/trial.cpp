@@ -53,7 +53,7 @@ TurnstileWord after_window(TurnstileWord word, std::uint32_t period) {
 
 bool is_running(const lock2_hints_t& hints, Nanos now) {
   const TurnstileWord seen = TurnstileWord::in(hints.turnstile);
-  return seen.period != 0 && window_length(seen, now) < kNap;
+  return seen.began != 0 && window_length(seen, now) < kNap;
 }
 
 void judge(lock2_hints_t& hints, Nanos now) {

@@ -31,14 +31,14 @@ bool sweep(lock2_rwlock_t& rwlock, std::uint32_t group) {
 
 // Calls `stops` for the calling thread's row, and then its window, until it returns true. Returns whether it did.
 template <class Stops>
-bool find_place(ReaderTable* table, Stops stops) {
-  return table != nullptr && (stops(Place::row_in(*table)) || stops(Place::window_in(*table)));
+bool find_place(ReaderTable* table, const void* lock, Stops stops) {
+  return table != nullptr && (stops(Place::row_in(*table)) || stops(Place::window_in(*table, lock)));
 }
 
 // Returns the new entry and sets `group`, or returns null if there is no room.
 std::uint64_t* add_entry(lock2_rwlock_t& rwlock, std::uint64_t flags, std::uint32_t& group) {
   std::uint64_t* added = nullptr;
-  find_place(commons().readers.get_or_map(), [&](const Place& place) {
+  find_place(commons().readers.get_or_map(), &rwlock, [&](const Place& place) {
     return sweep(rwlock, group = place.group) &&
            (added = place.exchange(0, Place::entry_for(&rwlock) | flags)) != nullptr;
   });
@@ -46,7 +46,7 @@ std::uint64_t* add_entry(lock2_rwlock_t& rwlock, std::uint64_t flags, std::uint3
 }
 
 bool remove_entry(lock2_rwlock_t& rwlock, std::uint64_t flags) {
-  return find_place(commons().readers.get(), [&](const Place& place) {
+  return find_place(commons().readers.get(), &rwlock, [&](const Place& place) {
     return is_swept(rwlock, place.group) && place.exchange(Place::entry_for(&rwlock) | flags, 0) != nullptr;
   });
 }
@@ -158,7 +158,7 @@ bool is_reader(lock2_rwlock_t& rwlock) {
   const auto is_own = [own = Place::entry_for(&rwlock)](const std::uint64_t& entry) {
     return (load<kRelaxed>(entry) & ~kCounted) == own;
   };
-  return load<kRelaxed>(rwlock.untracked) != 0 || find_place(commons().readers.get(), [&](const Place& place) {
+  return load<kRelaxed>(rwlock.untracked) != 0 || find_place(commons().readers.get(), &rwlock, [&](const Place& place) {
            return (groups & place.group) != 0 && std::any_of(place.first, place.first + place.length, is_own);
          });
 }

@@ -59,12 +59,14 @@ bool find_entry(const void* lock, std::uint32_t groups, Stops stops) {
 // A part of the table that the calling thread uses.
 struct Place {
   static Place row_in(ReaderTable& table) {
-    const std::size_t row = scaled(std::size_t{limits::kGroups} * limits::kRowsInGroup);
+    const std::size_t row = scaled(thread_hash(), std::size_t{limits::kGroups} * limits::kRowsInGroup);
     return {&table.rows[row * limits::kRowLength], limits::kRowLength, 2U << row / limits::kRowsInGroup};
   }
 
-  static Place window_in(ReaderTable& table) {
-    return {&table.overflow[scaled(limits::kOverflowLength - limits::kWindowLength + 1)], limits::kWindowLength,
+  // It depends on the lock too, so that one thread can hold many.
+  static Place window_in(ReaderTable& table, const void* lock) {
+    const std::uint64_t hash = (thread_hash() + spread<32>(lock)) & UINT32_MAX;
+    return {&table.overflow[scaled(hash, limits::kOverflowLength - limits::kWindowLength + 1)], limits::kWindowLength,
             1U << ReaderTable::kOverflowGroup};
   }
 
@@ -85,7 +87,9 @@ struct Place {
 
  private:
   static std::uint64_t thread_hash() { return spread<32>(lock2_thread_self()); }
-  static std::size_t scaled(std::size_t count) { return static_cast<std::size_t>(thread_hash() * count >> 32); }
+  static std::size_t scaled(std::uint64_t hash, std::size_t count) {
+    return static_cast<std::size_t>(hash * count >> 32);
+  }
 };
 
 }  // namespace lock2::internal

@@ -16,7 +16,7 @@
 #define ASKED 4
 #define HAND_OFF 8
 #define URGENT 12
-#define WANTED 16
+#define STARVING 16
 #define CROWD 32
 #define key word[KEY]
 #define CLAIM (key & URGENT)
@@ -114,8 +114,9 @@ inline leave_turnstile() {
 inline sleep_on_key() {
   WHEN(!HAS(key, SLEEPING) && !BUG(raiser_does_not_carry)) SET(carried, SLEEPING); has_napped = false END;
   raise_flag();
+  WHEN(is_starving) SET(key, STARVING) END;
   WHEN(HAS(key, HELD))
-    key = key & ~URGENT | WANTED | (is_starving -> HAND_OFF : (CLAIM >= HAND_OFF -> CLAIM : 0));
+    WHEN(CLAIM < HAND_OFF) CLEAR(key, URGENT) END;
     WHEN(!IS_FIBER || !BUG(fiber_gets_no_right)) GAIN_RIGHT(HAND_OFF) END;
     if :: OPTION(reserves) && CLAIM == 0 -> SET(key, URGENT); GAIN_RIGHT(URGENT) :: skip fi
   END;
@@ -138,6 +139,7 @@ inline sleep_on_key() {
   WHEN(how == WOKEN && !BUG(woken_does_not_carry)) SET(carried, SLEEPING) END;
   WHEN(how == WOKEN) GAIN_RIGHT(HAND_OFF) END;
   WHEN(how >= TIMED_OUT) GAIN_RIGHT(URGENT) END;
+  WHEN(how == TIMED_OUT && !HAS(key, HELD)) CLEAR(key, STARVING) END;
   if :: how == WOKEN && OPTION(starves) -> is_starving = true :: skip fi;
   if
   :: how == TIMED_OUT && is_timed -> skip
@@ -158,7 +160,7 @@ inline give_up() {
      TOUCH;
      may_be_stale = OPTION(reserves);
      WHEN(HAS(key, HELD))
-       CLEAR(key, URGENT | WANTED);
+       CLEAR(key, URGENT | (is_starving -> STARVING : 0));
        WHEN(CARRIES_FLAG && !BUG(leaves_the_flag_up)) CLEAR(key, SLEEPING); was_missed = false END
      END;
      WHEN(CARRIES_FLAG && !BUG(leaves_in_silence)) unpark(KEY, false) END
@@ -183,7 +185,7 @@ inline lock2() {
      :: !HAS(key, HELD) && (CLAIM <= ASKED || CLAIM <= right) ->
         WHEN(BUG(takes_without_cas)) STEP END;
         take();
-        WHEN(HAS(key, WANTED) && !is_starving) SET(key, HAND_OFF) END;
+        WHEN(is_starving) CLEAR(key, STARVING) END;
         break
      :: else ->
         if
@@ -225,8 +227,8 @@ inline unlock2() {
      CLEAR(holders, ME);
      value = key & (SLEEPING | CROWD) | (CLAIM == URGENT && !BUG(urgent_wakes_one) -> URGENT : 0);
      if
-     :: OPTION(reserves) && CLAIM < HAND_OFF && (HAS(key, WANTED) || STATE != OPEN) -> key = HAND_OFF
-     :: key = CLAIM | (CLAIM == HAND_OFF && HAS(key, SLEEPING) -> WANTED : 0)
+     :: OPTION(reserves) && CLAIM < HAND_OFF && STATE != OPEN && !HAS(key, STARVING) -> key = HAND_OFF
+     :: key = (HAS(key, STARVING) && HAS(key, SLEEPING) -> HAND_OFF | STARVING : CLAIM)
      fi;
      WHEN(BUG(touches_after_release)) TOUCH END
   fi;

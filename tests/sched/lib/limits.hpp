@@ -14,6 +14,7 @@ inline constexpr std::uint32_t kTrialReleases = 2;
 inline constexpr unsigned kMostSpinners = 2;
 
 inline constexpr std::uint32_t kCrowd = 2;
+inline constexpr std::uint32_t kSmallCrowd = 2;
 inline constexpr unsigned kFanOut = 2;
 inline constexpr std::uint32_t kMostCondWaiters = 5;
 inline constexpr unsigned kSpotBits = 1;
