@@ -146,9 +146,9 @@ bool CondWait::spin() {
 
 Sleep CondWait::sleep(Timeout timeout, FutexSleep futexsleep) {
   has_slept_ = true;
-  if (key_ != nullptr && !parking_.uses_m()) carried_ = kCrowd;
-  const Sleep how = parking_.sleep(seen_, timeout, carried_ != 0 ? crowd_of(key_) : nullptr, futexsleep);
-  if (how != Sleep::kWoken) carried_ = 0;
+  may_be_in_crowd_ = key_ != nullptr && !parking_.uses_m();
+  const Sleep how = parking_.sleep(seen_, timeout, futexsleep);
+  if (how != Sleep::kWoken) may_be_in_crowd_ = false;
   return how;
 }
 
@@ -159,7 +159,7 @@ bool CondWait::end(Sleep how) {
   }
   count(OtherCounter::kNotifications);
   std::uint32_t& fan_out = spot_of(signals_).fan_out;
-  if (carried_ != 0 && load<kRelaxed>(fan_out) != 0) ask_for_fan_out(lock2_atomic_swap_u32(&fan_out, 0));
+  if (may_be_in_crowd_ && load<kRelaxed>(fan_out) != 0) ask_for_fan_out(lock2_atomic_swap_u32(&fan_out, 0));
   return true;
 }
 

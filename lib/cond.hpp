@@ -31,14 +31,16 @@ class CondWait {
 
   // The flags to lock the mutex with. A waiter that has slept may have been woken from the mutex's queue, or have
   // others waiting for it there.
-  [[nodiscard]] std::uint32_t carried() const { return carried_; }
+  [[nodiscard]] std::uint32_t carried() const {
+    return may_be_in_crowd_ && is_requeue_target(crowd_of(key_)) ? kCrowd : 0;
+  }
 
  private:
   const std::uint32_t& signals_;
   const std::uint32_t* key_;
   Parking parking_;
   std::uint32_t seen_ = 0;
-  std::uint32_t carried_ = 0;
+  bool may_be_in_crowd_ = false;
   bool is_first_ = false;
   bool has_slept_ = false;
 };

@@ -8,6 +8,9 @@
 namespace lock2::internal {
 namespace {
 
+// In a count of sleepers, for good. Threads that are moved stay counted where they went to sleep.
+constexpr std::uint32_t kRequeueTarget = 1U << 31;
+
 bool has_futex() { return platform::parker() == platform::Parker::kFutex; }
 
 bool suspend(const lock2_waiter_t& waiter, Timeout timeout) {
@@ -25,10 +28,6 @@ unsigned wake_threads(const std::uint32_t* word, unsigned count) {
   return has_threads(word) ? platform::futexwakeup(word, count) : 0;
 }
 
-void count_sleeper(const std::uint32_t* word, std::uint32_t delta) {
-  if (word != nullptr) add<kSeqCst>(sleepers_of(word), delta);
-}
-
 }  // namespace
 
 unsigned unpark(const std::uint32_t* word, unsigned count) { return M::wake(word, count) + wake_threads(word, count); }
@@ -40,11 +39,18 @@ void fence_and_unpark(const std::uint32_t* word, unsigned count) {
 
 void requeue(const std::uint32_t* word, std::uint32_t value, const std::uint32_t* next) {
   M::wake(word, kAll);
+  if (!is_requeue_target(next))
+    update<kSeqCst>(sleepers_of(next), [](std::uint32_t seen) { return seen | kRequeueTarget; });
   if (!platform::futexrequeue(word, value, 1, next)) wake_threads(word, kAll);
 }
 
+bool is_requeue_target(const std::uint32_t* next) { return (load<kSeqCst>(sleepers_of(next)) & kRequeueTarget) != 0; }
+
+void unpark_requeued(const std::uint32_t* next, unsigned count) { platform::futexwakeup(next, count); }
+
 bool has_threads(const std::uint32_t* word) {
-  return has_futex() ? load<kSeqCst>(sleepers_of(word)) != 0 : M::may_wait_on(line_of_threads(word));
+  return has_futex() ? (load<kSeqCst>(sleepers_of(word)) & ~kRequeueTarget) != 0
+                     : M::may_wait_on(line_of_threads(word));
 }
 
 bool has_fibers(const std::uint32_t* word) { return M::may_have_joined(word); }
@@ -81,14 +87,12 @@ bool Parking::prepare(const std::uint32_t& word, std::uint32_t value) {
   return !uses_m() || load<kSeqCst>(word) == value;
 }
 
-Sleep Parking::sleep(std::uint32_t value, Timeout timeout, const std::uint32_t* next, FutexSleep futexsleep) {
+Sleep Parking::sleep(std::uint32_t value, Timeout timeout, FutexSleep futexsleep) {
   count(Counter::kParks);
   if (!uses_m()) {
-    count_sleeper(word_, 1);
-    count_sleeper(next, 1);
+    add<kSeqCst>(sleepers_of(word_), 1);
     const Sleep how = futexsleep(word_, value, timeout);
-    count_sleeper(word_, ~0U);
-    count_sleeper(next, ~0U);
+    add<kSeqCst>(sleepers_of(word_), ~0U);
     return how;
   }
   if (m_ == nullptr) {

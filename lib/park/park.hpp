@@ -21,10 +21,13 @@ unsigned unpark(const std::uint32_t* word, unsigned count);
 // The same after a plain store.
 void fence_and_unpark(const std::uint32_t* word, unsigned count);
 
-// Wakes one of the threads that sleep on `word`, and moves the others to the queue of `next`. Those must have named
-// `next` when they went to sleep. Ms are all woken. So are the threads if `word` no longer holds `value`, or if a
-// sandbox refuses the call.
+// Wakes one of the threads that sleep on `word`, and moves the others to the queue of `next`. Ms are all woken. So are
+// the threads if `word` no longer holds `value`, or if a sandbox refuses the call.
 void requeue(const std::uint32_t* word, std::uint32_t value, const std::uint32_t* next);
+
+// Whether threads may ever have been moved to `next`, and the call that wakes up to `count` of those.
+bool is_requeue_target(const std::uint32_t* next);
+void unpark_requeued(const std::uint32_t* next, unsigned count);
 
 // Whether a thread may be asleep on `word`, or only just woken.
 bool has_threads(const std::uint32_t* word);
@@ -60,9 +63,8 @@ class Parking {
   // join, which returns false if the sleep is known to be needless.
   bool prepare(const std::uint32_t& word, std::uint32_t value);
 
-  // For a thread in the kernel's queue, this compares the word with `value`. `next`: see requeue.
-  Sleep sleep(std::uint32_t value, Timeout timeout, const std::uint32_t* next = nullptr,
-              FutexSleep futexsleep = platform::futexsleep);
+  // For a thread in the kernel's queue, this compares the word with `value`.
+  Sleep sleep(std::uint32_t value, Timeout timeout, FutexSleep futexsleep = platform::futexsleep);
 
   // sleep's end, for a waiter that has suspended itself.
   Sleep resumed();

@@ -21,7 +21,7 @@
 
 #define signals word[SIGNALS]
 byte waiters;
-bit is_single, has_deadlines, has_many_locks;
+bit is_single, has_deadlines, has_many_locks, is_requeue_target;
 
 /* The Spot holds the value that a spinner waits on, or 0. */
 byte spot;
@@ -72,6 +72,7 @@ inline signal() {
     END;
     WHEN(!tries_the_spot)
       wake_fibers(SIGNALS, wakes_all);
+      WHEN(requeues && !BUG(marks_no_target)) STEP; is_requeue_target = true END;
       WHEN(requeues) STEP; requeues = signals == seen + 1 || BUG(requeues_without_compare) END;
       if
       :: requeues ->
@@ -118,13 +119,12 @@ inline spin_or_sleep() {
   :: how == INTERRUPTED && !is_cancelled ->
      WHEN(!IS_FIBER)
        STEP; FENCE;
-       announce(SIGNALS);
-       WHEN(HAS_KEY && !BUG(counts_on_one_word)) announce(CROWD_QUEUE) END
+       announce(SIGNALS)
      END;
      sleep(SIGNALS, (IS_FIBER || signals == seen), (OPERATION == 'W' || OPERATION == 'F' || OPERATION == 'c'));
      has_slept = OPERATION == 'c';
      if :: OPERATION == 'c' && how == TIMED_OUT -> is_cancelled = true :: else -> MAY_CANCEL fi;
-     WHEN(HAS_KEY && (is_cancelled -> how != CHANGED && !BUG(cancel_drops_the_flag) : how == WOKEN))
+     WHEN(HAS_KEY && is_requeue_target && (is_cancelled -> how != CHANGED && !BUG(cancel_drops_the_flag) : how == WOKEN))
        carried = (BUG(retakes_without_the_flag) -> 0 : CROWD)
      END
   :: else -> break

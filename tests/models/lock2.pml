@@ -234,7 +234,7 @@ inline unlock2() {
   fi;
   holds = false;
   WHEN(HAS(value, SLEEPING)) unpark(KEY, HAS(value, URGENT)) END;
-  WHEN(HAS(value, CROWD)) wake_threads(CROWD_QUEUE, false) END;
+  WHEN(HAS(value, CROWD)) STEP; choose(queue[CROWD_QUEUE], false) END;
   value = 0
 }
 

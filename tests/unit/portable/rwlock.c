@@ -91,6 +91,16 @@ TEST(a_reader_of_many_locks_may_lock_each_again_past_a_waiting_writer) {
   join_threads(writers, COUNT_OF(writers));
 }
 
+TEST(a_reader_of_many_locks_lets_no_other_reader_pass_a_waiting_writer) {
+  lock2_rwlock_t shards[256] = {0};
+  lock2_rwlock_t *last = &shards[COUNT_OF(shards) - 1];
+  for (size_t index = 0; index < COUNT_OF(shards); index++) lock2_rwlock_rdlock(&shards[index]);
+  const pthread_t writer = start_asleep(write_once, last);
+  assert_false(admits_a_reader(last));
+  for (size_t index = 0; index < COUNT_OF(shards); index++) lock2_rwlock_rdunlock(&shards[index]);
+  join_thread(writer);
+}
+
 static void give_up_writing(void *rwlock) {
   const struct timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 20 * MILLISECOND);
   CHECK(lock2_rwlock_wrlock_until(rwlock, LOCK2_CLOCK_MONOTONIC, &deadline) == ETIMEDOUT);
@@ -212,6 +222,7 @@ int main(void) {
       WAY_CASE(a_waiting_writer_goes_before_later_readers, writer_behind_reader),
       WAY_CASE(a_reader_may_lock_again_past_a_waiting_writer_but_only_while_it_reads, writer_behind_reader),
       CASE(a_reader_of_many_locks_may_lock_each_again_past_a_waiting_writer),
+      CASE(a_reader_of_many_locks_lets_no_other_reader_pass_a_waiting_writer),
       WAY_CASE(a_writer_that_gives_up_lets_the_readers_behind_it_in, writer_behind_reader),
       CASE(readers_that_overlap_stop_writing_to_the_lock),
       CASE(it_is_free_only_when_every_read_hold_is_undone),
