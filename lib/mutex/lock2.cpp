@@ -88,11 +88,17 @@ void LockWait::woke(Sleep how) {
 int LockWait::give_up() {
   if (parking_.leave()) carried_ |= kSleeping;
   if (try_take(key_, kReservations, carried_)) return acquired();
-  // Another waiter has to carry the flag now. It is lowered, or a newcomer would rely on a nap that nobody takes.
-  const std::uint32_t lowered = kReservations | (is_starving() ? kStarving : 0) | (carried_ & kSleeping);
-  Key::update(key_, [lowered](Key seen) { return seen.has(kHeld) ? seen.without(lowered) : seen; });
+  const auto lower = [this](std::uint32_t flags) {
+    Key::update(key_, [flags](Key seen) { return seen.has(kHeld) ? seen.without(flags) : seen; });
+  };
+  lower(kReservations | (is_starving() ? kStarving : 0));
   turnstile_.open();
-  if (carried_ != 0) unpark(&key_, 1);
+  // Another waiter has to carry the flag now. With none, it comes down, or a newcomer would rely on a nap that nobody
+  // takes. Waking one first means that a jump out of here strands no sleeper.
+  if (carried_ != 0 && unpark(&key_, 1) == 0) {
+    lower(kSleeping);
+    unpark(&key_, 1);
+  }
   return ETIMEDOUT;
 }
 

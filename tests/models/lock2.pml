@@ -117,8 +117,8 @@ inline sleep_on_key() {
   WHEN(is_starving) SET(key, STARVING) END;
   WHEN(HAS(key, HELD))
     WHEN(CLAIM < HAND_OFF) CLEAR(key, URGENT) END;
-    WHEN(!IS_FIBER || !BUG(fiber_gets_no_right)) GAIN_RIGHT(HAND_OFF) END;
-    if :: OPTION(reserves) && CLAIM == 0 -> SET(key, URGENT); GAIN_RIGHT(URGENT) :: skip fi
+    if :: OPTION(reserves) && CLAIM == 0 -> SET(key, URGENT); value = URGENT :: value = HAND_OFF fi;
+    WHEN(!IS_FIBER || !BUG(fiber_gets_no_right)) GAIN_RIGHT(value) END
   END;
   value = key;
   STEP;
@@ -159,11 +159,20 @@ inline give_up() {
   :: else ->
      TOUCH;
      may_be_stale = OPTION(reserves);
-     WHEN(HAS(key, HELD))
-       CLEAR(key, URGENT | (is_starving -> STARVING : 0));
-       WHEN(CARRIES_FLAG && !BUG(leaves_the_flag_up)) CLEAR(key, SLEEPING); was_missed = false END
-     END;
-     WHEN(CARRIES_FLAG && !BUG(leaves_in_silence)) unpark(KEY, false) END
+     WHEN(HAS(key, HELD)) CLEAR(key, URGENT | (is_starving -> STARVING : 0)) END;
+     WHEN(CARRIES_FLAG)
+       value = 0;
+       WHEN(!BUG(leaves_in_silence))
+         wake_fibers(KEY, false); value = chosen;
+         wake_threads(KEY, false); value = value | chosen
+       END;
+       WHEN(value == 0)
+         TOUCH;
+         WHEN(HAS(key, HELD) && !BUG(leaves_the_flag_up)) CLEAR(key, SLEEPING); was_missed = false END;
+         WHEN(!BUG(leaves_in_silence)) unpark(KEY, false) END
+       END;
+       value = 0
+     END
   fi
 }
 

@@ -33,7 +33,7 @@ BUGS = [
     Bug("a woken waiter does not carry the flag", LOCK2,
         "if (was_woken_) carried_ |= kSleeping;", "", "mutex_excludes_and"),
     Bug("a waiter that gives up drops the flag", LOCK2,
-        "if (carried_ != 0) unpark(&key_, 1);", "", "whose_deadline_comes"),
+        "carried_ != 0 && unpark(&key_, 1) == 0", "false", "whose_deadline_comes"),
     Bug("no sleep is a nap", LOCK2,
         "? kNap : 0", "? 0 : 0", "mutex_excludes_and"),
     Bug("every sleep is a nap", LOCK2,
