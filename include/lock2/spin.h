@@ -1,4 +1,4 @@
-/* How long a waiter spins behind one holder before it sleeps. The default is 16 us. The library's other spins are in
+/* How long a waiter spins before it sleeps. The default is 16 us. The library's other spins are in
  * proportion to that time: docs/api.md lists them. A thread whose recent spins have failed skips some.
  *
  * One schedule serves all locks of this copy of the library. At start-up it is read from the variable LOCK2_SPIN. */

@@ -6,7 +6,6 @@
 #include "lib/events.hpp"
 #include "lib/policy/fan_out.hpp"
 #include "lib/policy/pace.hpp"
-#include "lib/policy/tickets.hpp"
 #include "lib/policy/trial.hpp"
 
 namespace lock2::internal {
@@ -20,6 +19,8 @@ LockWait::LockWait(std::uint32_t& key, lock2_hints_t* hints, const lock2_waiter_
       carried_(carried),
       heat_(waiter == nullptr ? Heat::at_wait(&key, now_) : Heat()) {}
 
+// The speculative CAS has failed. Spin with procyield, then with osyield if the schedule has yields, then sleep, and
+// when woken start again.
 int LockWait::lock2() {
   if (parking_.is_thread() && !deadline_.is_set()) wait_for_turn();
   int result = 0;
@@ -57,6 +58,7 @@ bool LockWait::prepare_sleep(Key seen) {
   if (seen.has(kHeld)) gain_sleepers_right();
 
   if (!seen.has(kSleeping)) carried_ |= kSleeping;
+  LOCK2_ASSERT(seen.has(kHeld) || seen.claim() > right_);  // Otherwise no wake-up or timer might come.
   const bool is_settled = has_napped_ && seen.has(kSleeping);
   const bool naps = (carried_ & kSleeping) != 0 || turnstile_.leads() || (parking_.is_thread() && has_fibers(&key_));
   timer_ = !seen.has(kHeld) ? kGrace : naps && !is_settled ? kNap : 0;
@@ -77,7 +79,7 @@ void LockWait::woke(Sleep how) {
   // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
   if (was_woken_) gain_sleepers_right();
   if (how == Sleep::kTimedOut || how == Sleep::kInterrupted || is_starving()) gain_right(kUrgent);
-  // It may have been made for a starving waiter that has gone. One that has not will ask again.
+  // A hand-off that lay unused may be for a starving waiter that has gone. One that has not will ask again.
   if (how == Sleep::kTimedOut) {
     Key::update(key_, [](Key seen) { return seen.has(kHeld) ? seen : seen.without(kStarving); });
   }
@@ -115,85 +117,13 @@ int LockWait::acquired() {
   return 0;
 }
 
-// All from here to unlock2 is policy, which only delays.
-
 // A sleeper that is woken in vain goes to the back of the queue. If that keeps happening, it has every release handed
 // off, oldest sleeper first, until its own turn. So does Go's sync.Mutex.
 bool LockWait::is_starving() const { return wakeups_ >= limits::kMostLosses && !is_within(began_, kLongestTurn, now_); }
 
 bool LockWait::take(Key seen) {
+  LOCK2_ASSERT(!seen.has(kHeld) && (carried_ & ~(kSleeping | kCrowd)) == 0);
   return seen.replace(key_, seen.without(kReservations | (is_starving() ? kStarving : 0)).with(kHeld | carried_));
-}
-
-// Where there is a leader and yet the mutex lies idle, that leader may have stopped. If the mutex is reserved, it gets
-// the time that a reservation is kept.
-void LockWait::queue_at_turnstile() {
-  const Pace pace(hints_.pace);
-  const std::uint32_t releases = pace.releases();
-  if (Key::in(key_).has(kHeld) || pace.sit_out(kMoment)) return turnstile_.enter();
-  if (Key::in(key_).claim() >= kHandOff && turnstile_.enter_within(kGrace)) return;
-  Key::in(key_).has(kHeld) || pace.releases() != releases ? turnstile_.enter() : turnstile_.take_over();
-}
-
-void LockWait::wait_for_turn() {
-  takes_turns_ = heat_.is_hot() && trial::says_turns(hints_) && spin_time() != 0;
-  if (!takes_turns_ && Ticket::spinners_in(hints_.tickets) < limits::kMostSpinners) return;
-  const bool is_open = turnstile_.is_open();
-  is_open ? turnstile_.enter() : queue_at_turnstile();
-  // A thread that walks straight through may be the one that has just handed the mutex off.
-  if (!is_open || Key::in(key_).claim() != kHandOff) gain_right(kHandOff);
-  if (!takes_turns_) {
-    // Waking the next leader now keeps that system call out of this thread's section.
-    if (Ticket::spinners_in(hints_.tickets) <= limits::kMostSpinners + 1) turnstile_.leave();
-  } else if (SpinCredit::for_locks().allows_spin()) {
-    (void)Pace(hints_.pace).sit_out(heat_.turn());
-  }
-  now_ = platform::spin_clock();
-}
-
-bool LockWait::spin() {
-  lock2_spin_t schedule = lock2_spin_get();
-  // Turns are worth a spin only if sections are short.
-  if (takes_turns_) schedule.nanoseconds /= 4;
-  // Suspending a fiber is cheap, and the holder may be a fiber that needs this same thread.
-  if (!parking_.is_thread()) schedule = {schedule.nanoseconds / 8, 0, 0, 0};
-  Spin spin(schedule, now_);
-  SpinCredit credit = SpinCredit::for_locks();
-  if (spin.is_off() || credit.skips()) return false;
-  const bool won = poll(spin);
-  credit.record(won && !spin.has_yielded(), /*is_telling=*/spin.elapsed() > kMoment || !parking_.is_thread());
-  return won;
-}
-
-// Each look costs the holder a cache miss. So only the first spinner looks often, and competes.
-bool LockWait::poll(Spin& spin) {
-  const Pace pace(hints_.pace);
-  const Nanos patience = spin.time();
-  const std::uint32_t first_count = pace.releases();
-  std::uint32_t count = first_count;
-  Nanos moved_at = 0;
-  Nanos first_since = 0;
-  Ticket ticket(hints_.tickets);
-  bool won = false;
-  for (Nanos interval = 0; interval == 0 || spin.pause(interval);) {
-    const Nanos elapsed = spin.elapsed();
-    const unsigned ahead = ticket.place();
-    const Key seen = Key::in(key_);
-    if (std::exchange(count, pace.releases()) != count) moved_at = elapsed;
-    if (ahead != 0) first_since = elapsed;
-    spin.extend_to(std::min(moved_at + patience, std::max(2 * patience, spin_time())));
-
-    // After a turn it always asks, so that the holder passes through its slow path and learns that it is hot too.
-    const bool asks = ahead == 0 && (takes_turns_ || elapsed - first_since >= kMoment);
-    const bool is_idle = elapsed - moved_at > kMoment;
-    const bool competes = is_idle || (ahead == 0 && (!takes_turns_ || seen.has(kReservations)));
-    won = competes && seen.is_open_to(std::max(right_, asks || is_idle ? kAsked : 0)) && take(seen);
-    if (won) break;
-    if (asks && seen.has(kHeld) && seen.claim() == 0) seen.replace(key_, seen.with(kAsked));
-    interval = 1 + ahead * std::max(kPollPerPlace, elapsed / (2 * Nanos{count - first_count} + 2));
-  }
-  ticket.give_back();
-  return won;
 }
 
 namespace {
@@ -222,6 +152,7 @@ std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Ke
     next = next.with_claim(kHandOff);
   }
   if (!seen.replace(key, next)) return std::nullopt;
+  // The mutex may be freed from here on. Only its address is used.
 
   if (!seen.has(kSleeping | kCrowd) && !next.has(kReservations) && first == nullptr) return 0;
   report_contended_release(&key);

@@ -32,10 +32,6 @@ class Heat {
 
   [[nodiscard]] bool is_hot() const { return level_ >= kHot; }
 
-  // How long a hot thread leaves the holder alone. Each level makes it four times as long, so a thread waits out a long
-  // turn only after it has shown that it would use a long one itself.
-  [[nodiscard]] Nanos turn() const { return std::min(6 * spin_time(), spin_time() / 4 << 2 * (level_ - kHot)); }
-
  private:
   static constexpr unsigned kHot = 3;
   static constexpr unsigned kHottest = 8;

@@ -26,11 +26,7 @@ class Spin {
 
   [[nodiscard]] bool is_off() const { return (left_.nanoseconds | left_.rounds | left_.yields) == 0; }
   [[nodiscard]] bool has_yielded() const { return has_yielded_; }
-  [[nodiscard]] Nanos time() const { return left_.nanoseconds; }
   [[nodiscard]] Nanos elapsed() const { return now_ - began_; }
-
-  // Makes the time last until at least `total` from the start.
-  void extend_to(Nanos total) { left_.nanoseconds = std::max(left_.nanoseconds, static_cast<std::uint32_t>(total)); }
 
   // Waits one round, of `duration` if the schedule goes by time. Returns false if none is left.
   bool pause(Nanos duration = 0);
@@ -84,9 +80,10 @@ class SpinCredit {
 template <class Done>
 bool spin_for_holder(Done done, unsigned holders = 1) {
   SpinCredit credit = SpinCredit::for_locks();
-  Spin spin(lock2_spin_get());
+  lock2_spin_t schedule = lock2_spin_get();
+  schedule.nanoseconds *= holders;
+  Spin spin(schedule);
   if (spin.is_off() || credit.skips()) return false;
-  spin.extend_to(spin.time() * holders);
   bool won = done();
   while (!won && spin.pause(spin.elapsed() / 4)) won = done();
   credit.record(won && !spin.has_yielded(), /*is_telling=*/spin.elapsed() > kMoment);

@@ -13,6 +13,9 @@ using platform::kSecond;
 // to a busy neighbour for a whole time slice.
 inline constexpr std::uint32_t kDefaultSpin = 16 * kMicrosecond;
 
+// A hot thread leaves the holder alone for this many times the schedule's time, while the lock keeps changing hands.
+inline constexpr Nanos kSpinsInTurn = 6;
+
 // A spinner looks at the lock once in this time for each spinner ahead of it.
 inline constexpr Nanos kPollPerPlace = 200;
 
