@@ -2,13 +2,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "suite.h"
 #include "tools/cli/check/lock_order.hpp"
 #include "tools/cli/compare/comparison.hpp"
 #include "tools/cli/shared/demangle.hpp"
 #include "tools/cli/shared/text.hpp"
-extern "C" {
-#include "suite.h"
-}
 
 namespace {
 

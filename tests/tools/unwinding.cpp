@@ -11,9 +11,7 @@
 #include <span>
 #include <vector>
 
-extern "C" {
 #include "suite.h"
-}
 
 std::size_t unwind_caller(std::span<std::uintptr_t> calls);
 bool is_ordinary_frame(std::uintptr_t call);

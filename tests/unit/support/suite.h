@@ -8,7 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 /* cmocka needs the four above. */
+#ifdef __cplusplus
+extern "C" {
+#endif
 #include <cmocka.h>
+#ifdef __cplusplus
+}
+#endif
 #include <lock2/lock2.h>
 
 #include "support.h"

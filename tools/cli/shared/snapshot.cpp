@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "lib/preload/layout.hpp"
+#include "lib/rwlock/rwlock.hpp"
 #include "tools/cli/check/rings.hpp"
 #include "tools/cli/shared/live_process.hpp"
 #include "tools/cli/shared/processes.hpp"
@@ -217,7 +218,7 @@ class Inspector {
   }
 
   // For a wait in lock2 that is not on record. The hooks record every wait for a lock, so with them this is a
-  // condition's. Without them, the word that it sleeps on is in the lock's first eight bytes.
+  // condition's. Without them, the lock is found from the word that it sleeps on.
   Wait wait_in_lock2(const Futex& futex, const Layers& layers) {
     // lock2's own sleeps are private. Any other, such as a join's, has only passed through one of its wrappers.
     if (!futex.is_private || is_loader(symbols_.module_name(process_.place_of(futex.address)))) {
@@ -225,8 +226,23 @@ class Inspector {
     }
     if (has_hooks_ || layers.are_a_condition_s()) return {Wait::kCondition};
     may_have_guessed_ |= futex.has_timeout;
-    const Wait wait = wait_for_lock2(futex.address / 8 * 8, layers);
+    const Wait wait = wait_for_lock2(lock_around(futex.address, layers), layers);
     return layers.is_stripped && wait.holders.empty() ? Wait{Wait::kUnclear} : wait;
+  }
+
+  // Threads sleep on a lock's first word, except for a rwlock's readers and the writer that waits for them.
+  std::uint64_t lock_around(std::uint64_t futex, const Layers& layers) {
+    if (!layers.are_a_rwlock_s() && !layers.is_stripped) return futex;
+    const auto is_at = [&](std::size_t offset, std::uint32_t key_bits, std::uint32_t readers_bits) {
+      const auto rwlock = process_.read<lock2_rwlock_t>(futex - offset);
+      return rwlock && rwlock->drainer != 0 && (rwlock->writers.key & key_bits) == key_bits &&
+             (rwlock->readers & readers_bits) == readers_bits;
+    };
+    using namespace internal;
+    constexpr std::size_t kOfReaders = offsetof(lock2_rwlock_t, writes);
+    constexpr std::size_t kOfWriter = offsetof(lock2_rwlock_t, readers);
+    if (is_at(kOfReaders, kHeld | kReadersAsleep, 0)) return futex - kOfReaders;
+    return is_at(kOfWriter, kHeld, Readers::kWriterAsleep) ? futex - kOfWriter : futex;
   }
 
   Wait wait_for_glibc_rwlock(std::uint64_t futex) {
