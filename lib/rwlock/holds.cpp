@@ -110,6 +110,37 @@ bool lower_count(lock2_rwlock_t& rwlock) {
   }
 }
 
+// If `entry` is a hold, moves that to the count and leaves a note. The caller has a hold, so no writer is inside.
+void move_to_count(lock2_rwlock_t& rwlock, std::uint64_t& entry) {
+  for (std::uint64_t value = 0; names(value = load<kSeqCst>(entry), &rwlock) && (value & kCounted) == 0;) {
+    const Readers before = Readers::update(rwlock, [](Readers seen) { return seen.plus_one(); });
+    LOCK2_ASSERT(!before.has(Readers::kClosed));
+    if (cas<kSeqCst>(entry, value, (value & ~kMarked) | kCounted)) return;
+    lower_count(rwlock);
+  }
+}
+
+void move_holds_to_count(lock2_rwlock_t& rwlock) {
+  find_entry(&rwlock, Readers::of(rwlock).groups_in_use(), [&](std::uint64_t& entry, std::uint64_t /*value*/) {
+    move_to_count(rwlock, entry);
+    return false;
+  });
+}
+
+// Returns whether `entry` was a marked hold of the calling thread's.
+bool count_if_marked(lock2_rwlock_t& rwlock, std::uint64_t& entry) {
+  const bool is_marked = load<kSeqCst>(entry) == (Place::entry_for(&rwlock) | kMarked);
+  if (is_marked) move_to_count(rwlock, entry);
+  return is_marked;
+}
+
+void count_marked_hold(lock2_rwlock_t& rwlock) {
+  const auto counts = [&rwlock](std::uint64_t& entry) { return count_if_marked(rwlock, entry); };
+  find_place(commons().readers.get(), &rwlock, [&](const Place& place) {
+    return is_swept(rwlock, place.group) && std::any_of(place.first, place.first + place.length, counts);
+  });
+}
+
 // The hold is another thread's, and nothing says whose. So all of them move to the count, where they are alike. An
 // extra hold keeps kHandedOver up meanwhile, or else a new entry behind the scan could take the place of one ahead.
 bool undo_foreign_hold(lock2_rwlock_t& rwlock) {
@@ -132,8 +163,10 @@ bool confirm_or_undo(lock2_rwlock_t& rwlock, std::uint64_t& entry, std::uint32_t
     if (!seen.accepts(group)) seen.replace(rwlock, seen.opened_to(group));
     if (is_confirmed(rwlock, group)) return true;
   }
-  // An entry that has been moved to the count meanwhile is a hold like any other.
-  return !cas<kSeqCst>(entry, Place::entry_for(&rwlock), 0);
+  if (cas<kSeqCst>(entry, Place::entry_for(&rwlock), 0)) return false;
+  // An entry that has been marked or counted meanwhile is a hold. Under kHandedOver it must not stay in the table.
+  count_if_marked(rwlock, entry);
+  return true;
 }
 
 int try_new_hold(lock2_rwlock_t& rwlock) {
@@ -156,7 +189,7 @@ int add_hold(lock2_rwlock_t& rwlock) {
 bool is_reader(lock2_rwlock_t& rwlock) {
   const std::uint32_t groups = Readers::of(rwlock).groups_in_use();
   const auto is_own = [own = Place::entry_for(&rwlock)](const std::uint64_t& entry) {
-    return (load<kRelaxed>(entry) & ~kCounted) == own;
+    return (load<kRelaxed>(entry) & ~(kCounted | kMarked)) == own;
   };
   return load<kRelaxed>(rwlock.untracked) != 0 || find_place(commons().readers.get(), &rwlock, [&](const Place& place) {
            return (groups & place.group) != 0 && std::any_of(place.first, place.first + place.length, is_own);
@@ -169,13 +202,10 @@ bool has_reader(const lock2_rwlock_t& rwlock, Readers seen) {
   return seen.count() != 0 || find_entry(&rwlock, seen.groups_in_use(), is_hold) || Readers::of(rwlock).count() != 0;
 }
 
-void move_holds_to_count(lock2_rwlock_t& rwlock) {
-  find_entry(&rwlock, Readers::of(rwlock).groups_in_use(), [&](std::uint64_t& entry, std::uint64_t value) {
-    if ((value & kCounted) != 0) return false;
-    const Readers before = Readers::update(rwlock, [](Readers seen) { return seen.plus_one(); });
-    LOCK2_ASSERT(!before.has(Readers::kClosed));
-    if (!cas<kSeqCst>(entry, value, value | kCounted)) lower_count(rwlock);
-    return false;
+// If all were marked, each reader could wake the writer. This way, those that leave before the marked one do not.
+bool mark_a_hold(lock2_rwlock_t& rwlock) {
+  return find_entry(&rwlock, Readers::of(rwlock).groups_in_use(), [](std::uint64_t& entry, std::uint64_t value) {
+    return (value & kCounted) == 0 && cas<kSeqCst>(entry, value, value | kMarked);
   });
 }
 
@@ -184,8 +214,10 @@ void wake_writer(lock2_rwlock_t& rwlock) {
   if (before.has(Readers::kWriterAsleep)) unpark(Readers::counted_in(rwlock), kAll);
 }
 
+// Other threads may mark an entry and then count it, so it is looked for in that order.
 bool read_unlock(lock2_rwlock_t& rwlock) {
   if (remove_entry(rwlock, 0)) return true;
+  count_marked_hold(rwlock);
   // A stale note is as good as any, since every hold is then in the count.
   const auto one_less = [](std::uint32_t seen) { return seen - std::min(seen, 1U); };
   const bool is_counted = remove_entry(rwlock, kCounted) || update<kSeqCst>(rwlock.untracked, one_less) != 0;

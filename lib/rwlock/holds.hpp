@@ -21,8 +21,8 @@ bool is_reader(lock2_rwlock_t& rwlock);
 // Whether any thread has one, given the lock's `readers`.
 bool has_reader(const lock2_rwlock_t& rwlock, Readers seen);
 
-// Moves each hold in the table to the count, and leaves a note in its place. The caller has a hold, or the mutex.
-void move_holds_to_count(lock2_rwlock_t& rwlock);
+// For the mutex's holder. Sees to it that one hold in the table has kMarked, and returns false if there is none.
+bool mark_a_hold(lock2_rwlock_t& rwlock);
 
 // Has a writer that waits for readers look at the lock again.
 void wake_writer(lock2_rwlock_t& rwlock);

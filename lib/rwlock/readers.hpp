@@ -14,9 +14,13 @@
 
 namespace lock2::internal {
 
-// An entry is 0, or has 53 bits of a lock's address, 10 bits of a hash of its thread, and this flag. With the flag, the
-// hold has been moved to the lock's count, and the entry is only a note of it.
+// An entry is 0, or has 53 bits of a lock's address, 9 bits of a hash of its thread, and at most one of these flags.
+
+// The hold has been moved to the lock's count, and the entry is only a note of it.
 inline constexpr std::uint64_t kCounted = 1;
+
+// A writer may be waiting for this hold. Its thread moves it to the count before releasing it, and that wakes the writer.
+inline constexpr std::uint64_t kMarked = 2;
 
 struct ReaderTable {
   static constexpr std::size_t kGroupLength = std::size_t{limits::kRowsInGroup} * limits::kRowLength;
@@ -71,7 +75,7 @@ struct Place {
   }
 
   // What the calling thread's entry for a hold on `lock` is.
-  static std::uint64_t entry_for(const void* lock) { return name_in_table(lock) | (thread_hash() & 0x3ff) << 1; }
+  static std::uint64_t entry_for(const void* lock) { return name_in_table(lock) | (thread_hash() & 0x1ff) << 2; }
 
   // Changes the first entry that is `from` to `to`, and returns it. Null if there is none.
   [[nodiscard]] std::uint64_t* exchange(std::uint64_t from, std::uint64_t to) const {

@@ -2,8 +2,10 @@
 // readers. Holding that mutex also bars new readers, so that one store ends a write.
 //
 // A reader writes an entry in the table of read holds, and then reads the mutex's key. A writer takes the mutex, and
-// then scans the table. So at least one of the two sees the other. A writer that has to sleep first moves the holds in
-// the table to a count in the lock, and the last reader wakes it.
+// then scans the table. So at least one of the two sees the other. A writer that has to sleep does so on a count of
+// holds in the lock, and is woken when that falls to 0. If it is 0 already, the writer marks one entry, whose reader
+// then leaves through the count. A writer never counts a hold itself: that takes two steps, and a jump or a fork
+// between them would leak the hold.
 //
 // The fields of a lock2_rwlock_t:
 //

@@ -89,15 +89,16 @@ int sleep_until_closed(lock2_rwlock_t& rwlock, Policy policy, const Deadline& de
   while (!try_to_close(rwlock)) {
     if (deadline.has_passed()) return ETIMEDOUT;
     const bool is_barred = !Key::in(rwlock.writers.key).has(kOpen);
-    if (is_barred) move_holds_to_count(rwlock);
     const Readers seen = Readers::of(rwlock);
     const Readers asleep = seen.with(Readers::kWriterAsleep).without(Readers::kGiveWay);
-    if ((is_barred && seen.count() == 0) || !seen.replace(rwlock, asleep)) continue;
+    if (!seen.replace(rwlock, asleep)) continue;
     if (seen.has(Readers::kGiveWay) && !Key::in(rwlock.writers.key).has(kUpgradable)) {
       // New readers stay out, or they could keep asking for the mutex and starve this writer.
       if (is_barred) Key::update(rwlock.writers.key, [](Key key) { return key.with(kWriterIsNext); });
       return EAGAIN;
     }
+    // The flag is up first, so the marked hold's release clears it.
+    if (is_barred && seen.count() == 0 && !mark_a_hold(rwlock)) continue;
     // Those that went to sleep because they found no reader may join the one that has come since.
     if (policy == Policy::kPreferReaders && clear_readers_asleep(rwlock)) unpark(&rwlock.writes, kAll);
     if (is_barred || is_admitting(Key::in(rwlock.writers.key))) {
@@ -185,8 +186,7 @@ bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
   if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock) || !try_mutex(rwlock)) return false;
   if (try_to_close(rwlock)) return true;
   // A reader that has just made its entry would back off too. This way, one of the two gets the lock.
-  move_holds_to_count(rwlock);
-  if (try_to_close(rwlock)) return true;
+  if (!mark_a_hold(rwlock) && try_to_close(rwlock)) return true;
   write_unlock(rwlock, policy);
   return false;
 }

@@ -142,7 +142,7 @@ int main(int argc, char **argv) {
     const size_t call = index / COUNT_OF(crowds);
     const size_t crowd = index % COUNT_OF(crowds);
     subject_t subject = {.scenario = {kind, calls[call].call, calls[call].victim, calls[call].blocker,
-                                      crowds[crowd].letters, crowds[crowd].is_first, samples == 0}};
+                                      crowds[crowd].letters, crowds[crowd].is_first}};
     const scenario_t *scenario = &subject.scenario;
     snprintf(subject.name, sizeof subject.name, "%s: %s's %s behind %s, '%s' %s", kind->name,
              role_names[scenario->victim], call_names[scenario->call], role_names[scenario->blocker], scenario->crowd,

@@ -4,7 +4,6 @@
 #include <semaphore.h>
 #include <sys/wait.h>
 
-#include "internals.h"
 #include "stepper.h"
 
 static stage_t stage;
@@ -33,11 +32,7 @@ static bool is_wait(void) { return run.scenario->call == WAIT || run.scenario->c
 /* A writer that waits for readers has taken the rwlock's mutex, and counts as a holder. But once it has noted itself
  * in the lock, it is cleaned up after a jump or a fork. The preload's rwlock starts with lock2's. */
 static bool has_noted_writer(void) {
-  const lock2_rwlock_t *rwlock = &stage.lock.rwlock;
-  if (stage.kind->shared == NULL || lock2_atomic_load_u32(&rwlock->drainer) == 0) return false;
-  /* A known fault: move_holds_to_count leaks a hold if it is left between its two steps. The run through every
-   * instruction reports it. A sample would do so only now and then, so it leaves that function out. */
-  return run.scenario->is_exhaustive || counted_readers(rwlock) == 0 || has_sleeping_writer(rwlock);
+  return stage.kind->shared != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) != 0;
 }
 
 static bool step_or_stop(const unsigned char *next) {

@@ -21,7 +21,6 @@ typedef struct scenario {
    * with no timer, and the others are left napping. */
   const char *crowd;
   bool crowd_is_first; /* Otherwise it comes once the victim sleeps or has stopped. */
-  bool is_exhaustive;  /* Every instruction is tried. */
 } scenario_t;
 
 /* Where to stop. Stepping costs some microseconds for each instruction, so a breakpoint is quicker. */

@@ -143,27 +143,31 @@ inline become_upgradable() {
 /* One round of sleep_until_closed, after its try has failed. Sets `gives_way`. */
 inline sleep_until_closed() {
   is_barred = !HAS(key, OPEN);
-  WHEN(is_barred && !BUG(sleeps_on_the_table)) move_holds_to_count() END;
+  WHEN(is_barred && BUG(marks_before_the_flag)) mark_a_hold() END;
   TOUCH;
-  WHEN(!is_barred || COUNT != 0 || BUG(sleeps_on_the_table))
-    gives_way = HAS(readers, GIVE_WAY) && !HAS(key, UPGRADABLE) && !BUG(never_gives_way);
-    readers = (readers | WRITER_ASLEEP) & ~GIVE_WAY;
-    seen = readers;
-    WHEN(gives_way && is_barred) TOUCH; SET(key, WRITER_IS_NEXT) END;
-    WHEN(!gives_way)
-      WHEN(OPTION(prefer_readers) && !BUG(keeps_preferred_readers_out)) wake_readers() END;
-      WHEN(!is_barred) TOUCH END;
-      WHEN(is_barred || IS_ADMITTING)
-        TOUCH;
-        WHEN(readers == seen)
-          seen = 0;
-          WHEN(!is_barred) SET(has_grace, ME) END;
-          sleep_in(on_count);
-          has_slept = false
-        END
+  gives_way = HAS(readers, GIVE_WAY) && !HAS(key, UPGRADABLE) && !BUG(never_gives_way);
+  readers = (readers | WRITER_ASLEEP) & ~GIVE_WAY;
+  seen = readers;
+  WHEN(gives_way && is_barred) TOUCH; SET(key, WRITER_IS_NEXT) END;
+  ok = ok || !BUG(marks_before_the_flag) || !is_barred || COUNT != 0;
+  WHEN(!gives_way && is_barred && seen < ONE && !BUG(sleeps_on_the_table) && !BUG(marks_before_the_flag))
+    mark_a_hold()
+  END;
+  WHEN(!gives_way && ok)
+    ok = false;
+    WHEN(OPTION(prefer_readers) && !BUG(keeps_preferred_readers_out)) wake_readers() END;
+    WHEN(!is_barred) TOUCH END;
+    WHEN(is_barred || IS_ADMITTING)
+      TOUCH;
+      WHEN(readers == seen)
+        seen = 0;
+        WHEN(!is_barred) SET(has_grace, ME) END;
+        sleep_in(on_count);
+        has_slept = false
       END
     END
   END;
+  ok = false;
   seen = 0;
   is_barred = false
 }
@@ -173,7 +177,7 @@ inline wait_for_readers() {
   :: try_to_close();
      if
      :: ok -> break
-     :: !ok && form == TRY && stage == FIRST -> move_holds_to_count(); stage = LAST
+     :: !ok && form == TRY && stage == FIRST -> mark_a_hold(); WHEN(ok) ok = false; break END; stage = LAST
      :: !ok && (form == TIMED || stage == LAST) -> break
      :: !ok && form != TRY -> sleep_until_closed(); WHEN(gives_way) break END
      fi
@@ -251,7 +255,7 @@ inline expand_operations() {
 
 proctype thread(byte me) {
   byte done, form, stage, seen, seen_groups, own, at, scan, note_at, note_scan;
-  bit ok, behind_upgrader, is_barred, gives_way, has_slept, wakes, has_sleepers;
+  bit ok, behind_upgrader, is_barred, gives_way, has_slept, wakes, has_sleepers, was_marked;
   atomic {
     do
     :: CALL == 0 -> break

@@ -115,19 +115,47 @@ inline lower_count() {
   END
 }
 
+inline move_to_count(index) {
+  do
+  :: WHEN(!IS_HOLD(entry[index])) break END;
+     was_marked = entry[index] == MARKED;
+     TOUCH;
+     REQUIRE(exclusion, !HAS(readers, CLOSED));
+     RAISE_COUNT;
+     STEP;
+     WHEN(entry[index] == (was_marked -> MARKED : HOLD)) entry[index] = NOTE; break END;
+     was_marked = false;
+     lower_count();
+     WHEN(BUG(skips_newly_marked)) break END;
+     STEP
+  od;
+  was_marked = false
+}
+
 inline move_holds_to_count() {
   TOUCH;
   scan = GROUPS_IN_USE;
   FOR_ENTRIES(at, scan);
-    WHEN(entry[at] == HOLD)
-      TOUCH;
-      REQUIRE(exclusion, !HAS(readers, CLOSED));
-      RAISE_COUNT;
-      STEP;
-      if :: entry[at] == HOLD -> entry[at] = NOTE :: else -> lower_count() fi
-    END
+    move_to_count(at)
   END_FOR(at, scan);
   ok = false
+}
+
+inline count_if_marked() {
+  STEP;
+  WHEN(entry[own] == MARKED) move_to_count(own) END
+}
+
+inline mark_a_hold() {
+  TOUCH;
+  ok = false;
+  scan = GROUPS_IN_USE;
+  FOR_ENTRIES(at, scan);
+    WHEN(IS_HOLD(entry[at]))
+      STEP;
+      WHEN(IS_HOLD(entry[at])) entry[at] = MARKED; ok = true; break END
+    END
+  END_FOR(at, scan)
 }
 
 inline confirm_or_undo() {
@@ -147,7 +175,10 @@ inline confirm_or_undo() {
   forget_readers();
   WHEN(!ok)
     STEP;
-    if :: entry[own] == HOLD -> entry[own] = FREE :: else -> ok = !BUG(abandons_moved_entry) fi
+    if
+    :: entry[own] == HOLD -> entry[own] = FREE
+    :: else -> WHEN(!BUG(keeps_marked_entry)) count_if_marked() END; ok = !BUG(abandons_moved_entry)
+    fi
   END
 }
 
@@ -175,7 +206,7 @@ inline has_reader() {
   ok = seen >= ONE;
   scan = (ok || HAS(seen, CLOSED) -> 0 : seen_groups);
   FOR_ENTRIES(at, scan);
-    WHEN(entry[at] == HOLD) ok = true; break END
+    WHEN(IS_HOLD(entry[at])) ok = true; break END
   END_FOR(at, scan);
   WHEN(!ok) TOUCH; ok = COUNT != 0 END
 }
@@ -183,6 +214,8 @@ inline has_reader() {
 inline read_unlock() {
   exchange(HOLD, FREE);
   WHEN(!ok)
+    own = (entry[me * ROW] == MARKED -> me * ROW : me * ROW + ROW - 1);
+    count_if_marked();
     exchange(NOTE, FREE);
     own = 0;
     WHEN(!ok) TOUCH; WHEN(untracked != 0) untracked--; ok = true END END;

@@ -32,6 +32,8 @@ bit is_swept;
 #define FREE 0
 #define HOLD 1
 #define NOTE 2
+#define MARKED 3
+#define IS_HOLD(value) (value == HOLD || value == MARKED)
 byte entry[2 * MAX_THREADS];
 #define ARE_FREE(at) ((entry[at] | entry[at + 1] | entry[at + 2] | entry[at + 3] | entry[at + 4]) == FREE)
 #define TABLE_IS_EMPTY (ARE_FREE(0) && ARE_FREE(5))

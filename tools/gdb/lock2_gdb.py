@@ -165,7 +165,10 @@ def once(address: int) -> Report:
 
 
 def holds_in_table(address: int) -> int:
-    """An entry is the lock's address, shifted by 8, above 11 other bits. An odd one is in the lock's count already."""
+    """An entry is the lock's address, shifted by 8, above 11 other bits. An odd one is in the lock's count already.
+
+    One that a waiting writer has marked, in bit 1, is not.
+    """
     groups = 0 if read32(address + COUNTED) & CLOSED else read32(address + GROUPS)
     start = table(READ_HOLDS) if groups else 0
     holds = 0

@@ -392,14 +392,16 @@ SCENARIO(rwlock_gives_a_reader_the_upgradable_lock_past_a_waiting_writer, kNothi
   finish(rwlock);
 }
 
-// The writer has the mutex when the child loses it.
-SCENARIO(rwlock_may_be_read_locked_across_a_fork_while_a_writer_sleeps, kNothing) {
+// The writer has the mutex when the child loses it, at any step after it has noted itself in the lock.
+SCENARIO(rwlock_may_be_read_locked_across_a_fork_while_a_writer_waits, kNothing) {
   Rwlock rwlock;
   rwlock.lock_shared();
-  spawn([&] { rwlock.use(kWrite); });
-  await_standstill();
+  const unsigned writer = spawn([&] { rwlock.use(kWrite); });
+  await([&] { return rwlock.rwlock.drainer != 0; });
   spawn_some(0, 2, [&] { rwlock.use(kWrite); });
-  repeat(4, dawdle);
+  const unsigned steps = steps_of(writer) + choose(choose({40U, 400U}));
+  await([&] { return is_parked(writer) || steps_of(writer) >= steps; });
+  if (one_in(2)) repeat(4, dawdle);
   fork();
   use_in_child(rwlock);
   dawdle();

@@ -4,7 +4,7 @@
 
 #include <lock2/rwlock.h>
 
-enum { KEY_SLEEPING = 0x02, KEY_WAS_READ = 0x1000, WRITER_ASLEEP = 0x02, ONE_READER = 0x100 };
+enum { KEY_SLEEPING = 0x02, KEY_WAS_READ = 0x1000, ONE_READER = 0x100 };
 
 /* The flag stays up after the last sleeper has given up, until the next unlock. */
 static inline bool may_have_sleepers(const lock2_mutex_t *mutex) {
@@ -22,10 +22,6 @@ static inline void pretend_spinner(lock2_mutex_t *mutex) { mutex->hints.tickets 
 /* It leaves out the holds that are in the table. */
 static inline uint32_t counted_readers(const lock2_rwlock_t *rwlock) {
   return (uint32_t)lock2_atomic_load_u64(&rwlock->readers) / ONE_READER;
-}
-
-static inline bool has_sleeping_writer(const lock2_rwlock_t *rwlock) {
-  return (lock2_atomic_load_u64(&rwlock->readers) & WRITER_ASLEEP) != 0;
 }
 
 /* As if the table had had no room for that many holds. */
