@@ -157,8 +157,8 @@ std::optional<unsigned> try_unlock2(std::uint32_t& key, lock2_hints_t* hints, Ke
   if (!seen.has(kSleeping | kCrowd) && !next.has(kReservations) && first == nullptr) return 0;
   report_contended_release(&key);
   if (first != nullptr) unpark(first, kAll);
-  // An urgent waiter may be behind a few hot ones in the queue.
-  const unsigned woken = seen.has(kSleeping) ? unpark(&key, seen.claim() == kUrgent ? limits::kFanOut : 1) : 0;
+  // An urgent waiter may be behind a few hot ones in the queue. A starving one could lose to those every time.
+  const unsigned woken = seen.has(kSleeping) ? unpark(&key, next.claim() == kUrgent ? limits::kFanOut : 1) : 0;
   if (seen.has(kCrowd)) unpark_requeued(crowd_of(&key), take_fan_out());
   Heat::note_departure(platform::spin_clock());
   return woken;
