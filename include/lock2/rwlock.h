@@ -5,8 +5,7 @@
  * An upgradable lock is a read lock that one thread holds at a time, beside plain readers. Its holder can make it a
  * write lock with no other writer in between.
  *
- * A try for the write or upgradable lock, or to upgrade, may sleep for about 100 us so that a thread that has just been
- * woken can go first. */
+ * A try never sleeps. It may spin for up to 100 us so that a thread that has just been woken can go first. */
 #ifndef LOCK2_RWLOCK_H
 #define LOCK2_RWLOCK_H
 

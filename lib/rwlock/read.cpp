@@ -4,6 +4,7 @@
 #include "lib/events.hpp"
 #include "lib/park/park.hpp"
 #include "lib/policy/spin.hpp"
+#include "lib/rwlock/grace.hpp"
 #include "lib/rwlock/holds.hpp"
 
 namespace lock2::internal {
@@ -27,7 +28,7 @@ class ReadWait {
   // that writer's or free.
   int try_once() {
     forget_parents_writer(rwlock_, policy_);
-    if (const Key seen = Key::in(key_); seen.has(kWriterIsNext) && !seen.has(kHeld)) nap(kGrace);
+    Grace().spin_while([this] { return (Key::in(key_).bits & (kWriterIsNext | kHeld)) == kWriterIsNext; });
     stop_deferring(/*behind_upgrader=*/false);
     return attempt(/*is_last=*/true);
   }

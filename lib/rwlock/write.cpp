@@ -5,6 +5,7 @@
 #include "lib/events.hpp"
 #include "lib/mutex/lock2.hpp"
 #include "lib/policy/spin.hpp"
+#include "lib/rwlock/grace.hpp"
 #include "lib/rwlock/holds.hpp"
 #include "platform/abandon.hpp"
 
@@ -163,27 +164,35 @@ int as_contended(lock2_rwlock_t& rwlock, Wait wait) {
   return error;
 }
 
-// A waiter that has been handed the mutex gets its time to come, or a thread that tries in a loop would starve it.
-bool try_mutex(lock2_rwlock_t& rwlock) {
-  if (const Key seen = Key::in(rwlock.writers.key); seen.has(kHandOff) && !seen.has(kHeld)) nap(kGrace);
+// A waiter that has been handed the mutex gets its time to come.
+bool try_mutex(lock2_rwlock_t& rwlock, Grace grace = {}) {
+  grace.spin_while([&rwlock] {
+    const Key seen = Key::in(rwlock.writers.key);
+    return seen.has(kHandOff) && !seen.has(kHeld);
+  });
   return try_take(rwlock.writers.key, kReservations);
 }
 
 // For a call that may not wait. Admitted readers get their time to come, but may be gone, and so do not fail it.
-bool finds_reader(lock2_rwlock_t& rwlock) {
-  while (!has_reader(rwlock, Readers::of(rwlock))) {
-    const Key seen = Key::in(rwlock.writers.key);
-    if (!seen.has(kOpen) || Admission::in(seen).sleepers == 0) return false;
-    // An admission that is over is erased, because its time wraps and would soon make it seem to be under way again.
-    is_admitting(seen) ? nap(kGrace) : (void)seen.replace(rwlock.writers.key, Admission{}.stored_in(seen));
-  }
-  return true;
+bool finds_reader(lock2_rwlock_t& rwlock, Grace& grace) {
+  bool is_found = false;
+  Key seen{};
+  grace.spin_while([&] {
+    is_found = has_reader(rwlock, Readers::of(rwlock));
+    return !is_found && is_admitting(seen = Key::in(rwlock.writers.key));
+  });
+  if (is_found) return true;
+  // Even an admission that is over is erased, because its time wraps and would soon make it seem to be under way again.
+  if (seen.has(kOpen) && Admission::in(seen).sleepers != 0)
+    seen.replace(rwlock.writers.key, Admission{}.stored_in(seen));
+  return false;
 }
 
 // It looks first, so that a try that is sure to fail bars nobody.
 bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
   forget_parents_writer(rwlock, policy);
-  if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock) || !try_mutex(rwlock)) return false;
+  Grace grace;
+  if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock, grace) || !try_mutex(rwlock, grace)) return false;
   if (try_to_close(rwlock)) return true;
   // A reader that has just made its entry would back off too. This way, one of the two gets the lock.
   if (!mark_a_hold(rwlock) && try_to_close(rwlock)) return true;
@@ -238,7 +247,7 @@ int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
 
 int upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline) {
   const bool waits = may_wait(deadline);
-  if (!waits && finds_reader(rwlock)) return refusal(deadline);
+  if (Grace grace; !waits && finds_reader(rwlock, grace)) return refusal(deadline);
   if (!try_to_close(rwlock)) {
     const auto wait = [&] { return wait_for_readers(rwlock, Policy::kFair, *deadline); };
     if (!waits) become_upgradable(rwlock);

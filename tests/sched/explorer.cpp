@@ -82,9 +82,10 @@ Thread* Explorer::pick() {
 }
 
 Thread* Explorer::best_runnable() {
+  const auto rank = [this](const Thread& thread) { return std::pair(!thread.is_lending, priorities_[thread.id]); };
   Thread* best = nullptr;
   for (Thread& thread : machine.threads) {
-    const bool better = best == nullptr || priorities_[thread.id] > priorities_[best->id];
+    const bool better = best == nullptr || rank(thread) > rank(*best);
     if (better && thread.due() <= machine.now) best = &thread;
   }
   return best;

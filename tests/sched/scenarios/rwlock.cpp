@@ -36,7 +36,10 @@ struct Rwlock {
   bool call_try(Mode mode) {
     static constexpr std::array kCalls{lock2_rwlock_tryrdlock, lock2_rwlock_trywrlock, lock2_rwlock_tryuplock,
                                        lock2_rwlock_tryupgrade};
-    return policy == Policy::kFair ? kCalls[mode](&rwlock) : call_as_preload(mode, nullptr) == 0;
+    bool acquired = false;
+    without_sleeping(
+        [&] { acquired = policy == Policy::kFair ? kCalls[mode](&rwlock) : call_as_preload(mode, nullptr) == 0; });
+    return acquired;
   }
 
   int call_as_preload(Mode mode, const internal::Deadline* deadline) {
@@ -236,7 +239,9 @@ class Mix {
   bool take(Mode mode, Form form) {
     const auto is_hungry = [](const Waiter& waiter) { return waiter.passes >= 8; };
     if (holds_ >= 3 * kMostPasses || (holds_ >= 24 && std::ranges::none_of(waiters_, is_hungry))) return false;
-    const bool has_tried = form == kTries && rwlock.acquire(mode, [&] { return rwlock.call_try(mode); });
+    bool has_tried = false;
+    if (form == kTries)
+      with_spare_cpus([&] { has_tried = rwlock.acquire(mode, [&] { return rwlock.call_try(mode); }); });
     if (!has_tried) {
       const timespec deadline = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 1000 * kSecond);
       const auto wait = [&] {

@@ -136,6 +136,12 @@ void Semaphore::post() {
 
 void set_priority(int priority) { machine.running->priority = priority; }
 
+void without_sleeping(const Action& body) {
+  const auto last_sleep = machine.running->parked_as;
+  body();
+  check(machine.running->parked_as == last_sleep, "a call slept that must not");
+}
+
 void waiting_for(const void* lock, const std::function<bool()>& is_open, const Action& body) {
   const Claim outer = std::exchange(machine.running->claim, {lock, &is_open});
   machine.running->saw_stale_value = false;

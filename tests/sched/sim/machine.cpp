@@ -152,7 +152,9 @@ void before(const Step& step) {
   Thread& thread = *machine.running;
   ++thread.steps;
   machine.policy->charge(step);
-  if (!thread.keeps_cpu) reschedule();
+  thread.is_lending = thread.lends_cpu && step.kind == Step::Kind::kPause;
+  if (!thread.keeps_cpu || thread.is_lending) reschedule();
+  thread.is_lending = false;
   const bool counts = step.kind != Step::Kind::kPause && thread.interrupt.when != When::kAsleep;
   if (counts && thread.can_be_interrupted() && --thread.interrupt.steps_left == 0) deliver_interrupt();
 }
@@ -183,6 +185,12 @@ void without_switching(const Action& body) {
   machine.running->keeps_cpu = true;
   body();
   machine.running->keeps_cpu = false;
+}
+
+void with_spare_cpus(const Action& body) {
+  machine.running->lends_cpu = true;
+  body();
+  machine.running->lends_cpu = false;
 }
 
 void await_standstill() {

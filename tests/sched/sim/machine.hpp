@@ -49,6 +49,8 @@ struct Thread {
   const std::function<bool()>* awaits = nullptr;
   bool awaits_standstill = false;
   bool keeps_cpu = false;
+  bool lends_cpu = false;   // See with_spare_cpus.
+  bool is_lending = false;  // It is at a pause there.
   unsigned steps = 0;
   std::vector<BufferedStore> stores;  // Oldest first.
 

@@ -75,6 +75,12 @@ void call(const Action& body);
 // No other thread runs meanwhile, unless this one blocks.
 void without_switching(const Action& body);
 
+// While this thread spins in `body`, all others that can run do so, even within without_switching.
+void with_spare_cpus(const Action& body);
+
+// The run fails if this thread sleeps in `body`.
+void without_sleeping(const Action& body);
+
 // Runs `body`, which waits for `lock`. The run fails if all threads are blocked while `is_open` says that the caller
 // could go on. Only two timers excuse that: kGrace, which ends a stale hint, and the nap of a waiter that read the
 // word at `lock` while a store to it was buffered. The check ends once the run is disturbed.
