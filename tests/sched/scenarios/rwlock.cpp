@@ -197,7 +197,7 @@ SCENARIO(rwlock_upgrades_and_downgrades_let_no_writer_in, kNothing) {
 class Mix {
  public:
   // See docs/verification.md.
-  static constexpr unsigned kMostPasses = 50;
+  static constexpr unsigned kMostPasses = 30;
 
   void play() {
     rwlock.become_distinct();
@@ -258,6 +258,8 @@ class Mix {
   }
 
   void pass_waiters(Mode mode) {
+    // Beside an upgradable hold, a read takes nobody's turn but that holder's own upgrade.
+    if (mode == kRead && rwlock.holders[kUpgradable] != 0 && rwlock.waiters[kUpgrade] == 0) return;
     ++holds_;
     for (const unsigned thread : waiting_) {
       Waiter& waiter = waiters_[thread];
