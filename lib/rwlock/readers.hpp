@@ -14,12 +14,14 @@
 
 namespace lock2::internal {
 
-// An entry is 0, or has 53 bits of a lock's address, 9 bits of a hash of its thread, and at most one of these flags.
+// An entry is 0, or has 51 bits of a lock's address, 11 bits of a hash of its thread, and at most one of these flags.
+// Two threads with the same row and the same 11 bits count as one reader.
 
 // The hold has been moved to the lock's count, and the entry is only a note of it.
 inline constexpr std::uint64_t kCounted = 1;
 
-// A writer may be waiting for this hold. Its thread moves it to the count before releasing it, and that wakes the writer.
+// A writer may be waiting for this hold. Its thread moves it to the count before releasing it, and that wakes the
+// writer.
 inline constexpr std::uint64_t kMarked = 2;
 
 struct ReaderTable {
@@ -38,12 +40,12 @@ struct ReaderTable {
   alignas(64) std::array<std::uint64_t, limits::kOverflowLength> overflow;
 };
 
-// The bits of an entry that name `lock`. Above bit 55, an address has only tags.
+// The bits of an entry that name `lock`. Above bit 55, an address has only tags, and locks are over 32 bytes apart.
 inline std::uint64_t name_in_table(const void* lock) {
-  return std::uint64_t{reinterpret_cast<std::uintptr_t>(lock)} << 8;
+  return std::uint64_t{reinterpret_cast<std::uintptr_t>(lock)} >> 5 << 13;
 }
 
-inline bool names(std::uint64_t entry, const void* lock) { return (entry ^ name_in_table(lock)) >> 11 == 0; }
+inline bool names(std::uint64_t entry, const void* lock) { return (entry ^ name_in_table(lock)) >> 13 == 0; }
 
 // Calls `stops(entry, value)` for each entry that names `lock` in the `groups`, until it returns true. Returns whether
 // it did.
@@ -75,7 +77,7 @@ struct Place {
   }
 
   // What the calling thread's entry for a hold on `lock` is.
-  static std::uint64_t entry_for(const void* lock) { return name_in_table(lock) | (thread_hash() & 0x1ff) << 2; }
+  static std::uint64_t entry_for(const void* lock) { return name_in_table(lock) | (thread_hash() & 0x7ff) << 2; }
 
   // Changes the first entry that is `from` to `to`, and returns it. Null if there is none.
   [[nodiscard]] std::uint64_t* exchange(std::uint64_t from, std::uint64_t to) const {

@@ -165,17 +165,14 @@ def once(address: int) -> Report:
 
 
 def holds_in_table(address: int) -> int:
-    """An entry is the lock's address, shifted by 8, above 11 other bits. An odd one is in the lock's count already.
-
-    One that a waiting writer has marked, in bit 1, is not.
-    """
+    """An entry has bits 5 to 55 of the lock's address above 13 others. An odd one is in the lock's count already."""
     groups = 0 if read32(address + COUNTED) & CLOSED else read32(address + GROUPS)
     start = table(READ_HOLDS) if groups else 0
     holds = 0
     for number, length in enumerate(GROUP_LENGTHS, 1):
         if groups >> number & 1:
             entries = struct.unpack(f"<{length}Q", gdb.selected_inferior().read_memory(start, 8 * length))
-            holds += sum(entry >> 11 == address % 2**56 >> 3 and entry % 2 == 0 for entry in entries)
+            holds += sum(entry >> 13 == address % 2**56 >> 5 and entry % 2 == 0 for entry in entries)
         start += 8 * length
     return holds
 

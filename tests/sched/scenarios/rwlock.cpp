@@ -368,11 +368,16 @@ SCENARIO(rwlock_read_holds_may_be_released_by_other_threads, kNothing) {
 SCENARIO(rwlock_may_be_read_locked_again_while_holds_change_threads, kNothing) {
   RwlockFairToReaders rwlock;
   spawn_some(1, 2, [&] {
+    rwlock.become_distinct();
     rwlock.lock_shared();
-    spawn([&] { rwlock.use_and_release(kRead); });
+    spawn([&] {
+      rwlock.become_distinct();
+      rwlock.use_and_release(kRead);
+    });
     if (one_in(2)) rwlock.use(kRead);
   });
   spawn_some(1, 2, [&] {
+    rwlock.become_distinct();
     rwlock.lock_shared();
     repeat(3, dawdle);
     rwlock.hold(kRead, /*is_nested=*/true);
