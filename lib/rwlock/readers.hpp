@@ -20,8 +20,7 @@ namespace lock2::internal {
 // The hold has been moved to the lock's count, and the entry is only a note of it.
 inline constexpr std::uint64_t kCounted = 1;
 
-// A writer may be waiting for this hold. Its thread moves it to the count before releasing it, and that wakes the
-// writer.
+// A writer may be waiting for this hold. Its thread releases it through the count, which wakes the writer.
 inline constexpr std::uint64_t kMarked = 2;
 
 struct ReaderTable {
