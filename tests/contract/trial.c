@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <sys/wait.h>
 
+#include "internals.h"
 #include "stepper.h"
 
 static stage_t stage;
@@ -33,6 +34,13 @@ static bool is_wait(void) { return run.scenario->call == WAIT || run.scenario->c
  * in the lock, it is cleaned up after a jump or a fork. The preload's rwlock starts with lock2's. */
 static bool has_noted_writer(void) {
   return stage.kind->shared != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) != 0;
+}
+
+/* A reader counts as a holder once it has made its entry. Writers may overlook that until another reader happens to use
+ * a row near it. */
+static bool is_free_for_good(void) {
+  if (run.scenario->victim == READER && run.scenario->call < UNLOCK) pretend_past_readers(&stage.lock.rwlock);
+  return is_free(&stage);
 }
 
 static bool step_or_stop(const unsigned char *next) {
@@ -116,7 +124,7 @@ static pid_t fork_and_use(role_t blocker) {
   alarm(PATIENCE / SECOND);
   const bool may_be_held = blocker == NOBODY || (blocker == READER && !has_noted_writer());
   release(&stage, blocker);
-  if (!may_be_held || is_free(&stage)) check_usable(&stage);
+  if (!may_be_held || is_free_for_good()) check_usable(&stage);
   _exit(0);
 }
 
@@ -124,7 +132,7 @@ static pid_t fork_and_use(role_t blocker) {
 static bool crowd_passes_lock(bool may_leave_sleepers) {
   await_actors(crowd, crowd_size, DEEP);
   const bool has_sleeper = crowd_has(DEEP) && !is_on_condition();
-  if (!is_free(&stage)) return false;
+  if (!is_free_for_good()) return false;
   run.outcome->nudged = has_sleeper;
   CHECK(!has_sleeper || may_leave_sleepers);
   return true;

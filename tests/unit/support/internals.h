@@ -4,7 +4,7 @@
 
 #include <lock2/rwlock.h>
 
-enum { KEY_SLEEPING = 0x02, KEY_WAS_READ = 0x1000, ONE_READER = 0x100 };
+enum { KEY_SLEEPING = 0x02, KEY_WAS_READ = 0x1000, READERS_CLOSED = 0x01, ONE_READER = 0x100 };
 
 /* The flag stays up after the last sleeper has given up, until the next unlock. */
 static inline bool may_have_sleepers(const lock2_mutex_t *mutex) {
@@ -22,6 +22,13 @@ static inline void pretend_spinner(lock2_mutex_t *mutex) { mutex->hints.tickets 
 /* It leaves out the holds that are in the table. */
 static inline uint32_t counted_readers(const lock2_rwlock_t *rwlock) {
   return (uint32_t)lock2_atomic_load_u64(&rwlock->readers) / ONE_READER;
+}
+
+/* As if readers had come and gone in every group of rows in use, so that the next writer scans them all. No other
+ * thread may be running. */
+static inline void pretend_past_readers(lock2_rwlock_t *rwlock) {
+  rwlock->writers.key |= KEY_WAS_READ;
+  rwlock->readers = (uint64_t)rwlock->swept << 32 | ((uint32_t)rwlock->readers & ~(uint32_t)READERS_CLOSED);
 }
 
 /* As if the table had had no room for that many holds. */
