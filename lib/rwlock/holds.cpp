@@ -18,6 +18,7 @@ bool is_swept(const lock2_rwlock_t& rwlock, std::uint32_t group) { return (load<
 bool sweep(lock2_rwlock_t& rwlock, std::uint32_t group) {
   const auto stays = [&](std::uint64_t& entry, std::uint64_t value) {
     if (is_swept(rwlock, group)) return false;
+    forget_parents_writer(rwlock, Policy::kFair);
     if (!try_take(rwlock.writers.key, kReservations)) return true;
     if (load<kSeqCst>(entry) == value && !is_swept(rwlock, group)) store<kSeqCst>(entry, 0);
     write_unlock(rwlock, Policy::kFair);

@@ -13,7 +13,7 @@
 //   readers    See Readers.
 //   writes     Blocked readers sleep on this count. It rises with each write, and whenever they are woken.
 //   swept      The groups of rows that are known to hold no entry from an earlier lock at this address.
-//   drainer    The fork epoch of the writer that has the mutex and waits for readers, or is inside. Otherwise 0.
+//   drainer    The fork epoch of the last process whose threads took the mutex, with kIsWaiting or kIsInside.
 //   untracked  How many of the counted holds have no note in the table, for lack of room.
 #pragma once
 
@@ -118,8 +118,11 @@ enum class Policy : std::uint8_t {
   kPreferWriters,  // None, and a write's end lets a waiting writer go before them.
 };
 
-// In `drainer`: the writer has stopped waiting, and has the write lock.
+// In `drainer`: the mutex's holder has the write lock, or waits for readers.
 inline constexpr std::uint32_t kIsInside = platform::kMaxEpoch + 1;
+inline constexpr std::uint32_t kIsWaiting = 2 * kIsInside;
+
+inline bool has_writer(std::uint32_t drainer) { return (drainer & (kIsWaiting | kIsInside)) != 0; }
 
 inline constexpr Deadline kNoDeadline;
 
@@ -149,8 +152,13 @@ void write_unlock(lock2_rwlock_t& rwlock, Policy policy);
 void become_upgradable(lock2_rwlock_t& rwlock);
 void become_reader(lock2_rwlock_t& rwlock);
 
-// In a forked child, backs off for a writer or an upgrader that was waiting for readers in the parent.
-void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy);
+// In a forked child, backs off for a thread of the parent that had the mutex, but neither the write lock nor the
+// upgradable lock. It comes before every attempt on the mutex, and before a reader sleeps.
+void adopt(lock2_rwlock_t& rwlock, Policy policy, std::uint32_t drainer);
+inline void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy) {
+  const std::uint32_t drainer = load<kAcquire>(rwlock.drainer);
+  if (LOCK2_UNLIKELY((drainer & platform::kMaxEpoch) != platform::fork_epoch())) adopt(rwlock, policy, drainer);
+}
 
 // The commonest cases of read_lock and read_unlock, which use the thread's row.
 

@@ -71,7 +71,7 @@ inline bool try_to_close(lock2_rwlock_t& rwlock) {
 void end_write(lock2_rwlock_t& rwlock) {
   const std::uint32_t began = load<kRelaxed>(rwlock.drainer);
   if ((began & kIsInside) == 0) return;
-  store<kRelaxed>(rwlock.drainer, 0);
+  store<kRelease>(rwlock.drainer, platform::fork_epoch());
   if (began == (kIsInside | platform::fork_epoch())) return;
   find_entry(&rwlock, load<kRelaxed>(rwlock.swept), [](std::uint64_t& entry, std::uint64_t value) {
     cas<kSeqCst>(entry, value, 0);
@@ -114,11 +114,12 @@ int sleep_until_closed(lock2_rwlock_t& rwlock, Policy policy, const Deadline& de
 // jumped out of, and a forked child does so for it.
 int wait_for_readers(lock2_rwlock_t& rwlock, Policy policy, const Deadline& deadline) {
   const auto end = [&](int error = ECANCELED) {
-    if (error != 0 && lock2_atomic_swap_u32(&rwlock.drainer, 0) != 0) back_off(rwlock, policy);
+    if (error != 0 && has_writer(lock2_atomic_swap_u32(&rwlock.drainer, platform::fork_epoch())))
+      back_off(rwlock, policy);
     return error;
   };
   const auto wait = [&] {
-    store<kRelaxed>(rwlock.drainer, platform::fork_epoch());
+    store<kRelaxed>(rwlock.drainer, kIsWaiting | platform::fork_epoch());
     const bool is_in = spin_for_holder([&] { return try_to_close(rwlock); }, kSectionsToSpinFor);
     return end(is_in ? 0 : sleep_until_closed(rwlock, policy, deadline));
   };
@@ -190,7 +191,6 @@ bool finds_reader(lock2_rwlock_t& rwlock, Grace& grace) {
 
 // It looks first, so that a try that is sure to fail bars nobody.
 bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
-  forget_parents_writer(rwlock, policy);
   Grace grace;
   if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock, grace) || !try_mutex(rwlock, grace)) return false;
   if (try_to_close(rwlock)) return true;
@@ -226,6 +226,7 @@ LOCK2_NOINLINE int wait_to_write(lock2_rwlock_t& rwlock, Policy policy, const De
 }  // namespace
 
 int write_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline) {
+  forget_parents_writer(rwlock, policy);
   if (!may_wait(deadline)) return try_write_lock(rwlock, policy) ? 0 : refusal(deadline);
   const bool has_mutex = try_take(rwlock.writers.key, 0);
   return has_mutex && try_to_close(rwlock) ? 0 : wait_to_write(rwlock, policy, *deadline, has_mutex);
@@ -247,6 +248,7 @@ int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
 
 int upgrade(lock2_rwlock_t& rwlock, const Deadline* deadline) {
   const bool waits = may_wait(deadline);
+  forget_parents_writer(rwlock, Policy::kFair);
   if (Grace grace; !waits && finds_reader(rwlock, grace)) return refusal(deadline);
   if (!try_to_close(rwlock)) {
     const auto wait = [&] { return wait_for_readers(rwlock, Policy::kFair, *deadline); };
@@ -312,10 +314,13 @@ void write_unlock(lock2_rwlock_t& rwlock, Policy policy) {
   }
 }
 
-void forget_parents_writer(lock2_rwlock_t& rwlock, Policy policy) {
-  const std::uint32_t epoch = load<kRelaxed>(rwlock.drainer);
-  if (epoch == 0 || (epoch & kIsInside) != 0 || epoch == platform::fork_epoch()) return;
-  if (cas<kAcquire>(rwlock.drainer, epoch, 0)) back_off(rwlock, policy);
+// No thread of this process takes the mutex until the epoch is its own. So if the CAS succeeds, the key was read before
+// any of them did.
+void adopt(lock2_rwlock_t& rwlock, Policy policy, std::uint32_t drainer) {
+  if ((drainer & kIsInside) != 0) return;
+  const Key seen = Key::in(rwlock.writers.key);
+  const bool is_stranded = seen.has(kHeld) && !(seen.has(kUpgradable) && seen.has(kOpen));
+  if (cas<kSeqCst>(rwlock.drainer, drainer, platform::fork_epoch()) && is_stranded) back_off(rwlock, policy);
 }
 
 }  // namespace lock2::internal

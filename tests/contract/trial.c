@@ -33,7 +33,8 @@ static bool is_wait(void) { return run.scenario->call == WAIT || run.scenario->c
 /* A writer that waits for readers has taken the rwlock's mutex, and counts as a holder. But once it has noted itself
  * in the lock, it is cleaned up after a jump or a fork. The preload's rwlock starts with lock2's. */
 static bool has_noted_writer(void) {
-  return stage.kind->shared != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) != 0;
+  enum { EPOCH_BITS = 22 };
+  return stage.kind->shared != NULL && lock2_atomic_load_u32(&stage.lock.rwlock.drainer) >> EPOCH_BITS != 0;
 }
 
 /* A reader counts as a holder once it has made its entry. Writers may overlook that until another reader happens to use

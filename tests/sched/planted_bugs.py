@@ -107,7 +107,7 @@ BUGS = [
     Bug("a try-lock sleeps", "lib/rwlock/grace.hpp",
         "spin_.emplace(kGrace);", "spin_.emplace(kGrace), nap(kGrace);", "rwlock_passes_no_waiter"),
     Bug("a forked child waits for its parent's writer", WRITE,
-        "cas<kAcquire>(rwlock.drainer, epoch, 0)", "false", "across_a_fork_while"),
+        "&& is_stranded", "&& is_stranded && false", "across_a_fork_while"),
     Bug("a forked child keeps the entry of a reader that lost a race", WRITE,
         "cas<kSeqCst>(entry, value, 0);", "", "rwlock_may_be_held_across"),
     Bug("a predicate is called after its deadline", "lib/await/awaiters.cpp",

@@ -404,12 +404,12 @@ SCENARIO(rwlock_gives_a_reader_the_upgradable_lock_past_a_waiting_writer, kNothi
   finish(rwlock);
 }
 
-// The writer has the mutex when the child loses it, at any step after it has noted itself in the lock.
+// The writer has the mutex when the child loses it, at any step after it has taken it.
 SCENARIO(rwlock_may_be_read_locked_across_a_fork_while_a_writer_waits, kNothing) {
   Rwlock rwlock;
   rwlock.lock_shared();
   const unsigned writer = spawn([&] { rwlock.use(kWrite); });
-  await([&] { return rwlock.rwlock.drainer != 0; });
+  await([&] { return lock2_key_is_held(&rwlock.rwlock.writers.key); });
   spawn_some(0, 2, [&] { rwlock.use(kWrite); });
   const unsigned steps = steps_of(writer) + choose(choose({40U, 400U}));
   await([&] { return is_parked(writer) || steps_of(writer) >= steps; });

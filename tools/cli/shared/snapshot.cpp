@@ -235,7 +235,7 @@ class Inspector {
     if (!layers.are_a_rwlock_s() && !layers.is_stripped) return futex;
     const auto is_at = [&](std::size_t offset, std::uint32_t key_bits, std::uint32_t readers_bits) {
       const auto rwlock = process_.read<lock2_rwlock_t>(futex - offset);
-      return rwlock && rwlock->drainer != 0 && (rwlock->writers.key & key_bits) == key_bits &&
+      return rwlock && internal::has_writer(rwlock->drainer) && (rwlock->writers.key & key_bits) == key_bits &&
              (rwlock->readers & readers_bits) == readers_bits;
     };
     using namespace internal;
