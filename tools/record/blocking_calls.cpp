@@ -40,6 +40,9 @@ long pass_on_syscall(long number, long first, long second, long third, long four
   if (number != SYS_futex) return call();
   const int command = static_cast<int>(second) & FUTEX_CMD_MASK;
   if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) {
+    // With a timeout of zero, the call only compares the word.
+    const auto* timeout = reinterpret_cast<const timespec*>(fourth);
+    if (timeout != nullptr && timeout->tv_sec == 0 && timeout->tv_nsec == 0) return call();
     return record_wait(static_cast<std::uintptr_t>(first), WaitKind::kFutex, call);
   }
   if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {
