@@ -88,13 +88,18 @@ TEST(a_request_keeps_its_place_through_timers_and_lost_races) {
   close_loop(&second);
 }
 
-TEST(a_release_is_kept_for_a_request_that_has_waited_long) {
+TEST(a_release_is_kept_for_a_request_that_keeps_losing) {
   loop_t old;
   loop_t newcomer;
   open_loop(&old, 8, 0);
   open_loop(&newcomer, 8, 0);
   wait_behind_caller(&old);
   assert_int_equal(continue_once(&old), EINPROGRESS);
+  for (int losses = 0; losses < 4; losses++) {
+    lock2_mutex_unlock(&old.mutex);
+    assert_true(lock2_mutex_trylock(&old.mutex));
+    assert_int_equal(continue_once(&old), EINPROGRESS);
+  }
   lock2_mutex_unlock(&old.mutex);
   assert_int_equal(lock2_uring_lock(&newcomer.request, &old.mutex), EINPROGRESS);
   assert_int_equal(continue_once(&old), 0);
@@ -245,7 +250,7 @@ int main(void) {
       CASE(an_unlock_before_the_submit_is_not_lost),
       CASE(the_timer_finds_a_release_that_missed_the_request),
       CASE(a_request_keeps_its_place_through_timers_and_lost_races),
-      CASE(a_release_is_kept_for_a_request_that_has_waited_long),
+      CASE(a_release_is_kept_for_a_request_that_keeps_losing),
       CASE(a_thread_gets_past_a_loop_that_has_stalled),
       CASE(a_cancelled_request_completes_once_and_leaves_the_mutex_alone),
       CASE(cancelling_a_woken_request_passes_the_wake_up_on),
