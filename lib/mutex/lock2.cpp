@@ -63,8 +63,8 @@ bool LockWait::prepare_sleep(Key seen) {
   const bool naps = (carried_ & kSleeping) != 0 || turnstile_.leads() || (parking_.is_thread() && has_fibers(&key_));
   timer_ = !seen.has(kHeld) ? kGrace : naps && !is_settled ? kNap : 0;
   has_napped_ = false;
-  // A racing store has usually arrived by the time the kernel compares the key. An M gives it as long, to save a nap.
-  if (parking_.uses_m() && !seen.has(kSleeping)) Spin(kMoment).pause(kMoment / 4);
+  // A racing store has usually arrived by the time the kernel compares the key. So wait as long if it does not.
+  if (parking_.is_thread() && parking_.uses_m() && !seen.has(kSleeping)) Spin(kMoment).pause(kMoment / 4);
   if (!parking_.prepare(key_, asleep_in_.bits)) return false;
   if (std::exchange(was_woken_, false)) count(Counter::kFutileWakeups);
   return true;
