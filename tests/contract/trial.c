@@ -39,8 +39,8 @@ static bool has_noted_writer(void) {
 
 /* A reader counts as a holder once it has made its entry. Writers may overlook that until another reader happens to use
  * a row near it. */
-static bool is_free_for_good(void) {
-  if (run.scenario->victim == READER && run.scenario->call < UNLOCK) pretend_past_readers(&stage.lock.rwlock);
+static bool is_free_for_good(bool reader_may_be_halfway) {
+  if (reader_may_be_halfway) pretend_past_readers(&stage.lock.rwlock);
   return is_free(&stage);
 }
 
@@ -125,7 +125,7 @@ static pid_t fork_and_use(role_t blocker) {
   alarm(PATIENCE / SECOND);
   const bool may_be_held = blocker == NOBODY || (blocker == READER && !has_noted_writer());
   release(&stage, blocker);
-  if (!may_be_held || is_free_for_good()) check_usable(&stage);
+  if (!may_be_held || is_free_for_good(stage.kind->shared != NULL)) check_usable(&stage);
   _exit(0);
 }
 
@@ -133,7 +133,7 @@ static pid_t fork_and_use(role_t blocker) {
 static bool crowd_passes_lock(bool may_leave_sleepers) {
   await_actors(crowd, crowd_size, DEEP);
   const bool has_sleeper = crowd_has(DEEP) && !is_on_condition();
-  if (!is_free_for_good()) return false;
+  if (!is_free_for_good(run.scenario->victim == READER && run.scenario->call < UNLOCK)) return false;
   run.outcome->nudged = has_sleeper;
   CHECK(!has_sleeper || may_leave_sleepers);
   return true;
