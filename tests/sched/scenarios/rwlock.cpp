@@ -409,7 +409,7 @@ SCENARIO(rwlock_may_be_read_locked_across_a_fork_while_a_writer_waits, kNothing)
   Rwlock rwlock;
   rwlock.lock_shared();
   const unsigned writer = spawn([&] { rwlock.use(kWrite); });
-  await([&] { return lock2_key_is_held(&rwlock.rwlock.writers.key); });
+  await([&] { return (rwlock.rwlock.writers.key & internal::kHeld) != 0; });
   spawn_some(0, 2, [&] { rwlock.use(kWrite); });
   const unsigned steps = steps_of(writer) + choose(choose({40U, 400U}));
   await([&] { return is_parked(writer) || steps_of(writer) >= steps; });
