@@ -38,7 +38,8 @@ bool LockWait::spin() {
   SpinCredit credit = SpinCredit::for_locks();
   if (spin.is_off() || credit.skips()) return false;
   const bool won = poll(spin);
-  credit.record(won && !spin.has_yielded(), /*is_telling=*/spin.elapsed() > kMoment || !parking_.is_thread());
+  credit.record(won && !spin.has_yielded(),
+                /*is_telling=*/spin.elapsed() > std::min<Nanos>(kMoment, schedule.nanoseconds / 8));
   return won;
 }
 
