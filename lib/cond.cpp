@@ -62,7 +62,8 @@ void signal(lock2_cond_t& cond, bool all) {
     if (before.waiters == 0) return;
     key = load<kRelaxed>(cond.mutex);
     after.signals += CondState::kSignal;
-    if (all || --after.waiters == 0) after = {after.signals, 0, 0, 0};
+    after.waiters -= 1U;
+    if (all || after.waiters == 0) after = {after.signals, 0, 0, 0};
   } while (!before.replace(cond, after));
 
   const std::uint32_t& signals = cond.sequence;

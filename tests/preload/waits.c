@@ -225,8 +225,7 @@ TEST(those_that_sleep_on_a_spin_lock_are_woken_with_no_timer) {
   tally_t tally;
   CHECK(pthread_spin_init(&tally.lock, PTHREAD_PROCESS_PRIVATE) == 0 && pthread_spin_lock(&tally.lock) == 0);
   pthread_t threads[3];
-  for (size_t index = 0; index < COUNT_OF(threads); index++)
-    threads[index] = start_asleep(pass_spin_lock, &tally);
+  for (size_t index = 0; index < COUNT_OF(threads); index++) threads[index] = start_asleep(pass_spin_lock, &tally);
   assert_int_equal(pthread_spin_unlock(&tally.lock), 0);
   join_threads(threads, COUNT_OF(threads));
 }
