@@ -62,8 +62,8 @@ void signal(lock2_cond_t& cond, bool all) {
     if (before.waiters == 0) return;
     key = load<kRelaxed>(cond.mutex);
     after.signals += CondState::kSignal;
-    after.waiters -= 1U;
-    if (all || after.waiters == 0) after = {after.signals, 0, 0, 0};
+    --after.waiters;  // NOLINT(bugprone-narrowing-conversions): 30 bits fit in an int.
+    if (all || before.waiters == 1) after = {after.signals, 0, 0, 0};
   } while (!before.replace(cond, after));
 
   const std::uint32_t& signals = cond.sequence;
