@@ -119,6 +119,9 @@ TEST(no_nap_has_to_rescue_a_waiter_in_either_copy) {
 }
 
 TEST(a_copy_in_another_namespace_finds_the_others) {
+#ifdef __SANITIZE_ADDRESS__
+  skip(); /* A second namespace would need a second copy of the sanitizer's runtime, which refuses to start. */
+#endif
   void *apart = dlmopen(LM_ID_NEWLM, plugin_path, RTLD_NOW);
   CHECK(apart != NULL && apart != plugin);
   const uint32_t **const *alerts = dlsym(apart, "alerts_in_plugin");

@@ -75,7 +75,7 @@ static void visit_in_every_role(role_t role, form_t form, size_t count, uint64_t
   for (role_t visitor = READER; visitor < ROLES; visitor++) {
     if (lets_visitors_in(&loopers, visitor, seed)) continue;
     fprintf(stderr, "role %d starves behind %zu of role %d in form %d\n", visitor, count, role, form);
-    // XX CHECK(false);
+    CHECK(false);
   }
   event_set(&loopers.stop);
   join_threads(threads, count);
