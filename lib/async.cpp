@@ -33,7 +33,7 @@ bool is_reserved(const lock2_semaphore_t& semaphore) { return load<kRelaxed>(sem
 
 // With `has_expired` it may pass waiters.
 bool try_at_once(lock2_mutex_t& mutex, bool has_expired) {
-  return try_take(mutex.key, has_expired ? kReservations : 0);
+  return has_expired ? try_lock(mutex.key) : try_take(mutex.key, 0);
 }
 bool try_at_once(lock2_semaphore_t& semaphore, bool has_expired) {
   return has_expired ? lock2_semaphore_try_slow(&semaphore) : try_without_waiting(semaphore, {}) == 0;

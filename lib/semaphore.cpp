@@ -4,6 +4,7 @@
 
 #include "lib/assert.hpp"
 #include "lib/events.hpp"
+#include "lib/policy/grace.hpp"
 #include "lib/policy/heat.hpp"
 
 namespace lock2::internal {
@@ -25,13 +26,24 @@ struct Counts {
   std::uint32_t hands_off : 1;
 };
 
-// `is_newcomer`: it leaves alone the permits that are kept for sleepers.
+// For a call that may not wait, and so is about to take even a permit that is kept for a sleeper.
+void let_sleepers_come(lock2_semaphore_t& semaphore) {
+  Grace().spin_while([&semaphore] {
+    const Counts seen = Counts::of(semaphore);
+    return seen.permits != 0 && !seen.is_open_to_newcomers();
+  });
+}
+
+// `is_newcomer`: it leaves alone the permits that are kept for sleepers. Taking one of those ends the hand-off, whose
+// waiter may have gone.
 bool try_take_permit(lock2_semaphore_t& semaphore, bool is_newcomer) {
+  if (!is_newcomer) let_sleepers_come(semaphore);
   for (;;) {
     const Counts seen = Counts::of(semaphore);
     if (is_newcomer ? !seen.is_open_to_newcomers() : seen.permits == 0) return false;
     Counts next = seen;
     --next.permits;
+    if (!seen.is_open_to_newcomers()) next.hands_off = 0;
     if (seen.replace(semaphore, next)) return true;
   }
 }
@@ -60,7 +72,10 @@ int SemaphoreWait::step() {
       if (try_to_end(/*gives_up=*/false)) return 0;
       continue;
     }
-    if (deadline_.has_passed()) return give_up();
+    if (deadline_.has_passed()) {
+      let_sleepers_come(semaphore_);
+      return give_up();
+    }
     Counts next = seen;
     if (!is_counted_) ++next.sleepers;
     if (losses_ >= limits::kMostLosses) next.hands_off = 1;

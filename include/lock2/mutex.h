@@ -47,8 +47,8 @@ LOCK2_FAST void lock2_mutex_lock(lock2_mutex_t *mutex) LOCK2_ACQUIRES(mutex) {
   LOCK2_TSAN_AFTER_LOCK(mutex, 0, true);
 }
 
-/* Takes the mutex if nobody holds it, and returns whether it did. Never fails spuriously, so it also takes a mutex that
- * an unlock has reserved for a sleeping waiter. */
+/* Takes the mutex if nobody holds it, and returns whether it did. Never fails spuriously, and never sleeps. It spins
+ * for up to 100 us if the mutex is being handed to a waiter that has starved. */
 LOCK2_FAST bool lock2_mutex_trylock(lock2_mutex_t *mutex) LOCK2_TRY_ACQUIRES(true, mutex) {
   LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
   const bool acquired = lock2_key_try(&mutex->key);

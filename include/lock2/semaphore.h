@@ -27,7 +27,8 @@ LOCK2_API int lock2_semaphore_wait_slow(lock2_semaphore_t *semaphore, const lock
                                         const struct timespec *deadline);
 LOCK2_API int lock2_semaphore_release_slow(lock2_semaphore_t *semaphore, uint32_t permits);
 
-/* Takes a permit if there is one, even one that is reserved for a sleeping waiter, and returns whether it did. */
+/* Takes a permit if there is one, and returns whether it did. Never sleeps. It spins for up to 100 us if the permits
+ * are being handed to a waiter that has starved. */
 LOCK2_INLINE bool lock2_semaphore_try_acquire(lock2_semaphore_t *semaphore) {
   LOCK2_TSAN_BEFORE_TAKE(semaphore);
   const bool acquired = lock2_semaphore_try_slow(semaphore);

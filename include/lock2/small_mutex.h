@@ -29,7 +29,7 @@ LOCK2_FAST void lock2_small_mutex_lock(lock2_small_mutex_t *mutex) LOCK2_ACQUIRE
   LOCK2_TSAN_AFTER_LOCK(mutex, 0, true);
 }
 
-/* Takes the mutex if nobody holds it, and returns whether it did. Never fails spuriously. */
+/* Takes the mutex if nobody holds it, and returns whether it did. As lock2_mutex_trylock, it may spin briefly. */
 LOCK2_FAST bool lock2_small_mutex_trylock(lock2_small_mutex_t *mutex) LOCK2_TRY_ACQUIRES(true, mutex) {
   LOCK2_TSAN_BEFORE_LOCK(mutex, LOCK2_TSAN_TRY);
   const bool acquired = lock2_key_try(&mutex->key);

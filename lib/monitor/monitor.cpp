@@ -89,7 +89,7 @@ class Entry {
 
   Step lock_pinned(Record& record) const {
     lock2_mutex_t& mutex = record.lock.mutex;
-    const bool is_free = try_take(mutex.key, tries_ ? kReservations : 0);
+    const bool is_free = tries_ ? try_lock(mutex.key) : try_take(mutex.key, 0);
     if (const int error = is_free ? 0 : tries_ ? EBUSY : lock_slow(mutex, nullptr, {clock_, time_})) return error;
     record.note_key();
     record.take_ownership(/*has_waited=*/!is_free);

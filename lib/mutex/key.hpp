@@ -70,6 +70,7 @@ struct Key {
   [[nodiscard]] std::uint32_t claim() const { return bits & kReservations; }
   [[nodiscard]] Key with_claim(std::uint32_t level) const { return without(kReservations).with(level); }
   [[nodiscard]] bool is_open_to(std::uint32_t right) const { return !has(kHeld) && claim() <= right; }
+  [[nodiscard]] bool awaits_starving() const { return !has(kHeld) && has(kStarving); }
 
   // One try at taking a mutex that is open. `carried` are the flags that the taker raises.
   bool take(std::uint32_t& word, std::uint32_t carried = 0) const {

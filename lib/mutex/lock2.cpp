@@ -5,6 +5,7 @@
 #include "lib/assert.hpp"
 #include "lib/events.hpp"
 #include "lib/policy/fan_out.hpp"
+#include "lib/policy/grace.hpp"
 #include "lib/policy/pace.hpp"
 #include "lib/policy/trial.hpp"
 
@@ -35,6 +36,7 @@ int LockWait::step() {
     if (seen.is_open_to(std::max(right_, kAsked))) {
       if (take(seen)) return acquired();
     } else if (deadline_.has_passed()) {
+      Grace().spin_while([this] { return Key::in(key_).awaits_starving(); });
       return give_up();
     } else if (prepare_sleep(seen)) {
       return EINPROGRESS;

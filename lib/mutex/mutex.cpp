@@ -22,10 +22,14 @@ int wait(std::uint32_t& key, lock2_hints_t* hints, const lock2_waiter_t* waiter,
 
 }  // namespace
 
+bool try_lock(std::uint32_t& key, Grace grace) {
+  grace.spin_while([&key] { return Key::in(key).awaits_starving(); });
+  return try_take(key, kReservations);
+}
+
 int try_without_waiting(std::uint32_t& key, const Deadline& deadline, std::uint32_t carried) {
-  if (!deadline.is_valid() || deadline.has_passed()) {
-    return try_take(key, kReservations) ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
-  }
+  if (!deadline.is_valid() || deadline.has_passed())
+    return try_lock(key) ? 0 : deadline.is_valid() ? ETIMEDOUT : EINVAL;
   // The fast path also fails on a free mutex whose key has other bits, which does not count as contention.
   const Key seen = Key::in(key);
   return seen.bits != 0 && seen.is_open_to(0) && seen.take(key, carried) ? 0 : EINPROGRESS;
@@ -37,7 +41,7 @@ int lock_slow(lock2_mutex_t& mutex, const lock2_waiter_t* waiter, const Deadline
 
 }  // namespace lock2::internal
 
-bool lock2_key_try_slow(std::uint32_t* key) { return lock2::internal::try_take(*key, lock2::internal::kReservations); }
+bool lock2_key_try_slow(std::uint32_t* key) { return lock2::internal::try_lock(*key); }
 
 void lock2_mutex_lock_slow(lock2_mutex_t* mutex) { lock2::internal::lock_slow(*mutex, nullptr, {}); }
 

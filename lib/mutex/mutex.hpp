@@ -5,8 +5,12 @@
 
 #include "lib/deadline.hpp"
 #include "lib/mutex/key.hpp"
+#include "lib/policy/grace.hpp"
 
 namespace lock2::internal {
+
+// For a call that may not wait. Fails only if it finds the mutex held, but lets a starving waiter go first.
+bool try_lock(std::uint32_t& key, Grace grace = {});
 
 // For a mutex whose fast path has failed. Returns 0, ETIMEDOUT or EINVAL if the call need not or may not wait, and
 // otherwise EINPROGRESS.

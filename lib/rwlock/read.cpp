@@ -3,8 +3,7 @@
 
 #include "lib/events.hpp"
 #include "lib/park/park.hpp"
-#include "lib/policy/spin.hpp"
-#include "lib/rwlock/grace.hpp"
+#include "lib/policy/grace.hpp"
 #include "lib/rwlock/holds.hpp"
 
 namespace lock2::internal {

@@ -4,8 +4,7 @@
 #include "lib/assert.hpp"
 #include "lib/events.hpp"
 #include "lib/mutex/lock2.hpp"
-#include "lib/policy/spin.hpp"
-#include "lib/rwlock/grace.hpp"
+#include "lib/mutex/mutex.hpp"
 #include "lib/rwlock/holds.hpp"
 #include "platform/abandon.hpp"
 
@@ -165,15 +164,6 @@ int as_contended(lock2_rwlock_t& rwlock, Wait wait) {
   return error;
 }
 
-// A waiter that has been handed the mutex gets its time to come.
-bool try_mutex(lock2_rwlock_t& rwlock, Grace grace = {}) {
-  grace.spin_while([&rwlock] {
-    const Key seen = Key::in(rwlock.writers.key);
-    return seen.has(kHandOff) && !seen.has(kHeld);
-  });
-  return try_take(rwlock.writers.key, kReservations);
-}
-
 // For a call that may not wait. Admitted readers get their time to come, but may be gone, and so do not fail it.
 bool finds_reader(lock2_rwlock_t& rwlock, Grace& grace) {
   bool is_found = false;
@@ -192,7 +182,8 @@ bool finds_reader(lock2_rwlock_t& rwlock, Grace& grace) {
 // It looks first, so that a try that is sure to fail bars nobody.
 bool try_write_lock(lock2_rwlock_t& rwlock, Policy policy) {
   Grace grace;
-  if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock, grace) || !try_mutex(rwlock, grace)) return false;
+  if (Key::in(rwlock.writers.key).has(kHeld) || finds_reader(rwlock, grace) || !try_lock(rwlock.writers.key, grace))
+    return false;
   if (try_to_close(rwlock)) return true;
   // A reader that has just made its entry would back off too. This way, one of the two gets the lock.
   if (!mark_a_hold(rwlock) && try_to_close(rwlock)) return true;
@@ -235,7 +226,7 @@ int write_lock(lock2_rwlock_t& rwlock, Policy policy, const Deadline* deadline) 
 int upgradable_lock(lock2_rwlock_t& rwlock, const Deadline* deadline) {
   const bool waits = may_wait(deadline);
   forget_parents_writer(rwlock, Policy::kFair);
-  if (waits ? !try_take(rwlock.writers.key, 0) : !try_mutex(rwlock)) {
+  if (waits ? !try_take(rwlock.writers.key, 0) : !try_lock(rwlock.writers.key)) {
     const auto wait = [&] {
       return is_reader(rwlock) ? wait_for_mutex_as_reader(rwlock, *deadline)
                                : wait_for_mutex(rwlock, Policy::kFair, *deadline);

@@ -4,6 +4,7 @@
 //   use()              takes it in some way that cannot fail, uses `guarded` and releases it
 //   try_use()          the same in some way that may fail
 //   use_as_thread(), try_use_as_thread()   the same, never as a fiber, and only in ways that count_holds sees
+//   seize()            for cannot_be_hogged: a try, or a wait that ends at once; returns whether it took the lock
 //   contend()          for the holder: waits for the lock too, until a deadline
 //   count_holds()      tells the simulator who holds it
 //   check_idle(), destroy()
@@ -20,6 +21,9 @@ using lock2::internal::kNap;
 using lock2::platform::spin_clock;
 
 inline timespec soon() { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, kMillisecond); }
+
+// A deadline that has passed, or does so early in the call.
+inline timespec at_once() { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, choose({0, 100})); }
 
 template <class Lock>
 void use_somehow(Lock& lock) {
@@ -134,6 +138,7 @@ void cannot_be_hogged() {
     --hungry;
   });
   spawn_some(1, 2, [&] {
+    const bool tries_first = one_in(2);
     lock.lock();
     for (unsigned round = 0;; ++round) {
       if (hungry == 0) break;
@@ -141,7 +146,9 @@ void cannot_be_hogged() {
       sleep_for(200 * kMicrosecond + choose(2000));
       without_switching([&] {
         lock.unlock();
-        lock.lock();
+        bool holds = false;
+        if (tries_first) with_spare_cpus([&] { holds = lock.seize(); });
+        if (!holds) lock.lock();
       });
     }
     lock.unlock();

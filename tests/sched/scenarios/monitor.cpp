@@ -53,6 +53,8 @@ struct Monitor {
     check(lock2_monitor_exit(&monitor) == EPERM, "a thread left what it had not entered");
   }
 
+  bool seize() { return lock2_monitor_try_enter(&monitor); }
+
   // For the owner. A wait needs a record.
   void inflate() {
     const timespec now = lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, 0);
@@ -105,6 +107,7 @@ LOCK_SCENARIO(monitor, Monitor, wakes_sleepers_that_have_no_timer, kNothing)
 LOCK_SCENARIO(monitor, Monitor, serves_sleepers_in_order, kColdThreads)
 LOCK_SCENARIO(monitor, Monitor, may_be_held_across_a_fork, kNothing)
 LOCK_SCENARIO(monitor, Monitor, may_be_freed_by_its_next_owner, kNothing)
+LOCK_SCENARIO(monitor, Monitor, cannot_be_hogged, kPunctualThreads)
 
 // Several monitors of one bias, so that it is suspended and resumed on the way.
 SCENARIO(monitor_revocation_races_with_biased_entry, kNothing) {

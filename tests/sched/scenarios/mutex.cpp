@@ -52,6 +52,11 @@ struct Mutex {
   void use_as_thread() { use_if(acquire(/*as_fiber=*/false, /*may_fail=*/false)); }
   void try_use_as_thread() { use_if(acquire(/*as_fiber=*/false, /*may_fail=*/true)); }
 
+  [[nodiscard]] bool seize() const {
+    const timespec deadline = at_once();
+    return tries ? trylock() : lock_with(nullptr, LOCK2_CLOCK_MONOTONIC, &deadline) == 0;
+  }
+
   void contend() const {
     const timespec deadline = soon();
     check(lock_with(nullptr, LOCK2_CLOCK_MONOTONIC, &deadline) == ETIMEDOUT, "exclusion: a held mutex was locked");
@@ -65,6 +70,7 @@ struct Mutex {
   bool is_small;
   Guarded guarded;
   bool has_fibers = one_in(3);
+  bool tries = one_in(2);
 };
 
 struct SmallMutex : Mutex {

@@ -98,6 +98,9 @@ struct Rwlock {
 
   void lock() { hold(kWrite); }
   void unlock() { release(kWrite); }
+  bool seize() {
+    return acquire(kWrite, [this] { return call_try(kWrite); });
+  }
   void lock_shared() { hold(kRead); }
   void unlock_shared() { release(kRead); }
 

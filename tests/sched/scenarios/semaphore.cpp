@@ -71,6 +71,14 @@ struct OnePermit : Permits {
   void use_as_thread() { use(/*as_fiber=*/false, /*may_fail=*/false); }
   void try_use_as_thread() { use(/*as_fiber=*/false, /*may_fail=*/true); }
 
+  bool seize() {
+    const timespec deadline = at_once();
+    const bool taken = tries ? lock2_semaphore_try_acquire(&semaphore)
+                             : lock2_semaphore_acquire_until(&semaphore, LOCK2_CLOCK_MONOTONIC, &deadline) == 0;
+    if (taken) --left;
+    return taken;
+  }
+
   void contend() {
     const timespec deadline = soon();
     check(lock2_semaphore_acquire_until(&semaphore, LOCK2_CLOCK_MONOTONIC, &deadline) == ETIMEDOUT,
@@ -91,6 +99,7 @@ struct OnePermit : Permits {
   void destroy() { sim::destroy(semaphore); }
 
   Guarded guarded;
+  bool tries = one_in(2);
 };
 
 LOCK_SCENARIOS(semaphore, OnePermit)
