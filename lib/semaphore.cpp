@@ -89,6 +89,7 @@ int SemaphoreWait::step() {
 }
 
 void SemaphoreWait::woke(Sleep how) {
+  if (how == Sleep::kTimedOut && deadline_.has_passed()) return;
   has_slept_ = true;
   if (how == Sleep::kWoken && Counts::of(semaphore_).hands_off != 0) parking_.let_fibers_catch_up();
   if (how == Sleep::kWoken && losses_++ != 0) count(Counter::kFutileWakeups);
@@ -109,7 +110,7 @@ bool SemaphoreWait::try_to_end(bool gives_up) {
     if (seen.permits != 0) --next.permits;
     LOCK2_ASSERT(!is_counted_ || seen.sleepers != 0);
     if (is_counted_) --next.sleepers;
-    if (ends_hand_off_) next.hands_off = 0;
+    if (ends_hand_off_ || (gives_up && seen.permits != 0)) next.hands_off = 0;
     if (seen.replace(semaphore_, next)) return seen.permits != 0;
   }
 }

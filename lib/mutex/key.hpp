@@ -11,14 +11,15 @@
 //              wakes one of them, which carries it until it takes the mutex. In the first queue, they would all be
 //              ahead of any thread that came to lock the mutex.
 //
-// The next four are hints. Each is safe when wrongly set or wrongly clear. Two of them hold a claim on the next
+// The next four are hints. Each is safe when it is stale, set or clear. Two of them hold a claim on the next
 // release, which reserves the mutex. A thread may then take it only if it has a right to that level or a higher one.
 //
 //   kAsked     For a spinner. Other spinners get the right if the mutex stays reserved for kMoment.
 //   kHandOff   For a waiter that has slept. Others get the right, as to the next level, by sleeping for kGrace.
 //   kUrgent    For a cold thread that has slept behind hot ones.
 //
-//   kStarving  A sleeper has been woken in vain too often. Every release is handed off until it has the mutex.
+//   kStarving  A sleeper has been woken in vain too often. Every release is handed off until it has the mutex. It goes
+//              up only together with kSleeping, and only an unlock clears kSleeping and leaves it up.
 //   kOffered   A caller of `run` may have a section for the holder: see combine.cpp.
 //
 // The mutex leaves the other bits as they are. LOCK2_KEY_USED is the annotations'. The top 24 are for whoever builds on

@@ -59,7 +59,9 @@ bool LockWait::prepare_sleep(Key seen) {
   add<kSeqCst>(alerts_of(&key_), 1);
   if (seen.has(kHeld)) gain_sleepers_right();
 
-  if (!seen.has(kSleeping)) carried_ |= kSleeping;
+  // With kStarving up alone, the last unlock was a CAS and so will the next be: the flag is safe and needs no carrier.
+  // A carrier that timed out would wake the oldest sleeper in vain, and so send it to the back of the queue.
+  if (!seen.has(kSleeping | kStarving)) carried_ |= kSleeping;
   LOCK2_ASSERT(seen.has(kHeld) || seen.claim() > right_);  // Otherwise no wake-up or timer might come.
   const bool is_settled = has_napped_ && seen.has(kSleeping);
   const bool naps = (carried_ & kSleeping) != 0 || turnstile_.leads() || (parking_.is_thread() && has_fibers(&key_));
@@ -74,19 +76,18 @@ bool LockWait::prepare_sleep(Key seen) {
 
 void LockWait::woke(Sleep how) {
   was_woken_ = how == Sleep::kWoken;
-  if (was_woken_ && Key::in(key_).claim() >= kHandOff) parking_.let_fibers_catch_up();
+  if (was_woken_ && Key::in(key_).has(kStarving)) parking_.let_fibers_catch_up();
   now_ = platform::spin_clock();
   may_spin_ = how != Sleep::kTimedOut;
-  has_napped_ = how == Sleep::kTimedOut && timer_ == kNap;
+  const bool has_timer_ended = how == Sleep::kTimedOut && !deadline_.has_passed();
+  has_napped_ = has_timer_ended && timer_ == kNap;
   if (was_woken_) carried_ |= kSleeping;
   if (was_woken_) ++wakeups_;
   // A hand-off is for a waiter that was there before it. One that has lain unused for kGrace is for anybody.
   if (was_woken_) gain_sleepers_right();
-  if (how == Sleep::kTimedOut || how == Sleep::kInterrupted || is_starving()) gain_right(kUrgent);
+  if (has_timer_ended || how == Sleep::kInterrupted || is_starving()) gain_right(kUrgent);
   // A hand-off that lay unused may be for a starving waiter that has gone. One that has not will ask again.
-  if (how == Sleep::kTimedOut) {
-    Key::update(key_, [](Key seen) { return seen.has(kHeld) ? seen : seen.without(kStarving); });
-  }
+  if (has_timer_ended) Key::update(key_, [](Key seen) { return seen.has(kHeld) ? seen : seen.without(kStarving); });
   // Behind a holder that stays this long, there are no turns to wait for.
   if (has_napped_) turnstile_.open();
 }
@@ -102,7 +103,7 @@ int LockWait::give_up() {
   // Another waiter has to carry the flag now. With none, it comes down, or a newcomer would rely on a nap that nobody
   // takes. Waking one first means that a jump out of here strands no sleeper.
   if (carried_ != 0 && unpark(&key_, 1) == 0) {
-    lower(kSleeping);
+    lower(kSleeping | kStarving);
     unpark(&key_, 1);
   }
   return ETIMEDOUT;

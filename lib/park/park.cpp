@@ -83,7 +83,6 @@ void Parking::join(const std::uint32_t& word) {
 
 bool Parking::prepare(const std::uint32_t& word, std::uint32_t value) {
   join(word);
-  if (is_thread() && M::may_wait_on(&word)) met_fibers_ = true;
   return !uses_m() || load<kSeqCst>(word) == value;
 }
 
@@ -120,7 +119,7 @@ Sleep Parking::resumed() {
 }
 
 void Parking::let_fibers_catch_up() const {
-  if (met_fibers_ && jitter<3>(platform::spin_clock()) == 0) nap(kGrace / 2);
+  if (is_thread() && has_fibers(word_) && jitter<3>(platform::spin_clock()) == 0) nap(kGrace / 2);
 }
 
 bool Parking::release_m() { return std::exchange(m_, nullptr)->release(); }

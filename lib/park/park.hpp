@@ -72,8 +72,8 @@ class Parking {
   // Leaves the line. Returns true if that consumed a wake-up.
   bool leave();
 
-  // For a waiter that is woken for a hand-off. A fiber was woken for it too, and may be slower than a thread every
-  // time. So now and then a thread waits a little.
+  // For a waiter that is woken while another starves. That may be a fiber, which was woken too, but may be slower than
+  // a thread every time. So now and then a thread waits a little.
   void let_fibers_catch_up() const;
 
   [[nodiscard]] bool is_in_line() const { return m_ != nullptr; }
@@ -89,7 +89,6 @@ class Parking {
   const std::uint32_t* word_ = nullptr;
   M* m_ = nullptr;
   bool was_woken_ = false;
-  bool met_fibers_ = false;
 };
 
 }  // namespace lock2::internal

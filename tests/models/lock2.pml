@@ -107,12 +107,16 @@ inline leave_turnstile() {
   END
 }
 
+#define EXPIRED 255  /* For `how`: the deadline has ended the sleep, not a timer. */
 #define HAS_FIBERS (BUG(sees_only_sleeping_fibers) -> line[KEY] != 0 : has_had_fibers)
 #define TIMER_MAY_END (HAS(in_grace | (napping & ~young), ME))
 
 /* prepare_sleep, the sleep, and woke. Leaves `how` as TIMED_OUT if the deadline has passed. */
 inline sleep_on_key() {
-  WHEN(!HAS(key, SLEEPING) && !BUG(raiser_does_not_carry)) SET(carried, SLEEPING); has_napped = false END;
+  WHEN(!HAS(key, SLEEPING) && !BUG(raiser_does_not_carry))
+    WHEN(!HAS(key, STARVING)) SET(carried, SLEEPING) END;
+    has_napped = false
+  END;
   raise_flag();
   WHEN(is_starving) SET(key, STARVING) END;
   WHEN(HAS(key, HELD))
@@ -135,16 +139,17 @@ inline sleep_on_key() {
   announce(KEY);
   sleep(KEY, key == value, (is_timed || TIMER_MAY_END));
 
+  if
+  :: how == TIMED_OUT && is_timed -> how = EXPIRED
+  :: how != TIMED_OUT || TIMER_MAY_END
+  fi;
   has_napped = how == TIMED_OUT && HAS(napping & ~young, ME);
   WHEN(how == WOKEN && !BUG(woken_does_not_carry)) SET(carried, SLEEPING) END;
   WHEN(how == WOKEN) GAIN_RIGHT(HAND_OFF) END;
-  WHEN(how >= TIMED_OUT) GAIN_RIGHT(URGENT) END;
+  WHEN(how >= TIMED_OUT && how != EXPIRED) GAIN_RIGHT(URGENT) END;
   WHEN(how == TIMED_OUT && !HAS(key, HELD)) CLEAR(key, STARVING) END;
   if :: how == WOKEN && OPTION(starves) -> is_starving = true :: skip fi;
-  if
-  :: how == TIMED_OUT && is_timed -> skip
-  :: how != TIMED_OUT || TIMER_MAY_END -> how = CHANGED
-  fi;
+  how = (how == EXPIRED -> TIMED_OUT : CHANGED);
   CLEAR(napping, ME); CLEAR(in_grace, ME); CLEAR(young, ME);
   value = 0
 }
@@ -168,7 +173,7 @@ inline give_up() {
        END;
        WHEN(value == 0)
          TOUCH;
-         WHEN(HAS(key, HELD) && !BUG(leaves_the_flag_up)) CLEAR(key, SLEEPING); was_missed = false END;
+         WHEN(HAS(key, HELD) && !BUG(leaves_the_flag_up)) CLEAR(key, SLEEPING | STARVING); was_missed = false END;
          WHEN(!BUG(leaves_in_silence)) unpark(KEY, false) END
        END;
        value = 0

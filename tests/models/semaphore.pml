@@ -51,7 +51,7 @@ inline try_to_end(gives_up) {
   WHEN(is_over)
     permits = permits - has_permit;
     WHEN(has_permit || !BUG(stays_counted)) sleepers = sleepers - is_counted END;
-    WHEN(ends_hand_off) hands_off = false END;
+    WHEN(ends_hand_off || (gives_up && has_permit)) hands_off = false END;
     CLEAR(asking, ME);
     WHEN(BUG(leaves_line_late)) leave_line() END
   END
@@ -69,6 +69,7 @@ end:
   :: !HAS(queue, ME) -> has_m = false; has_lost = OPTION(impatient)
   :: HAS(queue, ME) && (OPTION(signals) || !HAS(has_grace, ME))
   :: HAS(queue, ME) && HAS(has_grace, ME) -> is_late = true
+  :: HAS(queue, ME) && OPERATION == 'A' -> has_expired = true
   fi;
   CLEAR(has_grace, ME);
   WHEN(!OPTION(ms)) CLEAR(queue, ME) END;
@@ -86,7 +87,7 @@ inline acquire() {
      :: else ->
         if
         :: OPERATION == 'A' -> try_to_end(true)
-        :: true ->
+        :: !has_expired ->
            WHEN(!is_counted && !BUG(counts_itself_late)) sleepers++ END;
            WHEN(has_lost) hands_off = true; SET(asking, ME) END;
            ends_hand_off = has_lost;
@@ -101,7 +102,7 @@ inline acquire() {
            END;
            ok = false;
            asleep_on = 0;
-           has_slept = true
+           has_slept = has_slept || !has_expired
         fi
      fi
   od
@@ -129,20 +130,24 @@ inline release() {
 
 proctype thread(byte me) {
   byte done, asleep_on, wakes;
-  bit is_counted, has_slept, has_lost, ends_hand_off, is_late, is_over, has_permit, has_m, ok;
+  bit is_counted, has_slept, has_lost, ends_hand_off, is_late, has_expired, is_over, has_permit, has_m, ok;
   atomic {
     do
     :: OPERATION == 0 -> break
     :: else ->
        if
        :: OPERATION == 'p' || OPERATION == 'P' -> release()
-       :: OPERATION == 't' -> TOUCH; has_permit = permits != 0; permits = permits - has_permit
+       :: OPERATION == 't' ->
+          TOUCH;
+          has_permit = permits != 0;
+          WHEN(has_permit && !IS_OPEN_TO_NEWCOMERS) hands_off = false END;
+          permits = permits - has_permit
        :: OPERATION == 'a' || OPERATION == 'A' -> acquire()
        fi;
        REQUIRE(exclusion, unclaimed >= has_permit);
        unclaimed = unclaimed - has_permit;
        is_counted = false; has_slept = false; has_lost = false; ends_hand_off = false;
-       is_over = false; has_permit = false;
+       has_expired = false; is_over = false; has_permit = false;
        done++
     od;
     SET(finished, ME);

@@ -22,8 +22,13 @@ using lock2::platform::spin_clock;
 
 inline timespec soon() { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, kMillisecond); }
 
-// A deadline that has passed, or does so early in the call.
-inline timespec at_once() { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, choose({0, 100})); }
+// How a hog asks in seize(): with a try, or with a deadline that has passed or does so early in the call.
+struct Haste {
+  [[nodiscard]] timespec deadline() const { return lock2_deadline_after(LOCK2_CLOCK_MONOTONIC, timeout); }
+
+  bool tries = one_in(3);
+  Nanos timeout = (Nanos{1} << choose(11)) - 1;
+};
 
 template <class Lock>
 void use_somehow(Lock& lock) {

@@ -53,8 +53,14 @@ struct Mutex {
   void try_use_as_thread() { use_if(acquire(/*as_fiber=*/false, /*may_fail=*/true)); }
 
   [[nodiscard]] bool seize() const {
-    const timespec deadline = at_once();
-    return tries ? trylock() : lock_with(nullptr, LOCK2_CLOCK_MONOTONIC, &deadline) == 0;
+    const timespec deadline = haste.deadline();
+    bool taken = false;
+    const auto call = [&] {
+      taken = haste.tries ? trylock() : lock_with(nullptr, LOCK2_CLOCK_MONOTONIC, &deadline) == 0;
+    };
+    expecting(
+        mutex, [] { return true; }, call);
+    return taken;
   }
 
   void contend() const {
@@ -70,7 +76,7 @@ struct Mutex {
   bool is_small;
   Guarded guarded;
   bool has_fibers = one_in(3);
-  bool tries = one_in(2);
+  Haste haste;
 };
 
 struct SmallMutex : Mutex {

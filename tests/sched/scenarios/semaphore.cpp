@@ -33,10 +33,13 @@ struct Permits {
   explicit Permits(std::uint32_t permits) : left(permits) { lock2_semaphore_release(&semaphore, permits); }
 
   bool take(bool as_fiber, bool may_fail) {
-    const auto call = [&] {
+    return take_by([&] {
       if (may_fail && one_in(4)) return lock2_semaphore_try_acquire(&semaphore);
       return call_wait(std::bind_front(lock2_semaphore_acquire_with, &semaphore), as_fiber, may_fail);
-    };
+    });
+  }
+
+  bool take_by(const std::function<bool()>& call) {
     bool taken = false;
     waiting_for(
         &semaphore, [this] { return semaphore.permits != 0; }, [&] { taken = call(); });
@@ -72,11 +75,11 @@ struct OnePermit : Permits {
   void try_use_as_thread() { use(/*as_fiber=*/false, /*may_fail=*/true); }
 
   bool seize() {
-    const timespec deadline = at_once();
-    const bool taken = tries ? lock2_semaphore_try_acquire(&semaphore)
-                             : lock2_semaphore_acquire_until(&semaphore, LOCK2_CLOCK_MONOTONIC, &deadline) == 0;
-    if (taken) --left;
-    return taken;
+    const timespec deadline = haste.deadline();
+    return take_by([&] {
+      return haste.tries ? lock2_semaphore_try_acquire(&semaphore)
+                         : lock2_semaphore_acquire_until(&semaphore, LOCK2_CLOCK_MONOTONIC, &deadline) == 0;
+    });
   }
 
   void contend() {
@@ -99,7 +102,7 @@ struct OnePermit : Permits {
   void destroy() { sim::destroy(semaphore); }
 
   Guarded guarded;
-  bool tries = one_in(2);
+  Haste haste;
 };
 
 LOCK_SCENARIOS(semaphore, OnePermit)
