@@ -21,9 +21,9 @@ inline constexpr std::uint32_t kTrialReleases = 32;
 // A waiter that finds this many spinning goes to the turnstile. More would burn CPUs, and pass the lock on no sooner.
 inline constexpr unsigned kMostSpinners = 8;
 
-// A broadcast to this many waiters is requeued. The first unlock after it then wakes kFanOut of them, or all if
-// they are no more than kSmallCrowd.
-inline constexpr std::uint32_t kCrowd = 4;
+// A broadcast to this many waiters is requeued. Fewer lose more by the extra round of wake-ups than they save. The
+// first unlock after it then wakes kFanOut of them, or all if they are no more than kSmallCrowd.
+inline constexpr std::uint32_t kCrowd = 8;
 inline constexpr std::uint32_t kSmallCrowd = 24;
 inline constexpr unsigned kFanOut = 6;
 inline constexpr std::uint32_t kMostCondWaiters = 4095;

@@ -30,8 +30,9 @@ static const struct {
 static const struct {
   const char *letters;
   bool is_first;
-} crowds[] = {{"", true},    {"W", true}, {"w", true},  {"WRW", true}, {"Wr", true},    {"Rw", true},    {"WW", false},
-              {"Rr", false}, {"C", true}, {"CC", true}, {"CC", false}, {"CCCCC", true}, {"CCCCC", false}};
+} crowds[] = {{"", true},    {"W", true},        {"w", true},        {"WRW", true}, {"Wr", true},
+              {"Rw", true},  {"WW", false},      {"Rr", false},      {"C", true},   {"CC", true},
+              {"CC", false}, {"CCCCCCCC", true}, {"CCCCCCCC", false}};
 
 static bool makes_sense(const scenario_t *scenario) {
   const bool is_mutex = scenario->kind->shared == NULL;

@@ -10,7 +10,7 @@ typedef enum { LOCK, TIMED_LOCK, UNLOCK, WAIT, TIMED_WAIT, SIGNAL, BROADCAST } c
 /* What the victim does once the others have had their turn, and the process has forked. */
 typedef enum { RESUME, JUMP, ENDINGS } ending_t;
 
-enum { LARGEST_CROWD = 5, LONGEST_PATH = 1 << 16 };
+enum { LARGEST_CROWD = 8, LONGEST_PATH = 1 << 16 };
 
 typedef struct scenario {
   const kind_t *kind;
