@@ -63,9 +63,8 @@ bool take(std::uint32_t& lock) { return cas<kAcquire>(lock, spin_lock_values.fre
 }
 
 // The lock may be freed already.
-[[gnu::noinline]] int tell_waiters(const std::uint32_t* lock, std::uint32_t& flags) {
+[[gnu::noinline]] int tell_waiters(std::uint32_t& flags) {
   const std::uint32_t seen = std::atomic_ref(flags).exchange(0, std::memory_order_relaxed);
-  internal::report_contended_release(lock);
   if ((seen & kSleeping) != 0) platform::futexwakeup(&flags, 1);
   return 0;
 }
@@ -84,6 +83,8 @@ LOCK2_EXPORT int pthread_spin_unlock(pthread_spinlock_t* lock) noexcept {
   if (LOCK2_UNLIKELY(!is_running())) return started_libc().pthread_spin_unlock(lock);
   std::uint32_t& word = word_of(lock);
   std::uint32_t& flags = flags_of(word);
+  // After the release, a spinner could take the lock and unlock it first, and so be blamed for its own wait.
+  if (LOCK2_UNLIKELY((load<kRelaxed>(flags) & kProfiled) != 0)) lock2::internal::report_contended_release(&word);
   store<lock2::internal::kRelease>(word, spin_lock_values.free);
-  return load<kRelaxed>(flags) == 0 ? 0 : tell_waiters(&word, flags);
+  return load<kRelaxed>(flags) == 0 ? 0 : tell_waiters(flags);
 }
