@@ -17,7 +17,7 @@ static void stay_in_handler(int number) {
   errno = saved;
 }
 
-static void stop(const actor_t *actors, size_t count) {
+static void stop_in_handler(const actor_t *actors, size_t count) {
   for (size_t index = 0; index < count; index++) CHECK(pthread_kill(actors[index].thread, SIGUSR1) == 0);
   for (size_t index = 0; index < count; index++) CHECK(sem_wait(&stopped) == 0);
 }
@@ -59,7 +59,7 @@ static void collect_among(const kind_t *kind, thread_function_t *mutator) {
   for (int pause = 0; pause < 60; pause++) {
     sleep_ns(200 * MICROSECOND);
     hold(&stage, WRITER);
-    stop(mutators, COUNT_OF(mutators));
+    stop_in_handler(mutators, COUNT_OF(mutators));
     const pthread_t helper = start_thread(pause % 2 == 0 ? pass_writing : pass_reading, &stage);
     if (pause % 4 < 2) sleep_ns(200 * MICROSECOND);
     release(&stage, WRITER);
@@ -99,7 +99,7 @@ TEST(a_signal_goes_to_the_waiter_that_can_run) {
       start_actor(&waiters[index], pass_once_open, &stage);
       await_actors(&waiters[index], 1, DEEP);
     }
-    stop(&waiters[victim], 1);
+    stop_in_handler(&waiters[victim], 1);
     notify_open(&stage, false);
     join_thread(waiters[1 - victim].thread);
     resume_all();

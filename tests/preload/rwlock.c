@@ -148,7 +148,7 @@ TEST(a_blocked_reader_gets_in_between_looping_writers) {
   const int waited_out = writes;
   event_set(&reads_are_over);
   join_threads(writers, COUNT_OF(writers));
-  assert_in_range(waited_out, READS, 4 * READS);
+  assert_true(waited_out >= READS && waited_out <= 4 * READS);
 }
 
 static pthread_rwlock_t crowded = PTHREAD_RWLOCK_INITIALIZER;
@@ -174,7 +174,7 @@ TEST(a_herd_of_readers_and_writers_drains_with_few_context_switches) {
   for (size_t index = 0; index < COUNT_OF(herd); index++) sleeps_to_serve -= sleeps_so_far(thread_id_of(herd[index]));
   assert_int_equal(pthread_rwlock_unlock(&crowded), 0);
   join_threads(herd, COUNT_OF(herd));
-  assert_in_range(sleeps_to_serve, 0, 2 * COUNT_OF(herd));
+  assert_true(sleeps_to_serve >= 0 && (size_t)sleeps_to_serve <= 2 * COUNT_OF(herd));
 }
 
 static void fail_to_write(void *rwlock) {

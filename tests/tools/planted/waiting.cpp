@@ -33,9 +33,9 @@ void keep_waiting(Wait wait, Release release, std::int64_t time = kHold) {
 }
 
 template <auto lock, auto unlock, class Lock>
-void contend(Lock* object) {
+void contend(Lock* object, std::int64_t time = kHold) {
   lock(object);
-  keep_waiting([=] { lock(object), unlock(object); }, [=] { unlock(object); });
+  keep_waiting([=] { lock(object), unlock(object); }, [=] { unlock(object); }, time);
 }
 
 void lock_abseil(absl::Mutex* mutex) { mutex->Lock(); }
@@ -57,9 +57,10 @@ void spin_lock() {
 
 void glib_lock() { contend<g_mutex_lock, g_mutex_unlock>(&glib_mutex); }
 
+// Newer versions sleep for a few milliseconds before they first wait on a futex.
 void abseil_lock() {
   absl::Mutex mutex;
-  contend<lock_abseil, unlock_abseil>(&mutex);
+  contend<lock_abseil, unlock_abseil>(&mutex, 2 * kHold);
 }
 
 // The worker idles for longer than the lock is waited for.
@@ -108,13 +109,14 @@ void atomic_wait() {
 }
 
 void yields() {
+#pragma GCC unroll 4
   for (int turn = 0; turn < 20; ++turn) sit([] { std::this_thread::yield(); });
 }
 
 // The lock of a stream is libc's own.
 void stdio_lock() {
   flockfile(stdin);
-  keep_waiting([] { flockfile(stdin); }, [] { funlockfile(stdin); }, 10 * kHold);
+  keep_waiting([] { flockfile(stdin), funlockfile(stdin); }, [] { funlockfile(stdin); }, 10 * kHold);
 }
 
 // Each hold begins where another ends.

@@ -70,6 +70,7 @@ class Reader {
       is_lock = use != FutexUse::kUnknown;
       is_object = use == FutexUse::kLockWord || is_program_s_variable(place);
     }
+    if (!is_object) stack = first_like(stack);
     const WaitKind holder_s_kind = kind == WaitKind::kSpinLock ? WaitKind::kLock : kind;
     ContendedLock& lock = locks_[{key, holder_s_kind, is_lock, is_object ? 0 : stack}];
     lock.kind = kind;
@@ -82,6 +83,11 @@ class Reader {
     lock.waiters[stack] += tally;
   }
 
+  // An unrolled loop has many copies of one call.
+  Id first_like(Id stack) {
+    return first_stacks_.try_emplace(symbols_.describe(stack, record::kMaxFrames, 0), stack).first->second;
+  }
+
   // libstdc++ has global futexes of its own, which all atomics that are not 32 bits wide share.
   bool is_program_s_variable(record::Place place) {
     return place.module() != 0 && !symbols_.variable(place).starts_with("std::");
@@ -92,6 +98,7 @@ class Reader {
   Suppressions& suppressions_;
   Symbols& symbols_;
   LockMap locks_;
+  std::map<std::string, Id> first_stacks_;  // By their text.
 };
 
 void merge(ContendedLock& group, const ContendedLock& lock) {

@@ -44,6 +44,9 @@ std::optional<Dwarf_Die> scope_of(Dwarf_Die& entry) {
   return std::nullopt;
 }
 
+// A compiler may be newer than the demangler.
+bool is_mangled(const std::string& name) { return name.starts_with("_Z"); }
+
 // As its symbol would have it. The compiler gives no symbol's name to an inlined function that is static, a lambda or
 // in an unnamed namespace, so that is put together from the scopes around it.
 std::string name_of(Dwarf_Die entry) {
@@ -51,7 +54,9 @@ std::string name_of(Dwarf_Die entry) {
   const int tag = dwarf_tag(&entry);
   const bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
   const char* mangled = dwarf_formstring(dwarf_attr_integrate(&entry, DW_AT_linkage_name, &attribute));
-  if (is_function && mangled != nullptr) return function_name(mangled);
+  if (is_function && mangled != nullptr) {
+    if (std::string name = function_name(mangled); !is_mangled(name)) return name;
+  }
 
   std::string name = short_name(or_empty(dwarf_diename(&entry)));
   if (name.empty() && tag != DW_TAG_namespace && !is_function) name = kInlinedLambda;
@@ -108,7 +113,7 @@ Binary::Binary(const std::string& path) : session_(dwfl_begin(&kCallbacks), dwfl
 }
 
 std::vector<SourceLine> Binary::lines_at(std::uint64_t address) {
-  const std::string symbol = function_name(symbol_at(address).name);
+  std::string symbol = function_name(symbol_at(address).name);
   address -= bias_;
   Dwarf_Die* unit = units_.find(address);
   if (unit == nullptr) return {{symbol, "", 0}};
@@ -119,6 +124,7 @@ std::vector<SourceLine> Binary::lines_at(std::uint64_t address) {
   Dwarf_Die* function = function_at(*unit, address);
   Dwarf_Files* files = nullptr;
   if (function == nullptr || dwarf_getsrcfiles(unit, &files, nullptr) != 0) return lines;
+  if (is_mangled(symbol)) lines[0].function = symbol = name_of(*function);
   for (Dwarf_Die& call : inlined_calls(*function, address)) {
     const auto [name, is_new] = inlined_names_.try_emplace(declaration_of(call).addr);
     if (is_new) name->second = name_of(call);
