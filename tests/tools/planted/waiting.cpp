@@ -9,6 +9,9 @@
 
 #include "scenario.hpp"
 
+// Current Abseil deprecates the only names that Debian 12's has.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 namespace plant {
 
 constexpr std::int64_t kHold = 50 * MILLISECOND;
