@@ -63,8 +63,8 @@ std::string name_of(Dwarf_Die entry) {
   Dwarf_Die declaration = declaration_of(entry);
   std::optional<Dwarf_Die> scope = scope_of(declaration);
   if (!scope) return name;
-  const bool is_extern_c =
-      dwarf_tag(&*scope) == DW_TAG_namespace && dwarf_hasattr_integrate(&entry, DW_AT_external) != 0;
+  const bool is_extern_c = mangled == nullptr && dwarf_tag(&*scope) == DW_TAG_namespace &&
+                           dwarf_hasattr_integrate(&entry, DW_AT_external) != 0;
   const std::string outer = is_extern_c ? "" : name_of(*scope);
   return outer + (outer.empty() || name.empty() ? "" : "::") + name;
 }
