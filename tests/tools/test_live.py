@@ -222,6 +222,11 @@ class Hangs(Case):
         report, status = self.interrupt("awaiting_a_signal", lambda pid: os.kill(pid, signal.SIGTERM))
         self.assertEqual(status, 0, report)
 
+    def test_wait_for_a_spin_lock_is_no_all_clear(self):
+        for result in self.look_at("spin_lock_taken_twice"):
+            self.assertIn("Its holder is not known", result.stdout)
+            self.expect(result, NOT_ALL_SEEN)
+
     def test_holder_in_another_process_is_not_known(self):
         for result in self.look_at("holder_in_another_process"):
             self.assertIn("Its holder is not known", result.stdout)

@@ -78,6 +78,14 @@ void reader_in_the_way() {
   pause();
 }
 
+void spin_lock_taken_twice() {
+  static pthread_spinlock_t lock;
+  pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
+  pthread_spin_lock(&lock);
+  say("stuck");
+  pthread_spin_lock(&lock);
+}
+
 void idle() {
   std::condition_variable never;
   std::unique_lock lock(outbox);
@@ -171,10 +179,11 @@ void holder_in_another_process() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return run_scenario(argc, argv,
-                      {SCENARIO(join_holding_lock), SCENARIO(loader_lock), SCENARIO(busy_holder),
-                       SCENARIO(ended_holder), SCENARIO(reader_in_the_way), SCENARIO(idle), SCENARIO(semaphores),
-                       SCENARIO(every_kind_of_wait), SCENARIO(idle_beside<poller>), SCENARIO(idle_beside<sleeper>),
-                       SCENARIO(idle_beside<timed_wait>), SCENARIO(idle_beside<shared_wait>), SCENARIO(relay),
-                       SCENARIO(awaiting_a_signal), SCENARIO(holder_in_another_process)});
+  return run_scenario(
+      argc, argv,
+      {SCENARIO(join_holding_lock), SCENARIO(loader_lock), SCENARIO(busy_holder), SCENARIO(ended_holder),
+       SCENARIO(reader_in_the_way), SCENARIO(idle), SCENARIO(semaphores), SCENARIO(every_kind_of_wait),
+       SCENARIO(idle_beside<poller>), SCENARIO(idle_beside<sleeper>), SCENARIO(idle_beside<timed_wait>),
+       SCENARIO(idle_beside<shared_wait>), SCENARIO(relay), SCENARIO(awaiting_a_signal),
+       SCENARIO(holder_in_another_process), SCENARIO(spin_lock_taken_twice)});
 }

@@ -52,7 +52,7 @@ struct Layers {
   }
   [[nodiscard]] bool are_a_condition_s() const { return mention({"cond_", "cond::", "condwait", "monitor_wait"}); }
   [[nodiscard]] bool are_an_ownerless_object_s() const {
-    return mention({"sem_wait", "sem_timedwait", "sem_clockwait", "pthread_barrier_", "spin_lock"});
+    return mention({"sem_wait", "sem_timedwait", "sem_clockwait", "pthread_barrier_"});
   }
   [[nodiscard]] bool are_a_rwlock_s() const {
     return mention({"rwlock", "read_lock", "write_lock", "clock_read", "clock_write"});
@@ -140,6 +140,8 @@ class Inspector {
     Wait wait{runs ? Wait::kRunning : Wait::kOther};
     if (is_recorded) {
       wait = recorded_wait(record->wanted, layers);
+    } else if (layers.mention({"spin_lock"})) {
+      wait = {Wait::kLock};
     } else if (layers.are_an_ownerless_object_s()) {
       // It records no holder, and the stack says the rest.
     } else if (is_awaiting(inner, record::WaitKind::kLock)) {
