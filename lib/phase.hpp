@@ -1,5 +1,5 @@
-// Waiting for an event that ends every wait at once. Latches,
-// barriers, wait groups and conditional sections are made of it.
+// Waiting for an event that ends every wait at once. Latches, barriers, wait groups and conditional sections are made
+// of it.
 //
 // A waiter only raises a flag, so it may stop or vanish anywhere. Whoever ends a phase does so in one step, and then
 // uses only the address.
