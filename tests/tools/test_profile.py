@@ -125,8 +125,10 @@ class Profile(Case):
 
     def test_plugin_loaded_where_another_was_gets_its_own_stack(self):
         plugins = {"FIRST_PLUGIN": "./libfirst.so", "SECOND_PLUGIN": "./libsecond.so"}
-        report = self.profile("plugins", "--depth", "20", cwd=PLANTED, env=plugins)
-        holders = sorted(re.findall(r"(\w+)_plugin at .*main at", " ".join(frames)) for _, frames in stacks(report, "held by"))
+        report = self.profile("plugins", "--depth", "20", "--stacks", "9", cwd=PLANTED, env=plugins)
+        # The waiter is a holder too, and is blamed if it was slow to wake.
+        hogs = [" ".join(frames) for _, frames in stacks(report, "held by") if "shop::glance" not in frames[0]]
+        holders = sorted(re.findall(r"(\w+)_plugin at .*main at", frames) for frames in hogs)
         self.assertEqual(holders, [["first"], ["second"]], report)
 
     def test_report_stays_out_of_standard_output(self):
