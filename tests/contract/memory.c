@@ -62,6 +62,22 @@ TEST(a_condition_may_be_saved_and_restored) {
   }
 }
 
+/* Whatever is remembered of the timeout belongs to the original, and must not count against the copy's waiter. */
+TEST(a_condition_may_be_restored_after_a_wait_has_timed_out) {
+  stage_t stage;
+  open_stage(&stage, kinds);
+  serve_waiters(&stage, 1, true);
+  notify_open(&stage, false); /* With no waiter, which lets the condition settle. */
+  const lock_t saved = stage.lock;
+  const struct timespec soon = time_in(CLOCK_MONOTONIC, 20 * MILLISECOND);
+  hold(&stage, WRITER);
+  assert_int_equal(stage.kind->wait(&stage.lock, &soon), ETIMEDOUT);
+  release(&stage, WRITER);
+  stage.lock = saved;
+  serve_waiters(&stage, 1, false);
+  assert_int_equal(stage.passed, 2);
+}
+
 /* The file is standard input. */
 static stage_t *map_file(void) {
   stage_t *stages = mmap(NULL, KINDS * sizeof(stage_t), PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
@@ -133,6 +149,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_private_mutex_in_shared_memory_excludes_by_try_lock_and_timed_lock),
       CASE(an_unlocked_lock_may_be_moved),
       CASE(a_condition_may_be_saved_and_restored),
+      CASE(a_condition_may_be_restored_after_a_wait_has_timed_out),
       CASE(an_unlocked_lock_may_be_kept_in_a_file_for_later_processes),
   };
   CHECK(argc >= 2);

@@ -202,23 +202,52 @@ TEST(a_condition_may_be_unmapped_right_after_a_broadcast) {
 }
 
 static flag_t reused;
+static int broadcasts;
+static atomic_size_t old_waits;
+static atomic_size_t young_served;
 
-static void wait_with_own_mutex(void *mutex) {
-  CHECK(pthread_mutex_lock(mutex) == 0 && pthread_cond_wait(&reused.cond, mutex) == 0);
+static void wait_twice_with_own_mutex(void *mutex) {
+  CHECK(pthread_mutex_lock(mutex) == 0);
+  for (int wait = 0; wait < 2; wait++) {
+    old_waits++;
+    while (broadcasts == wait) CHECK(pthread_cond_wait(&reused.cond, mutex) == 0);
+  }
   CHECK(pthread_mutex_unlock(mutex) == 0);
 }
 
-/* The old waiters cannot get their mutex until the new condition has served its own. */
+/* Returns with the mutex held. */
+static void broadcast_after(size_t waits, pthread_mutex_t *mutex) {
+  AWAIT(old_waits == waits);
+  CHECK(pthread_mutex_lock(mutex) == 0);
+  await_others_asleep();
+  broadcasts++;
+  CHECK(pthread_cond_broadcast(&reused.cond) == 0);
+}
+
+static void wait_as_young(void *flag) {
+  await_flag(flag);
+  young_served++;
+}
+
+/* The old waiters cannot get their mutex until the new condition has served its own. The first signal has to work
+ * alone, because the second one, for the last waiter, may wake everybody. */
 TEST(a_condition_that_is_initialised_again_after_a_broadcast_owes_the_old_waiters_nothing) {
-  for (size_t count = 1; count <= 16; count *= 2) {
+  for (size_t count = 1; count <= 16; count++) {
     pthread_mutex_t old_mutex = PTHREAD_MUTEX_INITIALIZER;
     pthread_t old[16];
     reused = (flag_t){0};
-    for (size_t index = 0; index < count; index++) old[index] = start_asleep(wait_with_own_mutex, &old_mutex);
-    CHECK(pthread_mutex_lock(&old_mutex) == 0 && pthread_cond_broadcast(&reused.cond) == 0);
+    broadcasts = 0;
+    old_waits = young_served = 0;
+    for (size_t index = 0; index < count; index++) old[index] = start_thread(wait_twice_with_own_mutex, &old_mutex);
+    broadcast_after(count, &old_mutex);
+    assert_int_equal(pthread_mutex_unlock(&old_mutex), 0);
+    broadcast_after(2 * count, &old_mutex);
     CHECK(pthread_cond_destroy(&reused.cond) == 0 && pthread_cond_init(&reused.cond, NULL) == 0);
-    const pthread_t young[] = {start_asleep(await_flag, &reused), start_asleep(await_flag, &reused)};
-    for (size_t index = 0; index < COUNT_OF(young); index++) raise_flag(&reused);
+    const pthread_t young[] = {start_asleep(wait_as_young, &reused), start_asleep(wait_as_young, &reused)};
+    for (size_t index = 0; index < COUNT_OF(young); index++) {
+      raise_flag(&reused);
+      AWAIT(young_served > index);
+    }
     join_threads(young, COUNT_OF(young));
     assert_int_equal(pthread_mutex_unlock(&old_mutex), 0);
     join_threads(old, count);
