@@ -43,7 +43,11 @@ static void serve_waiters(stage_t *stage, size_t count, bool all) {
   stage->is_open = false;
   for (size_t index = 0; index < count; index++) start_actor(&waiters[index], pass_once_open, stage);
   await_actors(waiters, count, DEEP);
-  for (size_t left = all ? 1 : count; left != 0; left--) notify_open(stage, all);
+  /* Each signal has to work alone, because the last one may wake everybody. */
+  for (int served = stage->passed, left = all ? 1 : (int)count; left != 0; served++, left--) {
+    notify_open(stage, all);
+    AWAIT(stage->passed > served);
+  }
   join_actors(waiters, count);
 }
 
