@@ -70,6 +70,11 @@ class Waits(Case):
         for scenario in ["yields", "glib_condition"]:
             self.assertIn("not the whole picture", self.text(scenario))
 
+    def test_trace_has_the_waits_of_every_copy_of_an_unrolled_call(self):
+        self.text("joins", "--trace", self.directory / "trace")
+        events = json.loads((self.directory / "trace").read_text())["traceEvents"]
+        self.assertEqual(sum(event.get("cat") == "work_wait" and event["args"]["kind"] == "join" for event in events), 4)
+
     def test_blocking_that_is_not_recorded_is_admitted(self):
         report = self.report("stdio_lock")
         self.assertRegex(report["not_profiled"][0], "about .* of waiting on libc's own locks")

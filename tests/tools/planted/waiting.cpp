@@ -116,6 +116,15 @@ void yields() {
   for (int turn = 0; turn < 20; ++turn) sit([] { std::this_thread::yield(); });
 }
 
+void joins() {
+  const auto outlast_joiner = [](void* /*unused*/) {
+    await_others_asleep();
+    sleep_ns(MILLISECOND);
+  };
+#pragma GCC unroll 4
+  for (int turn = 0; turn < 4; ++turn) join_thread(start_thread(outlast_joiner, nullptr));
+}
+
 // The lock of a stream is libc's own.
 void stdio_lock() {
   flockfile(stdin);
@@ -157,9 +166,9 @@ void ping_pong() {
 
 int main(int argc, char** argv) {
   using namespace plant;
-  return run_scenario(
-      argc, argv,
-      {SCENARIO(spin_lock), SCENARIO(glib_lock), SCENARIO(abseil_lock), SCENARIO(semaphore), SCENARIO(linked_semaphore),
-       SCENARIO(barrier), SCENARIO(condition), SCENARIO(glib_condition), SCENARIO(abseil_condition), SCENARIO(future),
-       SCENARIO(atomic_wait), SCENARIO(yields), SCENARIO(stdio_lock), SCENARIO(many_holds), SCENARIO(ping_pong)});
+  return run_scenario(argc, argv,
+                      {SCENARIO(spin_lock), SCENARIO(glib_lock), SCENARIO(abseil_lock), SCENARIO(semaphore),
+                       SCENARIO(linked_semaphore), SCENARIO(barrier), SCENARIO(condition), SCENARIO(glib_condition),
+                       SCENARIO(abseil_condition), SCENARIO(future), SCENARIO(atomic_wait), SCENARIO(yields),
+                       SCENARIO(joins), SCENARIO(stdio_lock), SCENARIO(many_holds), SCENARIO(ping_pong)});
 }

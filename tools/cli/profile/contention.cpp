@@ -70,9 +70,9 @@ class Reader {
       is_lock = use != FutexUse::kUnknown;
       is_object = use == FutexUse::kLockWord || is_program_s_variable(place);
     }
-    if (!is_object) stack = first_like(stack);
+    const Id shown = is_object ? stack : first_like(stack);
     const WaitKind holder_s_kind = kind == WaitKind::kSpinLock ? WaitKind::kLock : kind;
-    ContendedLock& lock = locks_[{key, holder_s_kind, is_lock, is_object ? 0 : stack}];
+    ContendedLock& lock = locks_[{key, holder_s_kind, is_lock, is_object ? 0 : shown}];
     lock.kind = kind;
     lock.is_lock = is_lock;
     lock.is_object = is_object;
@@ -80,7 +80,8 @@ class Reader {
     lock.instances = {key};
     lock.unfinished_waits += unfinished;
     lock.waits += tally;
-    lock.waiters[stack] += tally;
+    lock.waiters[shown] += tally;
+    lock.recorded_stacks.insert(stack);
   }
 
   // An unrolled loop has many copies of one call.
@@ -109,6 +110,7 @@ void merge(ContendedLock& group, const ContendedLock& lock) {
   group.instances.push_back(lock.instances[0]);
   group.unfinished_waits += lock.unfinished_waits;
   group.waits += lock.waits;
+  group.recorded_stacks.insert(lock.recorded_stacks.begin(), lock.recorded_stacks.end());
   for (const auto& [stack, tally] : lock.waiters) group.waiters[stack] += tally;
   for (const auto& [stack, tally] : lock.holders) group.holders[stack] += tally;
 }

@@ -1,6 +1,8 @@
 // A profile, gathered by lock, and its written forms.
 #pragma once
 
+#include <set>
+
 #include "tools/cli/profile/unrecorded.hpp"
 #include "tools/cli/shared/subject.hpp"
 #include "tools/cli/shared/suppressions.hpp"
@@ -33,7 +35,8 @@ struct ContendedLock {
   std::uint64_t unfinished_waits = 0;
   Tally waits;
   TallyByStack waiters;
-  TallyByStack holders;  // The waiting that each caused. Together it is no more than all the waiting.
+  std::set<record::Id> recorded_stacks;  // The waiters' stacks, before those that print alike were merged.
+  TallyByStack holders;                  // The waiting that each caused. Together it is no more than all the waiting.
 
   // As in the JSON.
   [[nodiscard]] std::string kind_name() const;

@@ -45,8 +45,9 @@ Histories gather(const Profile& profile, const record::Figures& figures) {
   Histories histories;
   const auto add = [&](LockKey key, pid_t pid, std::uint64_t address, bool is_wait, const Span& span) {
     const std::vector<const ContendedLock*>& rows = shown[key];
-    const auto found = std::ranges::find_if(
-        rows, [&](const ContendedLock* row) { return (is_wait ? row->waiters : row->holders).contains(span.stack); });
+    const auto found = std::ranges::find_if(rows, [&](const ContendedLock* row) {
+      return is_wait ? row->recorded_stacks.contains(span.stack) : row->holders.contains(span.stack);
+    });
     if (found == rows.end()) return;
     LockHistory& history = histories[{pid, address, (*found)->name}];
     history.lock = *found;
