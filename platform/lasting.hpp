@@ -15,9 +15,9 @@
 #include <gnu/libc-version.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "platform/park/futex.hpp"
 #include "platform/posix/posix.hpp"
 
 namespace lock2::platform {
@@ -32,14 +32,8 @@ class Signature {
 
   // It may be unmapped or unreadable, so the kernel looks first: a futex wait times out only if the word matches.
   [[nodiscard]] bool is_signed(std::uint32_t format) const {
-#ifdef SYS_futex
-    constexpr long kCall = SYS_futex;
-#else
-    constexpr long kCall = SYS_futex_time64;
-#endif
-    constexpr int kPrivateWait = 128;
     const std::array<std::int64_t, 2> no_time{};
-    while (syscall(kCall, &stamp_, kPrivateWait, stamp(), &no_time) == 0 || errno == EINTR) {
+    while (syscall(kFutexCall, &stamp_, kFutexWaitRelative, stamp(), &no_time) == 0 || errno == EINTR) {
     }
     return errno == ETIMEDOUT && stamp_.load(std::memory_order_acquire) == stamp() && format_ == format;
   }

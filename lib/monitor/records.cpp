@@ -81,7 +81,7 @@ bool try_attach(Record& record, lock2_monitor_t& monitor, bool may_stay_idle) {
 
 // Looks for a free record first, and only then takes one from an idle monitor.
 Record* attach_in(std::span<Record> table, lock2_monitor_t& monitor, bool may_stay_idle) {
-  const std::uint64_t hash = spread<32>(reinterpret_cast<std::uintptr_t>(&monitor));
+  const std::uint64_t hash = spread<32>(&monitor);
   const auto first = static_cast<std::size_t>(hash * table.size() >> 32);
   for (const bool evicts : {false, true}) {
     for (unsigned probe = 0; probe < kProbes; ++probe) {

@@ -15,7 +15,7 @@
 // release, which reserves the mutex. A thread may then take it only if it has a right to that level or a higher one.
 //
 //   kAsked     For a spinner. Other spinners get the right if the mutex stays reserved for kMoment.
-//   kHandOff   For a waiter that has slept. Others get the right, as to the next level, by sleeping for kGrace.
+//   kHandOff   For a waiter that has slept. Others get the right to this and to kUrgent by sleeping for kGrace.
 //   kUrgent    For a cold thread that has slept behind hot ones.
 //
 //   kStarving  A sleeper has been woken in vain too often. Every release is handed off until it has the mutex. It goes

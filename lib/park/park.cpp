@@ -105,9 +105,12 @@ Sleep Parking::sleep(std::uint32_t value, Timeout timeout, FutexSleep futexsleep
 
 Sleep Parking::sleep_on_semaphore(Timeout timeout) {
   const auto is_over = [this] { return m_->is_woken() || m_->is_orphan(); };
+  const auto sleep_once = [&] { return platform::semasleep(m_->sema, timeout); };
   // The M of a thread that has been jumped out would swallow a wake-up.
-  const bool in_time = is_over() || platform::unless_abandoned([&] { return platform::semasleep(m_->sema, timeout); },
-                                                               [this] { release_m() && unpark(word_, 1) != 0; });
+  const auto pass_wake_up_on = [this] {
+    if (release_m()) unpark(word_, 1);
+  };
+  const bool in_time = is_over() || platform::unless_abandoned(sleep_once, pass_wake_up_on);
   // The semaphore may hold a late wake-up that was meant for the M's previous owner.
   return !in_time ? Sleep::kTimedOut : is_over() ? resumed() : Sleep::kInterrupted;
 }

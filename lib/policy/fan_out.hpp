@@ -6,7 +6,8 @@
 
 namespace lock2::internal {
 
-// How many. In a small crowd they wake together, since each further round of wake-ups costs CPU time at light load.
+// How many waiters the first unlock wakes. A small crowd wakes together, since each further round of wake-ups costs CPU
+// time at light load.
 inline std::uint32_t fan_out_for(std::uint32_t waiters) {
   return waiters <= limits::kSmallCrowd ? waiters : limits::kFanOut;
 }

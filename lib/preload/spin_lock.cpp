@@ -27,9 +27,7 @@ constexpr Nanos kLongestSleep = platform::kMillisecond;
 constexpr unsigned kTableBits = 10;
 constinit std::array<std::uint32_t, 1U << kTableBits> flag_table{};
 
-std::uint32_t& flags_of(const std::uint32_t& lock) {
-  return flag_table[internal::spread<kTableBits>(reinterpret_cast<std::uintptr_t>(&lock))];
-}
+std::uint32_t& flags_of(const std::uint32_t& lock) { return flag_table[internal::spread<kTableBits>(&lock)]; }
 
 std::uint32_t& word_of(pthread_spinlock_t* lock) { return *reinterpret_cast<std::uint32_t*>(const_cast<int*>(lock)); }
 

@@ -1,10 +1,10 @@
 // The library's half of uring.h. The caller's ring does each sleep, as a futex wait on the request's `futex` word.
 #include "lib/request.hpp"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lib/mutex/mutex.hpp"
+#include "platform/park/futex.hpp"
 #include "platform/posix/posix.hpp"
 
 namespace lock2::internal {
@@ -14,10 +14,9 @@ using RingRequest = Request<lock2_mutex_t>;
 
 // The request may be gone after the store. The kernel uses only the address.
 void resume_ring(void* futex) {
-  constexpr int kFutexWakePrivate = 128 | 1;
   const platform::KeepErrno keep_errno;
   store<kRelease>(*static_cast<std::uint32_t*>(futex), kResumed);
-  syscall(SYS_futex, futex, kFutexWakePrivate, 1, nullptr, nullptr, 0);
+  syscall(platform::kFutexCall, futex, platform::kFutexWake, 1, nullptr, nullptr, 0);
 }
 
 // Monotonic times are made relative, so that it does not matter which time namespace the ring reads them in.

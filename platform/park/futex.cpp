@@ -52,12 +52,7 @@ unsigned futexwakeup(const void* word, unsigned count) {
 
 bool futexrequeue(const std::uint32_t* from, std::uint32_t value, unsigned wake, const void* to) {
   const KeepErrno keep_errno;
-#ifdef SYS_futex
-  constexpr long kCall = SYS_futex;
-#else
-  constexpr long kCall = SYS_futex_time64;
-#endif
-  return syscall(kCall, from, kFutexRequeue, wake, long{INT_MAX}, to, value) >= 0;
+  return syscall(kFutexCall, from, kFutexRequeue, wake, long{INT_MAX}, to, value) >= 0;
 }
 
 // No thread sleeps on a semaphore here.

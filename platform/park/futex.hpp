@@ -1,11 +1,20 @@
 // The futex call's operations and results.
 #pragma once
 
+#include <sys/syscall.h>
+
 #include <cerrno>
 
 #include "platform/platform.hpp"
 
 namespace lock2::platform {
+
+// For calls that pass no time, or a time of zero. Newer 32-bit targets have only the second.
+#ifdef SYS_futex
+inline constexpr long kFutexCall = SYS_futex;
+#else
+inline constexpr long kFutexCall = SYS_futex_time64;
+#endif
 
 // From the kernel's ABI, as musl comes without <linux/futex.h>. glibc's locks use all but the requeue.
 inline constexpr int kFutexWaitRelative = 128;
