@@ -25,7 +25,7 @@ TEST(a_child_reuses_a_mutex_that_had_sleeping_waiters) {
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     assert_int_equal(pthread_mutex_lock(&mutex), 0);
     const pthread_t threads[] = {start_asleep(pass_mutex, &mutex), start_asleep(pass_mutex, &mutex)};
-    sleep_ns(10 * MILLISECOND); /* Long enough for the oldest to ask for a hand-off. */
+    sleep_ns(10 * MILLISECOND); /* Long enough for both to sleep with no timer. */
     assert_true(child_succeeds(forks[index], reuse_mutex, &mutex));
     assert_true(child_succeeds(forks[index], reuse_mutex_in_grandchild_too, &mutex));
     assert_int_equal(pthread_mutex_unlock(&mutex), 0);

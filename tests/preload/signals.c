@@ -100,7 +100,7 @@ TEST(a_stopped_waiter_does_not_hold_up_the_others) {
   assert_int_equal(pthread_mutex_lock(&mutex), 0);
   const pthread_t oldest = start_asleep(pass_mutex, &mutex);
   const pthread_t younger = start_asleep(pass_mutex, &mutex);
-  sleep_ns(10 * MILLISECOND); /* Long enough for a hand-off to be due. */
+  sleep_ns(10 * MILLISECOND); /* Long enough for both to sleep with no timer. */
   interrupt(oldest);
   assert_int_equal(pthread_mutex_unlock(&mutex), 0);
   join_thread(younger);

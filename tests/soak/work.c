@@ -106,7 +106,7 @@ static void run_once(void *station) {
   ((station_t *)station)->once_runs++;
 }
 
-/* Stretches of rare and of frequent writes take turns, so that a rwlock is biased and revoked over and over. */
+/* Stretches of rare and of frequent writes take turns, so that holds move between the table and the count. */
 void visit(station_t *station, uint64_t *seed, bool borrows) {
   const uint64_t writes = lock2_atomic_load_u64_explicit(&station->writes, LOCK2_RELAXED);
   lock2_once_call(&station->once, run_once, station);

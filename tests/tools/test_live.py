@@ -216,6 +216,7 @@ class Hangs(Case):
 
     def test_threads_that_wake_each_other_in_turn_are_no_hang(self):
         for result in self.look_at("relay"):
+            self.assertIn(result.returncode, [0, NOT_ALL_SEEN], result.stderr)
             self.assertNotIn("a hang", result.stdout)
 
     def test_program_that_was_waiting_for_the_signal_is_no_hang(self):

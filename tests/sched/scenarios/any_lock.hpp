@@ -306,7 +306,10 @@ void survives_a_fork_at_any_step_where_it_is_free() {
   lock.count_holds();
   unsigned running = 0;
   const unsigned threads = running = spawn_some(1, 4, [&] {
-    repeat(3, [&] { one_in(2) ? lock.use_as_thread() : lock.try_use_as_thread(); });
+    repeat(3, [&] {
+      if constexpr (requires { lock.has_fibers; }) return use_somehow(lock);
+      one_in(2) ? lock.use_as_thread() : lock.try_use_as_thread();
+    });
     --running;
   });
   const unsigned steps = choose(choose({30U, 200U}));

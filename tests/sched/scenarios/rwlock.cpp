@@ -196,7 +196,7 @@ SCENARIO(rwlock_upgrades_and_downgrades_let_no_writer_in, kNothing) {
   finish(rwlock);
 }
 
-// Four threads each keep to one role and one form of call, and ask again the moment that they have released.
+// Up to four threads each keep to one role and one form of call, and ask again the moment that they have released.
 class Mix {
  public:
   // See docs/verification.md.

@@ -200,6 +200,32 @@ SCENARIO(run_lets_the_last_user_free_the_mutex, kNothing) {
   join_all();
 }
 
+// The fault comes while the mutex is held, since a thread that serves others is a holder until it has answered them.
+SCENARIO(run_is_repaired_by_use_after_a_waiter_stops, kNothing) {
+  Shelf shelf;
+  bool is_held = true;
+  bool is_over = false;
+  lock(shelf.mutex);
+  spawn([&] {
+    const auto run = [&] { call([&] { lock2_mutex_run(&shelf.mutex, Shelf::add_item, &shelf); }); };
+    interruptible(run, When::kAnyStep, [&] {
+      if (!is_held) return;
+      note_stop();
+      await([&] { return is_over; });
+    });
+  });
+  unsigned running = spawn_some(1, 4, [&] {
+    repeat(2, [&] { shelf.put(); });
+    --running;
+  });
+  repeat(8, dawdle);
+  is_held = false;
+  lock2_run_end(&shelf.mutex);
+  repair(shelf.mutex, [&] { return running == 0; });
+  is_over = true;
+  repair(shelf.mutex, others_have_ended);
+}
+
 // After 50 minutes, the 32 bits of an offer's time have wrapped around.
 SCENARIO(run_leaves_alone_the_section_of_a_waiter_that_stopped_long_ago, kNothing) {
   auto& mutex = make_mutex();

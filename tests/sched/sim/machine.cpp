@@ -205,10 +205,6 @@ unsigned steps_of(unsigned thread) { return machine.threads[thread].steps; }
 void fork() {
   trace::add("forks");
   ++machine.epoch;
-  end_others();
-}
-
-void end_others() {
   drain_all();
   machine.is_disturbed = true;
   for (Thread& thread : machine.threads) {

@@ -59,7 +59,6 @@ void join_all();
 unsigned self();
 bool is_parked(unsigned thread);
 bool others_have_ended();
-void end_others();
 
 // Blocks until `ready` holds.
 void await(const std::function<bool()>& ready);

@@ -42,7 +42,12 @@ static void block_in_one_and_wait_in_both(const way_t *blocker, const way_t *oth
   for (size_t index = 0; index < COUNT_OF(visits); index++) {
     threads[index] = start_asleep(enter_by, &visits[index]);
   }
-  for (uint64_t seen = 0; seen != parks_in_plugin() + 1; await_naps_over()) seen = parks_in_plugin() + 1;
+  /* await_naps_over counts only this copy's sleeps, so repeat it until the plugin's count is steady too. */
+  uint64_t seen = 0;
+  do {
+    seen = parks_in_plugin();
+    await_naps_over();
+  } while (seen != parks_in_plugin());
   assert_true(lock2_counters_get().parks != parks[0] && parks_in_plugin() != parks[1]);
   assert_int_equal(lock2_atomic_load_u64(&subject.entries), 0);
   other->unblock(&subject);

@@ -25,7 +25,7 @@ static void enter_on_the_clock(void *argument) {
   lock2_atomic_add_i64(&timed->cpu_used, thread_cpu_time() - start);
 }
 
-/* It takes the three together, to spend only one second. Returns the most that the waiters of one used. */
+/* Blocks three locks at once, so that a run takes one second. Returns the most CPU time that one's waiters used. */
 static int64_t cpu_used_behind_a_sleeper(void) {
   timed_subject_t subjects[] = {
       {.subject.way = &mutex_way}, {.subject.way = &reader_way}, {.subject.way = &writer_behind_reader_way}};

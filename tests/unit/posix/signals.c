@@ -99,11 +99,12 @@ typedef struct stopped {
   event_t resumed;
 } stopped_t;
 
-/* It has waited for so long that the next release is kept for a sleeper. */
+/* If it sleeps on a mutex, or on a rwlock's mutex for writers, the next release is kept for it. */
 static void stop_a_starving_head(subject_t *subject, stopped_t *head) {
   block(subject);
   *head = (stopped_t){.thread = start_asleep(enter, subject)};
   await_naps_over();
+  pretend_starving(subject);
   interrupt(head->thread, stay_stopped, &head->resumed);
 }
 

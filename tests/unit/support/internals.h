@@ -4,11 +4,18 @@
 
 #include <lock2/rwlock.h>
 
-enum { KEY_SLEEPING = 0x02, KEY_WAS_READ = 0x1000, READERS_CLOSED = 0x01, ONE_READER = 0x100 };
+enum { KEY_SLEEPING = 0x02, KEY_STARVING = 0x10, KEY_WAS_READ = 0x1000, READERS_CLOSED = 0x01, ONE_READER = 0x100 };
 
 /* The flag stays up after the last sleeper has given up, until the next unlock. */
 static inline bool may_have_sleepers(const lock2_mutex_t *mutex) {
   return (lock2_atomic_load_u32(&mutex->key) & KEY_SLEEPING) != 0;
+}
+
+/* As if a sleeper had been woken in vain so often that the next release is kept for it. Every lock starts with its key,
+ * which nobody may be changing. */
+static inline void pretend_starving(void *lock) {
+  const uint32_t key = lock2_atomic_load_u32((uint32_t *)lock);
+  if ((key & KEY_SLEEPING) != 0) lock2_atomic_store_u32((uint32_t *)lock, key | KEY_STARVING);
 }
 
 /* The second half of an unlock that looked for waiters before they came, and whose store was slow to be seen. */
