@@ -22,7 +22,7 @@ void describe(const mcontext_t& registers, Interruption& interruption) {
   const auto value = [&](int name) { return static_cast<std::uint64_t>(registers.gregs[name]); };
   const std::uint64_t next = value(REG_RIP);
   const std::uint64_t result = value(REG_RAX);
-  const std::uint64_t number = result;
+  const std::uint64_t number = result;  // rax holds the call's number if it is to run again, and else -EINTR.
   interruption.arguments = {value(REG_RDI), value(REG_RSI), value(REG_RDX),
                             value(REG_R10), value(REG_R8),  value(REG_R9)};
 #else

@@ -20,7 +20,7 @@ enum class Role : std::uint8_t { kWaiter, kHolder };
 
 // The waiting that one stack did, or caused, at one lock or other object.
 struct alignas(64) Row {
-  Place lock;             // 0 for all the heap locks that came after the table was half full.
+  Place lock;             // 0 for heap objects that came after the table was too full: see find_row.
   std::uint32_t process;  // The serial, or 0 for a global.
   Id stack;
   Role role;

@@ -1,6 +1,6 @@
 #include "tools/cli/check/deadlock.hpp"
 
-#include "tools/cli/check/rings.hpp"
+#include "tools/cli/shared/rings.hpp"
 #include "tools/cli/shared/thread_ids.hpp"
 
 namespace lock2::cli {

@@ -39,7 +39,7 @@ bool may_be_hung(const Snapshot& snapshot) {
          });
 }
 
-// What the kernel's counts cannot show.
+// A thread that is stuck but awake has no sleep count to compare, so a later snapshot must show it in the same wait.
 bool are_still_stuck(const Snapshot& first, Snapshot later) {
   return std::ranges::all_of(first.threads, [&](const auto& entry) {
     const ThreadState& now = later.threads[entry.first];

@@ -140,7 +140,7 @@ class Trial {
   }
 
   void reap() {
-    std::optional<Ending> latest;  // In the server.
+    std::optional<Ending> latest;  // Of the server's processes that this call reaps.
     for (pid_t child = 0; (child = peek_at_children().value_or(0)) != 0;) {
       const bool is_server_s = !is_client_s(child) && !descendants_.is_stranger(child);
       if (is_server_s && run_.census() != nullptr) announce_if_stray(*run_.census(), child);

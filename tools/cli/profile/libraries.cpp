@@ -7,10 +7,6 @@
 namespace lock2::cli {
 namespace {
 
-bool mentions(std::string_view text, std::initializer_list<const char*> parts) {
-  return std::ranges::any_of(parts, [&](const char* part) { return contains(text, part); });
-}
-
 bool starts_with_any(std::string_view text, std::initializer_list<const char*> prefixes) {
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return text.starts_with(prefix); });
 }
@@ -35,7 +31,8 @@ FutexUse use_of_futex(const record::Stack* stack, Symbols& symbols) {
       names += name + " ";
     }
   }
-  const bool is_abseil_s = contains(names, "Mutex::LockSlow") && !mentions(names, {"Mutex::Await", "Mutex::LockWhen"});
+  const bool is_abseil_s =
+      contains(names, "Mutex::LockSlow") && !contains_any(names, {"Mutex::Await", "Mutex::LockWhen"});
   return is_abseil_s ? FutexUse::kThreadWord : FutexUse::kUnknown;
 }
 
@@ -48,9 +45,10 @@ bool is_waiting_layer(const Frame& frame) {
       starts_with_any(name, {"std::sync::", "std::sys::sync::", "std::sys::pal::", "std::thread::local::",
                              "std::thread::scoped::", "core::ptr::drop_in_place"});
   if (is_abseil_s || is_rust_s) return true;
-  const bool is_standard = name.starts_with("std::") || mentions(frame.source.file, {"/include/c++/", "/bits/gthr"});
+  const bool is_standard =
+      name.starts_with("std::") || contains_any(frame.source.file, {"/include/c++/", "/bits/gthr"});
   return is_standard && (contains(frame.source.file, "/atomic_") ||
-                         mentions(name, {"wait", "futex", "future", "yield", "join", "acquire", "park"}));
+                         contains_any(name, {"wait", "futex", "future", "yield", "join", "acquire", "park"}));
 }
 
 }  // namespace lock2::cli

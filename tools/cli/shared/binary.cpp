@@ -44,7 +44,7 @@ std::optional<Dwarf_Die> scope_of(Dwarf_Die& entry) {
   return std::nullopt;
 }
 
-// A compiler may be newer than the demangler.
+// A name stays mangled if the compiler is newer than the demangler.
 bool is_mangled(const std::string& name) { return name.starts_with("_Z"); }
 
 // As its symbol would have it. The compiler gives no symbol's name to an inlined function that is static, a lambda or

@@ -7,9 +7,9 @@
 
 #include "lib/preload/layout.hpp"
 #include "lib/rwlock/rwlock.hpp"
-#include "tools/cli/check/rings.hpp"
 #include "tools/cli/shared/live_process.hpp"
 #include "tools/cli/shared/processes.hpp"
+#include "tools/cli/shared/rings.hpp"
 #include "tools/cli/shared/signals.hpp"
 #include "tools/cli/shared/text.hpp"
 #include "tools/cli/shared/thread_ids.hpp"
@@ -47,9 +47,7 @@ struct Layers {
     for (char& letter : names) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
 
-  [[nodiscard]] bool mention(std::initializer_list<const char*> words) const {
-    return std::ranges::any_of(words, [&](const char* word) { return contains(names, word); });
-  }
+  [[nodiscard]] bool mention(std::initializer_list<const char*> words) const { return contains_any(names, words); }
   [[nodiscard]] bool are_a_condition_s() const { return mention({"cond_", "cond::", "condwait", "monitor_wait"}); }
   [[nodiscard]] bool are_an_ownerless_object_s() const {
     return mention({"sem_wait", "sem_timedwait", "sem_clockwait", "pthread_barrier_"});
@@ -87,7 +85,8 @@ class Inspector {
   // Whether a thread had entered the handler of last_look.cpp, and not yet said what it was doing before.
   [[nodiscard]] bool came_too_soon() const { return came_too_soon_; }
 
-  // Whether a lock was told from the word of a timed sleep. A wait's first sleeps may be on other words than its last.
+  // Whether a lock's address was inferred from a futex sleep with a timeout. A wait begins with such sleeps, which may
+  // be on another word than the lock's.
   [[nodiscard]] bool may_have_guessed() const { return may_have_guessed_; }
 
  private:
@@ -143,7 +142,7 @@ class Inspector {
     } else if (layers.mention({"spin_lock"})) {
       wait = {Wait::kLock};
     } else if (layers.are_an_ownerless_object_s()) {
-      // It records no holder, and the stack says the rest.
+      // A semaphore or barrier has no holder, so only the stack is shown.
     } else if (is_awaiting(inner, record::WaitKind::kLock)) {
       wait = wait_for_lock2(awaited_[inner].first, layers);
     } else if (futex) {

@@ -1,6 +1,7 @@
 // Figures and names as people read them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -23,6 +24,10 @@ std::string counted(std::uint64_t number, const std::string& noun);
 std::string ranges(std::vector<int> numbers);
 
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+inline bool contains_any(std::string_view text, std::initializer_list<const char*> parts) {
+  return std::ranges::any_of(parts, [&](const char* part) { return contains(text, part); });
+}
 
 // A demangled function's name without its return type, template arguments and parameters, which can fill a screen.
 std::string short_name(std::string_view function);
