@@ -92,14 +92,15 @@ Result run(Crew crew, const std::function<void(Worker&)>& body, const std::funct
   }
   ready.wait();
 
+  const auto time = duration(length);
   const double cpu_start = cpu_seconds();
   const std::int64_t start = now_ns();
-  stop_after(duration(length));
-  for (Worker& worker : result.workers) worker.deadline_ns = start + 1000 * duration(length).count();
+  stop_after(time);
+  for (Worker& worker : result.workers) worker.deadline_ns = start + 1000 * time.count();
   go.count_down();
   if (crew.threads == 0) work(0);
   if (on_stop) {
-    while (!stop.load()) std::this_thread::sleep_for(duration(length) - std::chrono::nanoseconds(now_ns() - start));
+    while (!stop.load()) std::this_thread::sleep_for(time - std::chrono::nanoseconds(now_ns() - start));
     on_stop();
   }
   done.wait();

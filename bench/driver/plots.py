@@ -32,7 +32,8 @@ def workloads(results: list[Result], directory: Path) -> None:
     axes = figure.subplots()
     series = (("lock2", "best", "linked, over the best peer", -0.2), ("preload", "glibc", "preloaded, over glibc", 0.2))
     for contestant, rival, label, offset in series:
-        lengths = [ratios(results, contestant, rival).get(name, 0) for name in rows]
+        gains = ratios(results, contestant, rival)
+        lengths = [gains.get(name, 0) for name in rows]
         bars = axes.barh([index + offset for index in range(len(rows))], lengths, height=0.4, label=label)
         axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
     axes.set_yticks(range(len(rows)), [HEADLINES[name] for name in rows])
