@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "lib/policy/fan_out.hpp"
-#include "lib/policy/heat.hpp"
+#include "lib/policy/spin.hpp"
 
 namespace lock2::internal {
 namespace {
@@ -109,7 +109,6 @@ struct AnyLock {
 
 CondWait::CondWait(lock2_cond_t& cond, const std::uint32_t* key, const lock2_waiter_t* waiter, const Deadline& deadline)
     : signals_(cond.sequence), key_(key), parking_(waiter) {
-  Heat::cool_down();
   parking_.join(signals_);
   if (!parking_.uses_m() && !binds(cond, key)) key_ = nullptr;
   Hint<std::uint16_t>& timed_out_on = this_thread_slot().timed_out_on;

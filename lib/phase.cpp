@@ -2,7 +2,7 @@
 
 #include "lib/events.hpp"
 #include "lib/park/park.hpp"
-#include "lib/policy/heat.hpp"
+#include "lib/policy/spin.hpp"
 
 namespace lock2::internal {
 namespace {
@@ -13,7 +13,6 @@ constexpr Nanos kPollPerArrival = 40;
 }  // namespace
 
 bool spin_out_phase(lock2_phase_t& phase, std::uint32_t number) {
-  Heat::cool_down();
   Phase seen = Phase::of(phase);
   const auto others = [&seen] { return std::max(seen.pending, 1U) - 1; };
   return spin_for_event([&] { return (seen = Phase::of(phase)).number() != number; }, others(),

@@ -5,7 +5,7 @@
 #include "lib/assert.hpp"
 #include "lib/events.hpp"
 #include "lib/policy/grace.hpp"
-#include "lib/policy/heat.hpp"
+#include "lib/policy/spin.hpp"
 
 namespace lock2::internal {
 namespace {
@@ -57,7 +57,6 @@ int try_without_waiting(lock2_semaphore_t& semaphore, const Deadline& deadline) 
 }
 
 int SemaphoreWait::acquire() {
-  Heat::cool_down();
   if (parking_.is_thread() && spin_for_event([this] { return try_take_permit(semaphore_, /*is_newcomer=*/true); }))
     return 0;
   int result = 0;

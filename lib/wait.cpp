@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include "lib/park/park.hpp"
-#include "lib/policy/heat.hpp"
+#include "lib/policy/spin.hpp"
 
 int lock2_wait_slow(const std::uint32_t* word, std::uint32_t old, const lock2_waiter_t* waiter, lock2_clock_t clock,
                     const timespec* deadline) {
@@ -12,7 +12,6 @@ int lock2_wait_slow(const std::uint32_t* word, std::uint32_t old, const lock2_wa
   const Deadline until(clock, deadline);
   if (!until.is_valid()) return EINVAL;
   if (until.has_passed()) return ETIMEDOUT;
-  Heat::cool_down();
   if (waiter != nullptr || !spin_for_event([=] { return load<kRelaxed>(*word) != old; })) {
     Parking(waiter).park(*word, old, until.timeout());
   }

@@ -25,9 +25,6 @@ class Heat {
   // The thread has had a whole turn at `lock`.
   static void note_turn(const void* lock) { set(lock, kHottest); }
 
-  // The thread waits for something other than a lock. Where threads wait for each other, turns leave the lock idle.
-  static void cool_down() { this_thread_slot().heat.set(0); }
-
   Heat() = default;
 
   [[nodiscard]] bool is_hot() const { return level_ >= kHot; }
