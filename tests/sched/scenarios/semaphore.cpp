@@ -159,8 +159,8 @@ SCENARIO(async_waits_share_a_semaphore_with_threads, kNothing) {
   unsigned timers = 0;
   spawn_some(1, 2, [&] {
     repeat(2, [&] {
-      if (!attempt([&] { return wait_async(begin, one_in(4) && ++timers < 4); })) return;
-      --permit.left;
+      const auto wait = [&] { return attempt([&] { return wait_async(begin, one_in(4) && ++timers < 4); }); };
+      if (!permit.take_by(wait)) return;
       permit.guarded.use();
       permit.unlock();
     });
