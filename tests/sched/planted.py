@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 COPY = ROOT / "build/planted/source"
 BUILD = ROOT / "build/planted/build"
 PARTS = ["include", "lib", "platform", "tests/sched"]
-SEEDS = 200_000  # Shared among all scenarios.
+SEEDS = 600_000  # Shared among all scenarios.
 
 
 def update(source: str | Path, target: str | Path) -> None:
