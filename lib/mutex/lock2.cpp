@@ -53,9 +53,11 @@ int LockWait::step() {
 bool LockWait::prepare_sleep(Key seen) {
   // A cold thread does not wait for the turns of hot ones.
   const bool is_urgent = !heat_.is_hot() && trial::is_running(hints_, now_);
-  asleep_in_ = seen.with(kSleeping | (is_starving() ? kStarving : 0));
+  const std::uint32_t starving = is_starving() ? kStarving : 0;
+  asleep_in_ = seen.with(kSleeping | starving);
   if (seen.has(kHeld) && seen.claim() < kHandOff) asleep_in_ = asleep_in_.with_claim(is_urgent ? kUrgent : 0);
   if (asleep_in_ != seen && !seen.replace(key_, asleep_in_)) return false;
+  raised_starving_ = starving;
   add<kSeqCst>(alerts_of(&key_), 1);
   if (seen.has(kHeld)) gain_sleepers_right();
 
@@ -98,7 +100,7 @@ int LockWait::give_up() {
   const auto lower = [this](std::uint32_t flags) {
     Key::update(key_, [flags](Key seen) { return seen.has(kHeld) ? seen.without(flags) : seen; });
   };
-  lower(kReservations | (is_starving() ? kStarving : 0));
+  lower(kReservations | raised_starving_);
   turnstile_.open();
   // Another waiter has to carry the flag now. With none, it comes down, or a newcomer would rely on a nap that nobody
   // takes. Waking one first means that a jump out of here strands no sleeper.
@@ -128,7 +130,7 @@ bool LockWait::is_starving() const { return wakeups_ >= limits::kMostLosses && !
 
 bool LockWait::take(Key seen) {
   LOCK2_ASSERT(!seen.has(kHeld) && (carried_ & ~(kSleeping | kCrowd)) == 0);
-  return seen.replace(key_, seen.without(kReservations | (is_starving() ? kStarving : 0)).with(kHeld | carried_));
+  return seen.replace(key_, seen.without(kReservations | raised_starving_).with(kHeld | carried_));
 }
 
 namespace {

@@ -62,6 +62,7 @@ class LockWait {
   Nanos now_ = began_;
   Heat heat_;
   std::uint32_t right_ = 0;
+  std::uint32_t raised_starving_ = 0;  // kStarving if it slept as a starving waiter. Only then may it lower that flag.
   unsigned wakeups_ = 0;
   bool takes_turns_ = false;
   bool may_spin_ = true;

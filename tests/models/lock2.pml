@@ -23,7 +23,7 @@
 
 #define LOCK2_LOCALS               \
   byte how, value, carried, right; \
-  bit holds, is_timed, has_napped, is_starving, leads, may_be_interrupted = OPTION(signals)
+  bit holds, is_timed, has_napped, is_starving, raised_starving, leads, may_be_interrupted = OPTION(signals)
 
 /* Sets of threads. */
 byte watching, alerted;  /* Unlocks that have read the alerts, and those whose reading is out of date. */
@@ -118,7 +118,7 @@ inline sleep_on_key() {
     has_napped = false
   END;
   raise_flag();
-  WHEN(is_starving) SET(key, STARVING) END;
+  WHEN(is_starving) SET(key, STARVING); raised_starving = true END;
   WHEN(HAS(key, HELD))
     WHEN(CLAIM < HAND_OFF) CLEAR(key, URGENT) END;
     if :: OPTION(reserves) && CLAIM == 0 -> SET(key, URGENT); value = URGENT :: value = HAND_OFF fi;
@@ -164,7 +164,7 @@ inline give_up() {
   :: else ->
      TOUCH;
      may_be_stale = OPTION(reserves);
-     WHEN(HAS(key, HELD)) CLEAR(key, URGENT | (is_starving -> STARVING : 0)) END;
+     WHEN(HAS(key, HELD)) CLEAR(key, URGENT | (raised_starving -> STARVING : 0)) END;
      WHEN(CARRIES_FLAG)
        value = 0;
        WHEN(!BUG(leaves_in_silence))
@@ -199,7 +199,7 @@ inline lock2() {
      :: !HAS(key, HELD) && (CLAIM <= ASKED || CLAIM <= right) ->
         WHEN(BUG(takes_without_cas)) STEP END;
         take();
-        WHEN(is_starving) CLEAR(key, STARVING) END;
+        WHEN(raised_starving) CLEAR(key, STARVING) END;
         break
      :: else ->
         if
@@ -212,7 +212,8 @@ inline lock2() {
   od;
   may_be_stale = may_be_stale || is_starving;
   CLEAR(walkers, ME);
-  how = CHANGED; carried = 0; right = 0; has_napped = false; is_starving = false; is_timed = false;
+  how = CHANGED; carried = 0; right = 0; has_napped = false; is_starving = false; raised_starving = false;
+  is_timed = false;
   leave_line(KEY);
   WHEN(how == WOKEN) TOUCH; raise_flag(); how = CHANGED END;
   WHEN(holds) leave_turnstile() END;
